@@ -1,0 +1,41 @@
+"""What `Location` needs from a kind of storage."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import BinaryIO, NamedTuple, Protocol
+
+from masm_ray.errors import MasmError
+
+
+class MissingFileError(MasmError):
+    """The file to read does not exist."""
+
+    @classmethod
+    def at(cls, address: str) -> "MissingFileError":
+        return cls(f"{address} does not exist.")
+
+
+class Entry(NamedTuple):
+    address: str
+    size: int
+    stamp: str
+
+
+class Backend(Protocol):
+    """See the methods of `Location` for what each operation promises."""
+
+    def stat(self, address: str) -> Entry | None: ...
+
+    def is_folder(self, address: str) -> bool: ...
+
+    def walk(self, address: str) -> Iterator[Entry]: ...
+
+    def open_input(self, address: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def open_output(
+        self, address: str, only_if_absent: bool
+    ) -> AbstractContextManager[BinaryIO]: ...
+
+    def delete(self, address: str) -> None: ...
+
+    def move(self, address: str, target: str) -> None: ...

@@ -1,0 +1,132 @@
+"""A set of files saved as one versioned folder, and replaced atomically.
+
+    <where>/<kind>.json     names the current version; replacing it is the commit
+    <where>/<version>/...   the files, in a folder named by a hash of their content
+"""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from masm_ray.errors import MasmError
+from masm_ray.storage.backend import MissingFileError
+from masm_ray.storage.local import UNFINISHED_PREFIX
+from masm_ray.storage.location import Location
+from masm_ray.storage.search import Pattern
+
+Bundle = dict[str, pa.Buffer]
+
+_VERSION = re.compile(r"[0-9a-f]{12}")
+# Written first, it marks a folder as ours even if the first save into it is killed.
+_CLAIM = ".masm-{kind}"
+
+
+def bundle_version(bundle: Bundle) -> str:
+    """A short hash of the names and content of the files."""
+    digest = hashlib.sha256()
+    for name, content in sorted(bundle.items()):
+        digest.update(f"{name}\0{len(content)}\0".encode())
+        digest.update(content)
+    return digest.hexdigest()[:12]
+
+
+def check_bundle_destination(where: Pattern, kind: str) -> None:
+    """Refuse a place that holds anything but an earlier bundle of this kind."""
+    folder = Location.of(where)
+    if folder.as_file():
+        raise MasmError(f"Cannot save a {kind} to {folder}: it is a file, not a folder.")
+    if (folder / _CLAIM.format(kind=kind)).as_file():
+        return
+    if any(not f.location.name.startswith(UNFINISHED_PREFIX) for f in folder.list_files()):
+        try:
+            _read_index(folder, kind)
+        except MasmError:
+            raise MasmError(
+                f"Cannot save a {kind} to {folder}: the folder holds other files, so choose a new "
+                "or empty one."
+            ) from None
+
+
+def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) -> None:
+    """Make `bundle` the folder's current version, sparing the last for anyone still loading it."""
+    folder = Location.of(where)
+    check_bundle_destination(folder, kind)
+    (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
+    version = bundle_version(bundle)
+    for name, content in bundle.items():
+        (folder / version / name).write_bytes(memoryview(content))
+
+    history = []
+    with suppress(_UnusableIndexError):
+        old = _read_index(folder, kind)
+        history = [v for v in (old["version"], *old["earlier_versions"]) if v != version]
+    index = {
+        "kind": kind,
+        "format_version": format_version,
+        "version": version,
+        "earlier_versions": history[:1],
+        "files": {name: len(content) for name, content in sorted(bundle.items())},
+    }
+    (folder / f"{kind}.json").write_bytes(json.dumps(index, indent=2).encode() + b"\n")
+    for stale in history[1:]:
+        (folder / stale).delete()
+
+
+def load_bundle(where: Pattern, kind: str, format_version: int) -> tuple[Bundle, str]:
+    """The current files (memory-mapped when local), checked against their hash, and its version."""
+    folder = Location.of(where)
+    index = _read_index(folder, kind, format_version)
+    version = index["version"]
+    try:
+        bundle = {name: _read_buffer(folder / version / name) for name in index["files"]}
+    except MissingFileError as error:
+        raise MasmError(f"The {kind} in {folder} is damaged: {error}") from error
+    if bundle_version(bundle) != version:
+        raise MasmError(f"The {kind} in {folder} is damaged: its files differ from those saved.")
+    return bundle, version
+
+
+class _UnusableIndexError(MasmError):
+    """The index is missing or damaged, as opposed to out of reach."""
+
+
+def _read_index(folder: Location, kind: str, newest_format: int | None = None) -> dict[str, Any]:
+    try:
+        index: dict[str, Any] = json.loads((folder / f"{kind}.json").read_bytes())
+        if newest_format is not None and index["format_version"] > newest_format:
+            raise MasmError(
+                f"The {kind} in {folder} was saved by a newer masm-ray (format "
+                f"{index['format_version']}; this one reads up to {newest_format}), so upgrade."
+            )
+        versions = [index["version"], *index["earlier_versions"]]
+        stays_inside = all(".." not in name.split("/") for name in index["files"])
+        if index["kind"] == kind and stays_inside and all(map(_VERSION.fullmatch, versions)):
+            return index
+    except MissingFileError:
+        raise _UnusableIndexError(_describe_absence(folder, kind)) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise _UnusableIndexError(f"The {kind} in {folder} is damaged: {kind}.json is not valid.")
+
+
+def _describe_absence(folder: Location, kind: str) -> str:
+    if not folder.exists():
+        return f"There is no {kind} at {folder}: it does not exist."
+    prefix = _CLAIM.format(kind="")
+    for file in folder.list_files():
+        name = file.location.relative_to(folder)
+        if name.startswith(prefix) and name != prefix + kind:
+            return f"{folder} holds a {name.removeprefix(prefix)}, not a {kind}."
+    return f"{folder} is not a saved {kind}: it has no {kind}.json."
+
+
+def _read_buffer(location: Location) -> pa.Buffer:
+    with location.open_input() as stream:
+        if not location.is_local:
+            return pa.py_buffer(stream.read())
+        with pa.memory_map(str(location)) as mapped:
+            return mapped.read_buffer()

@@ -1,0 +1,143 @@
+"""Files on this machine."""
+
+import io
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
+
+from masm_ray.errors import MasmError
+from masm_ray.storage.backend import Entry, MissingFileError
+
+UNFINISHED_PREFIX = "_unfinished-"  # Readers of Parquet folders skip names that start with "_".
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+class LocalBackend:
+    def stat(self, address: str) -> Entry | None:
+        with _explained("read", address), suppress(*_ABSENT):
+            status = os.stat(address)
+            if stat.S_ISREG(status.st_mode):
+                return Entry(address, status.st_size, str(status.st_mtime_ns))
+        return None
+
+    def is_folder(self, address: str) -> bool:
+        return os.path.isdir(address)
+
+    def walk(self, address: str, ancestors: tuple[str, ...] = ()) -> Iterator[Entry]:
+        real = os.path.realpath(address)
+        if real in ancestors:  # A link back to a folder above.
+            return
+        children = []
+        with _explained("list", address), suppress(*_ABSENT):
+            children = list(os.scandir(address))
+        for child in children:
+            if child.is_dir():
+                yield from self.walk(child.path, (*ancestors, real))
+            elif entry := self.stat(child.path):
+                yield entry
+
+    @contextmanager
+    def open_input(self, address: str) -> Iterator[BinaryIO]:
+        with _explained("read", address):
+            try:
+                raw = _ExplainedFile(address, "r")
+            except _ABSENT:
+                raise MissingFileError.at(address) from None
+        raw.address = address
+        with io.BufferedReader(raw) as stream:
+            yield stream
+
+    @contextmanager
+    def open_output(self, address: str, only_if_absent: bool) -> Iterator[BinaryIO]:
+        folder = os.path.dirname(address)
+        draft = os.path.join(folder, UNFINISHED_PREFIX + secrets.token_hex(8))
+        if os.path.isdir(address):
+            raise MasmError(f"Cannot write {address}: it is a folder.")
+        with _explained("write", address):
+            _make_folder(folder)
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        try:
+            with suppress(OSError):  # A file that was private stays private.
+                shutil.copymode(address, draft)
+            raw = _ExplainedFile(descriptor, "w", closefd=False)
+            raw.address = address
+            with io.BufferedWriter(raw) as stream:
+                yield stream
+            with _explained("write", address):
+                os.fsync(descriptor)
+                won = _publish(draft, address, only_if_absent)
+            if not won:
+                raise FileExistsError(address)
+        finally:
+            os.close(descriptor)
+            with suppress(OSError):
+                os.unlink(draft)
+
+    def delete(self, address: str) -> None:
+        with _explained("delete", address), suppress(*_ABSENT):
+            if os.path.isdir(address) and not os.path.islink(address):
+                shutil.rmtree(address)
+            else:
+                os.unlink(address)
+
+    def move(self, address: str, target: str) -> None:
+        with _explained("write", target):
+            _make_folder(os.path.dirname(target))
+            try:
+                _publish(address, target, only_if_absent=False)
+            except FileNotFoundError:
+                raise MissingFileError.at(address) from None
+
+
+class _ExplainedFile(io.FileIO):
+    """Names the file in its own failures, such as a full disk, and leaves all others alone."""
+
+    address: str
+
+    def readinto(self, buffer: Any) -> int | None:
+        with _explained("read", self.address):
+            return super().readinto(buffer)
+
+    def write(self, data: Any) -> int:
+        with _explained("write", self.address):
+            return super().write(data)
+
+
+@contextmanager
+def _explained(action: str, address: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise MasmError(f"Cannot {action} {address}: {cause}.") from error
+
+
+def _make_folder(folder: str) -> None:
+    if os.path.isfile(folder):
+        raise MasmError(f"Cannot write into {folder}: it is a file, not a folder.")
+    if not os.path.isdir(folder):
+        _make_folder(os.path.dirname(folder))
+        os.makedirs(folder, exist_ok=True)
+        _sync_folder(os.path.dirname(folder))
+
+
+def _publish(draft: str, address: str, only_if_absent: bool) -> bool:
+    try:
+        (os.link if only_if_absent else os.replace)(draft, address)
+    except FileExistsError:
+        return False
+    _sync_folder(os.path.dirname(address))
+    return True
+
+
+def _sync_folder(folder: str) -> None:
+    with suppress(OSError):  # Some network file systems cannot sync a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,82 @@
+"""Objects on S3, seen as files and folders."""
+
+import io
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from masm_ray.errors import MasmError
+from masm_ray.storage.backend import Entry, MissingFileError
+from masm_ray.storage.s3_client import request, split_address
+from masm_ray.storage.s3_streams import PART_BYTES, ObjectReader, ObjectWriter
+
+_READ_AHEAD_BYTES = 1 << 20
+
+
+class S3Backend:
+    def stat(self, address: str) -> Entry | None:
+        key = split_address(address)[1]
+        if not key:
+            return None
+        try:
+            head = request("head_object", address, Key=key)
+        except MissingFileError:
+            return None
+        if head.get("ContentType") == "httpd/unix-directory":  # Some servers have real folders.
+            return None
+        return Entry(address, head["ContentLength"], head["ETag"])
+
+    def is_folder(self, address: str) -> bool:
+        return not split_address(address)[1] or next(self.walk(address), None) is not None
+
+    def walk(self, address: str) -> Iterator[Entry]:
+        bucket, key = split_address(address)
+        page_mark: dict[str, str] = {}
+        while True:
+            page = request("list_objects_v2", address, Prefix=key and f"{key}/", **page_mark)
+            for found in page.get("Contents", []):
+                if not found["Key"].endswith("/"):
+                    yield Entry(f"s3://{bucket}/{found['Key']}", found["Size"], found["ETag"])
+            if not page.get("IsTruncated"):
+                return
+            page_mark = {"ContinuationToken": page["NextContinuationToken"]}
+
+    @contextmanager
+    def open_input(self, address: str) -> Iterator[BinaryIO]:
+        with io.BufferedReader(ObjectReader(self._existing(address)), _READ_AHEAD_BYTES) as stream:
+            yield stream
+
+    @contextmanager
+    def open_output(self, address: str, only_if_absent: bool) -> Iterator[BinaryIO]:
+        if not split_address(address)[1]:
+            raise MasmError(f"Cannot write {address}: it is a bucket.")
+        writer = ObjectWriter(address)
+        try:
+            with io.BufferedWriter(writer) as stream:
+                yield stream
+            writer.commit(only_if_absent)
+        except BaseException:
+            writer.abandon()
+            raise
+
+    def delete(self, address: str) -> None:
+        file = self.stat(address)
+        for entry in [file] if file else list(self.walk(address)):
+            request("delete_object", entry.address, Key=split_address(entry.address)[1])
+
+    def move(self, address: str, target: str) -> None:
+        bucket, key = split_address(address)
+        if self._existing(address).size <= 16 * PART_BYTES:
+            source = {"Bucket": bucket, "Key": key}
+            request("copy_object", target, Key=split_address(target)[1], CopySource=source)
+        else:  # One copy request would outlast the timeout, and cannot pass 5 GB.
+            with self.open_input(address) as old, self.open_output(target, False) as new:
+                shutil.copyfileobj(old, new, PART_BYTES)
+        request("delete_object", address, Key=key)
+
+    def _existing(self, address: str) -> Entry:
+        entry = self.stat(address)
+        if entry is None:
+            raise MissingFileError.at(address)
+        return entry

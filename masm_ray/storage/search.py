@@ -1,0 +1,52 @@
+"""The files that a user means by a file, a folder or a glob."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+
+from masm_ray.errors import MasmError
+from masm_ray.storage.backend import MissingFileError
+from masm_ray.storage.location import Location, StoredFile
+
+Pattern = str | os.PathLike[str] | Location
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def find_files(pattern: Pattern) -> list[StoredFile]:
+    """The file named, or all files below a folder, or those a glob matches; sorted, never none.
+
+    `*` stays within one folder and `**` crosses any number. A glob that matches a folder takes
+    all of it. A name that exists is never read as a glob, so `cases [2024].csv` works.
+    """
+    location = Location.of(pattern)
+    if file := location.as_file():
+        return [file]
+    root = search_root(location)
+    files = root.list_files()
+    if root != location:
+        glob = location.relative_to(root).split("/")
+        files = [f for f in files if _matches(f.location.relative_to(root).split("/"), glob)]
+        if not files:
+            raise MasmError(f"No file matches {location}.")
+    if files:
+        return files
+    if location.exists():
+        raise MasmError(f"The folder {location} is empty.")
+    raise MissingFileError.at(str(location))
+
+
+def search_root(pattern: Pattern) -> Location:
+    """The file or folder named, or the deepest folder that holds all matches of a glob."""
+    root = Location.of(pattern)
+    while _WILDCARD.search(str(root)) and root.parent != root and not root.exists():
+        root = root.parent
+    return root
+
+
+def _matches(names: list[str], glob: list[str]) -> bool:
+    if not glob:
+        return True
+    if glob[0] == "**":
+        return any(_matches(names[skipped:], glob[1:]) for skipped in range(len(names)))
+    return bool(names) and fnmatchcase(names[0], glob[0]) and _matches(names[1:], glob[1:])
