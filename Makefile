@@ -1,0 +1,35 @@
+# Every target sets up what it needs in .venv. Only that set-up uses the network.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test soak lint
+
+setup: .venv/.encoders
+
+demo: setup
+	@for language in en zh; do \
+		$(BIN)/masm classify examples/$$language/records.csv --ray \
+			--examples examples/$$language/examples.csv --labels examples/$$language/labels.csv \
+			--out out/demo-$$language.csv && \
+		$(BIN)/python scripts/show_results.py out/demo-$$language.csv || exit 1; \
+	done
+
+test: setup
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+soak: setup
+	$(BIN)/pytest -m soak $(PYTEST_ARGS)
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,bench]'
+	touch $@
+
+.venv/.encoders: .venv/.installed
+	$(BIN)/python scripts/fetch_encoders.py
+	touch $@
