@@ -1,7 +1,7 @@
 """A set of files saved as one versioned folder, and replaced atomically.
 
-    <where>/<kind>.json     names the current version; replacing it is the commit
-    <where>/<version>/...   the files, in a folder named by a hash of their content
+<where>/<kind>.json     names the current version; replacing it is the commit
+<where>/<version>/...   the files, in a folder named by a hash of their content
 """
 
 import hashlib

@@ -1,0 +1,38 @@
+"""Users' files in, results out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from masm_ray.records.columns import Columns
+
+if TYPE_CHECKING:
+    from masm_ray.records.examples import label_key, read_examples, read_labels
+    from masm_ray.records.files import find_record_files, scan_record_files
+    from masm_ray.records.reader import KEPT_PREFIX, kept_columns, read_records
+    from masm_ray.records.results import is_result_file, open_result_file
+    from masm_ray.records.sampling import sample_texts
+
+__all__ = [
+    "KEPT_PREFIX",
+    "Columns",
+    "find_record_files",
+    "is_result_file",
+    "kept_columns",
+    "label_key",
+    "open_result_file",
+    "read_examples",
+    "read_labels",
+    "read_records",
+    "sample_texts",
+    "scan_record_files",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `Columns` alone does not load pyarrow."""
+    if name in __all__:
+        for part in ("files", "reader", "examples", "results", "sampling"):
+            module = import_module(f"{__name__}.{part}")
+            if hasattr(module, name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

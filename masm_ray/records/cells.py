@@ -1,0 +1,61 @@
+"""Values of any type as text, without changing how an id is spelled."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def value_as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        if value != value:
+            return None
+        if value.is_integer():
+            return str(int(value))
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Lists and structures become JSON, and bytes that are not UTF-8 hexadecimal."""
+    if pa.types.is_floating(column.type):
+        exact = column.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(pc.floor(exact), exact), pc.less(pc.abs(exact), 2.0**63))
+        whole = pc.if_else(is_whole, exact, None).cast(pa.int64()).cast(pa.string())
+        return pc.coalesce(whole, pc.if_else(pc.is_nan(exact), None, column.cast(pa.string())))
+    if not isinstance(column.type, pa.BaseExtensionType):
+        try:
+            return column.cast(pa.string())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+    return pa.chunked_array([list(map(value_as_text, column.to_pylist()))], pa.string())
+
+
+def column_as_lines(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As text, with a list (of paragraphs, say) one item a line."""
+    if not is_list(column):
+        return column_as_text(column)
+    chunks = []
+    for chunk in column.chunks:
+        items = column_as_text(pa.chunked_array([chunk.values])).fill_null("").combine_chunks()
+        chunks.append(pc.binary_join(type(chunk).from_arrays(chunk.offsets, items), "\n"))
+    return pa.chunked_array(chunks, pa.string())
+
+
+def is_list(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_list(column.type) or pa.types.is_large_list(column.type))
+
+
+def is_blank(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.utf8_is_space(text), pc.equal(text, "")).fill_null(True)
+
+
+def flatten_structs(table: pa.Table) -> pa.Table:
+    """A nested field becomes a column named like `meta.accusation`."""
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return table

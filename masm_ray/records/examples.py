@@ -1,0 +1,99 @@
+"""Labelled examples, and tables that describe the classes."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from masm_ray.errors import MasmError
+from masm_ray.records.cells import column_as_lines, column_as_text, is_list, value_as_text
+from masm_ray.records.columns import Columns
+from masm_ray.records.files import find_record_files
+from masm_ray.records.reader import EMPTY_TEXT, column_of, read_blocks, texts_and_problems
+from masm_ray.records.source import Source
+from masm_ray.storage import Location, Pattern
+
+_EXAMPLES = pa.schema({"text": pa.string(), "label": pa.string()})
+_LABELS = pa.schema(
+    {"label": pa.string(), "description": pa.string(), "synonyms": pa.list_(pa.string())}
+)
+_BETWEEN_SYNONYMS = re.compile(r"[;；,，、|\n]")
+
+
+def label_key(label: str) -> str:
+    """Labels with the same key are one class."""
+    return label.strip().casefold()
+
+
+def read_examples(pattern: Pattern, columns: Columns) -> pa.Table:
+    """`text` and `label`, each class spelled as it is first. A class with only a name has no text.
+
+    A record with a list of labels is an example of each. Examples are few and each one matters,
+    so a broken or unlabelled one is an error.
+    """
+    text_names = columns.text or ("text",)
+    label_name = columns.label or "label"
+    spellings: dict[str, str] = {}
+    examples = []
+    for file in find_record_files(pattern):
+        source = Source(file, required=(*text_names, label_name), encoding=columns.encoding)
+        for block in read_blocks(source):
+            texts, problems = texts_and_problems(block, source, text_names)
+            label_lists = _lists(column_of(block, source, label_name))
+            for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
+                if problem not in (None, EMPTY_TEXT):
+                    raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
+                if text and not labels:
+                    raise MasmError(f"Line {line} of {source} has a text but no label.")
+                for label in labels:
+                    spelling = spellings.setdefault(label_key(label), label)
+                    examples.append({"text": text, "label": spelling})
+    if not examples:
+        raise MasmError(f"{Location.of(pattern)} has no examples.")
+    return pa.Table.from_pylist(examples, _EXAMPLES)
+
+
+def read_labels(pattern: Pattern, encoding: str | None = None) -> pa.Table:
+    """`label`, `description` (or null) and `synonyms`, one row a class. Repeats are merged."""
+    classes: dict[str, dict[str, Any]] = {}
+    for line, source, label, description, synonyms in _label_rows(pattern, encoding):
+        if not label and (description or synonyms):
+            raise MasmError(f"Line {line} of {source} describes a class but has no label.")
+        if label:
+            entry = classes.setdefault(label_key(label), {"label": label, "synonyms": []})
+            descriptions = filter(None, (entry.get("description"), description))
+            entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
+            entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
+    if not classes:
+        raise MasmError(f"{Location.of(pattern)} has no labels.")
+    return pa.Table.from_pylist(list(classes.values()), _LABELS)
+
+
+def _label_rows(
+    pattern: Pattern, encoding: str | None
+) -> Iterator[tuple[int, Source, str, str, list[str]]]:
+    for file in find_record_files(pattern):
+        source = Source(file, ("label",), ("description", "synonyms"), encoding=encoding)
+        for block in read_blocks(source):
+            cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
+            for line, problem, *texts in _rows(block.lines, block.problems, *cells):
+                if problem:
+                    raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
+                label, description, synonyms = ((text or "").strip() for text in texts)
+                yield line, source, label, description, _tidy(_BETWEEN_SYNONYMS.split(synonyms))
+
+
+def _rows(*columns: Any) -> Iterator[tuple[Any, ...]]:
+    return zip(*(c if isinstance(c, list) else c.to_pylist() for c in columns), strict=True)
+
+
+def _lists(column: pa.ChunkedArray) -> list[list[str]]:
+    if is_list(column):
+        return [_tidy(items or []) for items in column.to_pylist()]
+    return [_tidy([item]) for item in column_as_text(column).to_pylist()]
+
+
+def _tidy(items: list[Any]) -> list[str]:
+    texts = ((value_as_text(item) or "").strip() for item in items)
+    return list(dict.fromkeys(filter(None, texts)))

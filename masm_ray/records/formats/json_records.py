@@ -1,0 +1,134 @@
+"""JSON Lines, a JSON array or objects one after another, whichever the content turns out to be."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from masm_ray.errors import MasmError
+from masm_ray.records import limits
+from masm_ray.records.cells import column_as_text, flatten_structs, is_list
+from masm_ray.records.decoding import OVERSIZED_LINE, UNDECODABLE, utf8_chunks, whole_lines
+from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of
+from masm_ray.records.formats.json_stream import stream_values
+from masm_ray.records.source import Block, Source
+
+# An array, or an object laid out over several lines.
+_NOT_LINES = re.compile(rb"\s*(\[|\{[ \t]*\r?\n\s*\")")
+_SAMPLED_LINES = 16
+_SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+def read(source: Source) -> Iterator[Block]:
+    chunks = utf8_chunks(source)
+    first = next(chunks)
+    chunks = itertools.chain([first], chunks)
+    names: dict[str, None] = {}
+    is_checked = has_rows = False
+    for block in (_read_stream if _NOT_LINES.match(first) else _read_lines)(chunks, source):
+        names |= dict.fromkeys(block.table.column_names)
+        source.check_width(len(names))
+        if names and not is_checked:
+            source.check_columns(list(names))
+            is_checked = True
+        has_rows |= len(block) > 0
+        yield block
+    if has_rows and not names:
+        raise MasmError(f"{source} holds no JSON object with a field '{source.required[0]}'.")
+
+
+def _read_stream(chunks: Iterator[bytes], source: Source) -> Iterator[Block]:
+    for values in stream_values(chunks, source):
+        yield block_of_fields([(line, fields_of(value)) for line, value in values], source)
+
+
+def _read_lines(chunks: Iterator[bytes], source: Source) -> Iterator[Block]:
+    line = 1
+    for piece in whole_lines(chunks):
+        ends = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
+        table = _parse_regular(piece, ends, source)
+        if table is not None:
+            yield Block.of(table, np.arange(line, line + len(ends)))
+            line += len(ends)
+        else:
+            texts = piece.splitlines()
+            rows = [(n, _parse_line(text)) for n, text in enumerate(texts, line) if text.strip()]
+            yield block_of_fields(rows, source)
+            line += len(texts)
+
+
+def _parse_line(text: bytes) -> Fields | str:
+    if text.startswith(OVERSIZED_LINE):
+        return limits.OVERSIZED
+    try:
+        return fields_of(json.loads(text.decode("utf-8-sig"), strict=False))
+    except UnicodeDecodeError:
+        return UNDECODABLE
+    except (ValueError, RecursionError):
+        return "the line is not valid JSON"
+
+
+def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table | None:
+    """Parse with Arrow if each line is one object, typed like a sample of the lines.
+
+    Types are never left to Arrow, which would turn dates into timestamps and round long ids.
+    """
+    if not len(ends):
+        return None
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    if not (np.frombuffer(piece, np.uint8)[starts] == ord("{")).all():
+        return None
+    picks = np.unique(np.linspace(0, len(ends) - 1, _SAMPLED_LINES).astype(int))
+    try:
+        sample = [json.loads(piece[starts[i] : ends[i]]) for i in picks]
+        if any(isinstance(fields_of(record), str) for record in sample):
+            return None
+        fields = _needed_fields(sample, source)
+        # A wanted field that the sample lacks may be on other lines.
+        absent = [name for name in source.wanted if source.find(name, _names(fields)) is None]
+        if set(absent) & set(source.required) or any("." in name for name in absent):
+            return None
+        table = pyarrow.json.read_json(
+            pa.BufferReader(piece),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece) + 1),
+            pyarrow.json.ParseOptions(
+                explicit_schema=pa.schema(
+                    [*fields, *(pa.field(name, pa.string()) for name in absent)]
+                ),
+                unexpected_field_behavior="error" if source.all_columns else "ignore",
+            ),
+        )
+        table.validate(full=True)
+    except (ValueError, RecursionError, pa.ArrowException):
+        return None
+    if len(table) != len(ends):
+        return None
+    table = table.drop_columns([name for name in absent if table[name].null_count == len(table)])
+    table = flatten_structs(table)
+    columns = [column if is_list(column) else column_as_text(column) for column in table.columns]
+    return pa.table(columns, names=table.column_names)
+
+
+def _names(fields: list[pa.Field]) -> list[str]:
+    return list(flatten_structs(pa.schema(fields).empty_table()).column_names)
+
+
+def _needed_fields(records: Iterable[Any], source: Source, prefix: str = "") -> list[pa.Field]:
+    examples: dict[str, list[Any]] = {}
+    for record in records:
+        for key, value in record.items():
+            examples.setdefault(key, []).extend([] if value is None else [value])
+    fields = []
+    for key, values in examples.items():
+        if values and all(isinstance(value, dict) for value in values):
+            if children := _needed_fields(values, source, f"{prefix}{key}."):
+                fields.append(pa.field(key, pa.struct(children)))
+        elif source.needs(prefix + key):
+            kind = type(values[0]) if values else str
+            fields.append(pa.field(key, _SCALARS.get(kind, pa.list_(pa.string()))))
+    return fields

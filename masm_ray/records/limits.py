@@ -1,0 +1,14 @@
+"""Limits on input, all far above real use. docs/files.md states them."""
+
+BLOCK_BYTES = 8 << 20
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_RECORD_BYTES = 16 << 20
+MAX_NESTING = 32
+MAX_COLUMNS = 2_000
+MAX_TITLE_ROWS = 50
+MAX_WORKBOOK_BYTES = 1 << 30
+# A gzipped file may unpack to whichever is more.
+GZIP_ALLOWANCE_BYTES = 1 << 30
+GZIP_MAX_RATIO = 200
+
+OVERSIZED = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MB"

@@ -1,0 +1,123 @@
+"""Records from a file of any format, in blocks of one shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from masm_ray.records.cells import column_as_lines, column_as_text, is_blank
+from masm_ray.records.columns import Columns
+from masm_ray.records.files import RecordFile
+from masm_ray.records.formats import reader_for
+from masm_ray.records.limits import MAX_TEXT_CHARACTERS
+from masm_ray.records.source import Block, Source
+from masm_ray.storage import StoredFile
+
+KEPT_PREFIX = "input:"
+EMPTY_TEXT = "the text is empty"
+TOO_LONG = f"the text is over the limit of {MAX_TEXT_CHARACTERS:,} characters"
+
+
+def read_records(
+    file: StoredFile, columns: Columns, keep_columns: bool = False
+) -> Iterator[pa.Table]:
+    """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
+
+    - `id`: as in the file, or `<file name>:<row>` where there is none;
+    - `text`: null exactly when there is a `problem`;
+    - `row`: 1 for the file's first record, and so on;
+    - `line`: where a person finds the record (its first line, or its row in a sheet);
+    - `problem`: why the record cannot be classified, or null. It never quotes the record.
+
+    With `keep_columns`, the file's own columns follow, each named `input:<name>`, and
+    `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
+    A file with no records gives no blocks.
+    """
+    text_names = columns.text or ("text",)
+    source = Source(
+        file,
+        required=(*text_names, columns.id) if columns.id else text_names,
+        optional=() if columns.id else ("id",),
+        all_columns=keep_columns,
+        encoding=columns.encoding,
+    )
+    name = file.name if isinstance(file, RecordFile) else file.location.name
+    id_prefix = name.encode(errors="replace").decode()
+    next_row = 1
+    for block in read_blocks(source):
+        rows = pa.array(np.arange(next_row, next_row + len(block)))
+        next_row += len(block)
+        text, problems = texts_and_problems(block, source, text_names)
+        records = {
+            "id": _ids(column_of(block, source, columns.id or "id"), id_prefix, rows),
+            "text": text,
+            "row": rows,
+            "line": block.lines,
+            "problem": problems,
+        }
+        yield pa.table(records | (_kept(block.table) if keep_columns else {}))
+
+
+def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """The input's own columns in a block from `read_records`, in order and by their own names."""
+    return {
+        name.removeprefix(KEPT_PREFIX): records[name]
+        for name in records.column_names
+        if name.startswith(KEPT_PREFIX)
+    }
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    if source.file.size:
+        yield from filter(len, reader_for(source.file.location)(source))
+
+
+def column_of(block: Block, source: Source, name: str) -> pa.ChunkedArray:
+    """The column that `name` means; all null if this block has none."""
+    place = source.find(name, block.table.column_names)
+    if place is None:
+        return pa.chunked_array([pa.nulls(len(block), pa.string())])
+    return block.table.column(place)
+
+
+def texts_and_problems(
+    block: Block, source: Source, names: tuple[str, ...]
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    text, *others = (column_as_lines(column_of(block, source, name)) for name in names)
+    for other in others:
+        joined = pc.binary_join_element_wise(text, other, "\n")
+        text = pc.if_else(is_blank(text), other, pc.if_else(is_blank(other), text, joined))
+    problems = pc.coalesce(block.problems, _where(is_blank(text), EMPTY_TEXT))
+    if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT_CHARACTERS:
+        too_long = pc.greater(pc.utf8_length(text), MAX_TEXT_CHARACTERS)
+        problems = pc.coalesce(problems, _where(too_long, TOO_LONG))
+    if problems.null_count < len(problems):
+        text = pc.if_else(problems.is_null(), text, None)
+    return text, problems
+
+
+def _where(condition: pa.ChunkedArray, problem: str) -> pa.ChunkedArray:
+    return pc.if_else(condition, problem, None)
+
+
+def _ids(column: pa.ChunkedArray, prefix: str, rows: pa.Array) -> pa.ChunkedArray:
+    ids = pc.utf8_trim_whitespace(column_as_text(column))
+    missing = is_blank(ids)
+    if not pc.any(missing).as_py():
+        return ids
+    return pc.if_else(
+        missing, pc.binary_join_element_wise(prefix, rows.cast(pa.string()), ":"), ids
+    )
+
+
+def _kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    kept = {}
+    for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True), 1):
+        if not name.strip() and pc.all(is_blank(column_as_text(column))).as_py():
+            continue
+        name = KEPT_PREFIX + (name.strip() or f"column {place}")
+        while name in kept:
+            name += f" ({place})"
+        kept[name] = column
+    return kept

@@ -1,0 +1,108 @@
+"""Results as one file, which appears whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+import pyarrow as pa
+
+from masm_ray.errors import MasmError
+from masm_ray.records.cells import column_as_text
+from masm_ray.records.writers import WRITERS, Writer
+from masm_ray.storage import Location, Pattern
+
+
+def is_result_file(where: Pattern) -> bool:
+    """Whether the name asks for a single file, as opposed to a folder."""
+    return Location.of(where).name.lower().endswith(tuple(WRITERS))
+
+
+@contextmanager
+def open_result_file(where: Pattern) -> Iterator["ResultFile"]:
+    """Collect tables with `.write(table)`, and write the file when the block succeeds."""
+    location = Location.of(where)
+    if not is_result_file(location):
+        raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
+    writer = WRITERS["." + location.name.lower().rpartition(".")[2]]
+    folder = str(location.parent) if location.is_local else None
+    with location.open_output() as stream:
+        spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        try:
+            results = ResultFile(location, writer, spool)
+            yield results
+            with _disk_errors_explained(location):
+                writer.write(stream, results.schema, results.tables())
+        finally:
+            with suppress(OSError):  # On a full disk, closing fails as the write before it did.
+                spool.close()
+
+
+class ResultFile:
+    """Tables may differ in their columns: the file gets them all, as text where types differ.
+
+    A header can only be written once all tables are known, so they wait in a nameless file.
+    """
+
+    def __init__(self, location: Location, writer: Writer, spool: IO[bytes]) -> None:
+        self._location = location
+        self._writer = writer
+        self._spool = spool
+        self._sizes: list[int] = []
+        self._rows = 0
+        self.schema = pa.schema([])
+
+    def write(self, table: pa.Table) -> None:
+        self._rows += len(table)
+        if self._writer.max_rows is not None and self._rows > self._writer.max_rows:
+            raise MasmError(
+                f"{self._location} cannot hold more than {self._writer.max_rows:,} records, so "
+                "write to .csv or .parquet."
+            )
+        self.schema = _merged(self.schema, table.schema)
+        start = self._spool.tell()
+        with (
+            _disk_errors_explained(self._location),
+            pa.ipc.new_stream(self._spool, table.schema) as stream,
+        ):
+            stream.write_table(table)
+        self._sizes.append(self._spool.tell() - start)
+
+    def tables(self) -> Iterator[pa.Table]:
+        self._spool.seek(0)
+        for size in self._sizes:
+            table = pa.ipc.open_stream(self._spool.read(size)).read_all()
+            if len(table):
+                yield pa.table([_column(table, field) for field in self.schema], schema=self.schema)
+
+
+def _merged(known: pa.Schema, new: pa.Schema) -> pa.Schema:
+    """A new column goes before the known one that follows it, so results stay at the right."""
+    place = len(known)
+    for field in reversed(list(new)):
+        found = known.get_field_index(field.name)
+        if found < 0:
+            known = known.insert(place, pa.field(field.name, field.type))
+            continue
+        place = found
+        if pa.types.is_null(known[place].type):
+            known = known.set(place, pa.field(field.name, field.type))
+        elif field.type not in (known[place].type, pa.null()):
+            known = known.set(place, pa.field(field.name, pa.string()))
+    return known
+
+
+def _column(table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
+    if field.name not in table.column_names or pa.types.is_null(table[field.name].type):
+        return pa.chunked_array([pa.nulls(len(table), field.type)])
+    column = table[field.name]
+    return column if column.type == field.type else column_as_text(column)
+
+
+@contextmanager
+def _disk_errors_explained(location: Location) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = (error.strerror or "the disk failed").lower()
+        raise MasmError(f"Cannot write {location}: {cause}.") from error

@@ -1,0 +1,96 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from masm_ray.errors import MasmError
+from masm_ray.records.limits import MAX_COLUMNS
+from masm_ray.storage import StoredFile
+
+
+def name_key(name: str) -> str:
+    return name.strip().casefold()
+
+
+@dataclass(frozen=True)
+class Source:
+    file: StoredFile
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    all_columns: bool = False
+    encoding: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.file.location)
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+    def needs(self, column: str) -> bool:
+        """Whether a reader must return this column. It may return others too."""
+        return self.all_columns or name_key(column) in map(name_key, self.wanted)
+
+    def find(self, name: str, names: Sequence[str]) -> int | None:
+        """The place of the column that `name` means."""
+        places = [i for i, other in enumerate(names) if other == name]
+        places = places or [i for i, other in enumerate(names) if name_key(other) == name_key(name)]
+        if len(places) > 1:
+            raise MasmError(f"{self} has {len(places)} columns named '{name}', so rename one.")
+        return places[0] if places else None
+
+    def check_columns(self, names: Sequence[str]) -> None:
+        self.check_width(len(names))
+        for name in self.required:
+            if self.find(name, names) is None:
+                raise MasmError(
+                    f"{self} has no column '{name}'; name one of its columns instead: "
+                    f"{_listed(names)}."
+                )
+
+    def check_width(self, count: int) -> None:
+        if count > MAX_COLUMNS:
+            raise MasmError(f"{self} is over the limit of {MAX_COLUMNS:,} columns.")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows under the file's own column names, each with its first line and any fault in it."""
+
+    table: pa.Table
+    lines: pa.Array
+    problems: pa.Array
+
+    @classmethod
+    def of(
+        cls, table: pa.Table, lines: Iterable[int], problems: Sequence[str | None] | None = None
+    ) -> "Block":
+        numbers = pa.array(lines, pa.int64())
+        if problems is None:
+            return cls(table, numbers, pa.nulls(len(numbers), pa.string()))
+        return cls(table, numbers, pa.array(problems, pa.string()))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+def _listed(names: Sequence[str]) -> str:
+    """In a file with no header the "names" are a record, so prose is left out."""
+    shown = [
+        "(a cell of text)" if _is_prose(name) else f"'{name.strip()}'"
+        for name in names[:60]
+        if name.strip()
+    ]
+    return ", ".join(shown) + (" and more" if len(names) > 60 else "")
+
+
+def _is_prose(name: str) -> bool:
+    name = name.strip()
+    return (
+        len(name.encode(errors="replace")) > 48
+        or not name.isprintable()
+        or any(mark in name for mark in "。，！")
+        or (len(name.split()) > 2 and name.endswith((".", "!")))
+    )
