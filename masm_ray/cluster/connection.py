@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from masm_ray.errors import MasmError
@@ -35,14 +36,19 @@ def connect(
     """
     if _already_connected():
         yield
-    elif cluster := cluster_address(address):
-        with _joined(cluster):
-            yield
+        return
+    if cluster := cluster_address(address):
+        session = _joined(cluster)
     else:
         from masm_ray.cluster.embedded import embedded_ray
 
-        with embedded_ray(num_cpus=logical_cpus, object_store_memory=object_store_bytes, **QUIET):
-            yield
+        session = embedded_ray(
+            num_cpus=logical_cpus, object_store_memory=object_store_bytes, **QUIET
+        )
+    # Ray's C++ core prints to the terminal whatever the Python log level.
+    core_log_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_log_level), session:
+        yield
 
 
 def check_reachable(address: str) -> None:

@@ -1,0 +1,88 @@
+"""The read and classify steps, which are the same with Ray and without it."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from masm_ray.effort import Effort
+from masm_ray.records import Columns, read_records
+from masm_ray.storage import StoredFile
+
+if TYPE_CHECKING:
+    from masm_ray.classifier import Classifier
+
+NO_WORDS = "the text has no words"
+
+# At most a few seconds of work, so that workers finish together and progress shows.
+BATCH_BYTES = {Effort.FAST: 8 * 2**20, Effort.BALANCED: 8 * 2**20, Effort.THOROUGH: 2**18}
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Files to read in turn. Each row's `source` is its file's key in `files`."""
+
+    files: dict[int, StoredFile]
+    columns: Columns
+    keep_columns: bool
+    batch_bytes: int
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
+
+    @property
+    def is_local(self) -> bool:
+        return any(file.location.is_local for file in self.files.values())
+
+    def batches(self) -> Iterator[pa.Table]:
+        """Records in input order, with roughly `batch_bytes` of text a batch, across files."""
+        waiting: list[pa.Table] = []
+        waiting_bytes = 0
+        for piece in self._pieces():
+            if waiting and piece.schema != waiting[0].schema:
+                yield _joined(waiting)
+                waiting, waiting_bytes = [], 0
+            waiting.append(piece)
+            waiting_bytes += piece.nbytes
+            if waiting_bytes >= self.batch_bytes // 2:
+                yield _joined(waiting)
+                waiting, waiting_bytes = [], 0
+        if waiting:
+            yield _joined(waiting)
+
+    def split(self, count: int) -> list["Reader"]:
+        """At most `count` readers with about the same number of bytes each."""
+        shares: list[dict[int, StoredFile]] = [{} for _ in range(count)]
+        loads = [(0, share) for share in range(count)]
+        for source, file in sorted(self.files.items(), key=lambda item: -item[1].size):
+            load, share = loads[0]
+            shares[share][source] = file
+            heapq.heapreplace(loads, (load + file.size, share))
+        return [replace(self, files=share) for share in shares if share]
+
+    def _pieces(self) -> Iterator[pa.Table]:
+        for source, file in self.files.items():
+            for block in read_records(file, self.columns, self.keep_columns):
+                block = block.append_column("source", pa.repeat(source, len(block)))
+                pieces = max(1, round(block["text"].nbytes / self.batch_bytes))
+                rows = -(-len(block) // pieces)
+                yield from (block.slice(start, rows) for start in range(0, len(block), rows))
+
+
+def _joined(pieces: list[pa.Table]) -> pa.Table:
+    return pieces[0] if len(pieces) == 1 else pa.concat_tables(pieces).combine_chunks()
+
+
+def classify_batch(batch: pa.Table, classifier: "Classifier", effort: Effort) -> pa.Table:
+    """Swap the batch's `text` and `problem` for the classifier's answers and a `reason`."""
+    answers = classifier.predict(batch["text"], effort)
+    rejected = pc.equal(answers["status"], "rejected")
+    reason = pc.coalesce(batch["problem"], pc.if_else(rejected, NO_WORDS, None))
+    results = batch.drop_columns(["text", "problem"]).append_column("reason", reason)
+    for name in answers.column_names:
+        results = results.append_column(name, answers[name])
+    return results

@@ -1,0 +1,138 @@
+"""A folder of results, which changes from one whole run to the next in a single step.
+
+    part-<run>-00000.parquet       the results, and the only names that Parquet readers pick up
+    _manifests/00000001.json       one a generation; the highest says which parts count
+    _staging/part-<run>-00000.tmp  parts of a run that has not finished
+
+A run is named `<generation>-<random>` after the manifest that it means to write, and commits by
+creating that manifest if nobody else has. That needs no lock, and it tells rubbish from work in
+progress: once a generation exists, no other run of that or an earlier one can ever commit.
+"""
+
+import re
+import secrets
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from masm_ray.bulk.manifest import Manifest, PartEntry
+from masm_ray.errors import MasmError
+from masm_ray.storage import Location, Pattern
+
+MANIFEST_PATH = re.compile(r"_manifests/(\d{8})\.json")
+PART_PATH = re.compile(r"(?:_staging/)?part-(?P<run>\d{8}-[0-9a-f]{12})-\d+\.\w+")
+HIDDEN = ("_", ".")
+
+
+def new_run(generation: int) -> str:
+    return f"{generation:08d}-{secrets.token_hex(6)}"
+
+
+def generation_of(run: str) -> int:
+    return int(run.partition("-")[0])
+
+
+class ResultFolder:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+
+    def check_writable(self) -> None:
+        """Refuse a place that holds something other than results that we understand."""
+        if self.latest_manifest():
+            return
+        if any(
+            not (path.startswith(HIDDEN) or PART_PATH.fullmatch(path)) for path in self._paths()
+        ):
+            raise MasmError(
+                f"{self.location} already holds files that are not results: "
+                "choose a new or empty folder for --out."
+            )
+
+    def generation(self) -> int:
+        """How many runs have been committed."""
+        matches = map(MANIFEST_PATH.fullmatch, self._paths("_manifests"))
+        return max((int(match[1]) for match in matches if match), default=0)
+
+    def latest_manifest(self) -> Manifest | None:
+        generation = self.generation()
+        return Manifest.load(self._manifest(generation)) if generation else None
+
+    def stage(self, name: str, results: pa.Table) -> None:
+        with self._staged(name).open_output() as output:
+            pq.write_table(results, output, compression="zstd")
+
+    def commit(self, manifest: Manifest, staged: list[PartEntry]) -> None:
+        try:
+            for part in staged:
+                self._staged(part.name).move_to(self.location / part.name)
+            self._manifest(manifest.generation).write_bytes(
+                manifest.to_bytes(), only_if_absent=True
+            )
+        except (MasmError, OSError):
+            if self.generation() < manifest.generation:
+                raise
+            # A write whose reply was lost has still happened.
+            if self._committed(manifest.generation).run != manifest.run:
+                raise MasmError(
+                    f"Another run published to {self.location} first, so this one was discarded."
+                ) from None
+        self._sweep(manifest)
+
+    def abandon(self, run: str) -> None:
+        """Remove a failed run's parts. What cannot be removed now goes at the next commit."""
+        generation = generation_of(run)
+        with suppress(MasmError, OSError):
+            if self.generation() >= generation and self._committed(generation).run == run:
+                self._sweep(self._committed(generation))
+                return
+            for part in self._parts():
+                if part["run"] == run:
+                    (self.location / part[0]).delete()
+
+    def _sweep(self, manifest: Manifest) -> None:
+        current = {part.name for part in manifest.parts}
+        for part in self._parts():
+            if generation_of(part["run"]) <= manifest.generation and part[0] not in current:
+                (self.location / part[0]).delete()
+
+    def _committed(self, generation: int) -> Manifest:
+        return Manifest.load(self._manifest(generation))
+
+    def _parts(self) -> list[re.Match[str]]:
+        return [match for path in self._paths() if (match := PART_PATH.fullmatch(path))]
+
+    def _paths(self, subfolder: str | None = None) -> list[str]:
+        folder = self.location / subfolder if subfolder else self.location
+        return [file.location.relative_to(self.location) for file in folder.list_files()]
+
+    def _manifest(self, generation: int) -> Location:
+        return self.location / "_manifests" / f"{generation:08d}.json"
+
+    def _staged(self, name: str) -> Location:
+        return self.location / "_staging" / name.replace(".parquet", ".tmp")
+
+
+def read_results(where: Pattern) -> pa.Table:
+    """The last complete run in a folder of results, local or on S3, in input order.
+
+    It is safe to call while another run writes there: it never returns a part of a run.
+    """
+    folder = ResultFolder(Location.of(where))
+    while manifest := folder.latest_manifest():
+        try:
+            parts = [_read_part(folder.location / part.name) for part in manifest.parts]
+        except (MasmError, OSError):
+            if folder.generation() == manifest.generation:
+                raise
+            continue  # a newer run replaced the parts while we read them
+        results = pa.concat_tables(parts, promote_options="default")
+        return results.sort_by([("source_file", "ascending"), ("source_row", "ascending")])
+    raise MasmError(f"{folder.location} is not a folder of results from a finished run.")
+
+
+def _read_part(location: Location) -> pa.Table:
+    try:
+        return pq.ParquetFile(pa.BufferReader(location.read_bytes())).read()
+    except (pa.ArrowException, OSError):
+        raise MasmError(f"The results in {location} are damaged.") from None

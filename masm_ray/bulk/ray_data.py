@@ -1,0 +1,132 @@
+"""The read and classify steps as a Ray Data pipeline.
+
+Results come back to the driver, which alone writes. Local files are read on the driver's node.
+So no worker ever needs to see the driver's disk.
+"""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import ray
+import ray.data
+from ray._private.utils import get_num_cpus as usable_cores
+from ray.data.block import BlockMetadata
+
+from masm_ray.bulk.batches import Reader, classify_batch
+from masm_ray.bulk.pool import plan_pool
+from masm_ray.cluster import connect, plain_task_errors
+from masm_ray.effort import Effort
+
+if TYPE_CHECKING:
+    from masm_ray.classifier import Classifier
+
+MIB = 2**20
+CLASSIFIER_ROOM = 1024 * MIB  # of an embedded object store; only what is used takes memory
+IN_FLIGHT_PER_WORKER = 96 * MIB
+WORKERS_PER_READER = 4
+
+
+class RecordSource(ray.data.Datasource):
+    def __init__(self, readers: list[Reader]) -> None:
+        super().__init__()
+        self.readers = readers
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, *args: Any, **kwargs: Any) -> list[ray.data.ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        return [ray.data.ReadTask(partial(_read, each), unknown) for each in self.readers]
+
+
+class Classify:
+    """One actor of the pool."""
+
+    def __init__(self, shared: list[ray.ObjectRef], effort: Effort) -> None:
+        # The weights stay in the object store, one copy a node.
+        self.classifier = ray.get(shared[0])
+        self.effort = effort
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        return _sealed(classify_batch(_opened(block), self.classifier, self.effort))
+
+
+def classify_on_ray(
+    reader: Reader,
+    classifier: "Classifier",
+    effort: Effort,
+    *,
+    in_order: bool,
+    address: str | None,
+    workers: int | None,
+) -> Iterator[pa.Table]:
+    store_bytes = CLASSIFIER_ROOM + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
+    cpus = max(workers or 0, usable_cores())
+    with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        pool = plan_pool(nodes, effort, workers)
+        # Readers that ran ahead of the one being written would only pile up batches.
+        reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
+        readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
+        this_node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+        # Readers reserve no CPU, or a pool that fills the cluster would starve them.
+        records = ray.data.read_datasource(
+            RecordSource(readers),
+            override_num_blocks=len(readers),
+            compute=ray.data.TaskPoolStrategy(size=reading_at_once),
+            num_cpus=0,
+            label_selector=this_node if reader.is_local else None,
+        )
+        _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
+        results = records.map_batches(
+            Classify,
+            fn_constructor_args=([ray.put(classifier)], effort),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(
+                min_size=pool.fitting_now, initial_size=pool.size, max_size=pool.size
+            ),
+            num_cpus=pool.cpus_each,
+            num_gpus=pool.gpus_each,
+        )
+        blocks = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+        yield from map(_opened, blocks)
+
+
+def _read(reader: Reader) -> Iterator[pa.Table]:
+    return map(_sealed, reader.batches())
+
+
+def _sealed(batch: pa.Table) -> pa.Table:
+    """A block of one cell that holds the batch.
+
+    Ray Data joins and splits blocks as it sees fit, and cannot join files whose columns differ.
+    """
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, batch.schema) as writer:
+        writer.write_table(batch)
+    content = stream.getvalue()
+    offsets = pa.array([0, content.size], pa.int64()).buffers()[1]
+    cell = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, content])
+    return pa.table({"batch": cell})
+
+
+def _opened(block: pa.Table) -> pa.Table:
+    (cell,) = block["batch"]
+    return pa.ipc.open_stream(cell.as_buffer()).read_all()
+
+
+def _configure(context: ray.data.DataContext, in_flight_bytes: int, in_order: bool) -> None:
+    context.target_max_block_size = 1  # so each batch is passed on at once, and alone
+    context.execution_options.preserve_order = in_order
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+        object_store_memory=in_flight_bytes
+    )
+    context.raise_original_map_exception = True
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)

@@ -1,0 +1,29 @@
+"""The `masm` command. Commands import the heavy libraries only once they run."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from masm_ray.cli.classify import classify
+from masm_ray.cli.fit import fit
+from masm_ray.errors import MasmError
+
+app = typer.Typer(
+    help="Classify disputes and judicial records from a few labelled examples.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
+)
+app.command()(classify)
+app.command()(fit)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # A scheduler's stop then unwinds like Ctrl-C, and unfinished files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(arguments, prog_name="masm")
+    except MasmError as error:
+        sys.exit(f"Error: {error}")

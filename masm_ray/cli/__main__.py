@@ -1,0 +1,3 @@
+from masm_ray.cli import main
+
+main()

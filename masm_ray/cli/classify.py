@@ -1,0 +1,81 @@
+"""`masm classify`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from masm_ray.cli import options
+from masm_ray.cli.display import progress_bar, report, show_summary
+from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
+
+
+def classify(
+    records: Annotated[str, Argument(help="The records: a file, folder, glob or s3://.")],
+    out: Annotated[
+        str,
+        Option(help="A .csv, .jsonl, .parquet or .xlsx file, or else a folder for a data set."),
+    ],
+    examples: Annotated[
+        str | None, Option(help="Labelled examples: first fit on these and a sample of RECORDS.")
+    ] = None,
+    classifier: Annotated[str | None, Option(help="A classifier saved by 'masm fit'.")] = None,
+    effort: Annotated[
+        Effort,
+        Option(
+            help="The student alone, the teacher on the student's doubts, or the teacher alone."
+        ),
+    ] = Effort.BALANCED,
+    labels: options.Labels = None,
+    encoder: options.Encoder = None,
+    model: options.Model = None,
+    seed: options.Seed = 0,
+    id_column: options.IdColumn = None,
+    text_columns: options.TextColumns = None,
+    label_column: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+    use_ray: options.UseRay = None,
+    address: options.Address = None,
+    workers: options.Workers = None,
+) -> None:
+    """Classify records, with a saved classifier or straight from examples."""
+    if (examples is None) == (classifier is None):
+        raise MasmError("Give either --examples or --classifier.")
+    if classifier is not None and (labels or encoder or model or seed):
+        raise MasmError(
+            "--labels, --encoder, --model and --seed need --examples, not --classifier."
+        )
+
+    from masm_ray.bulk import BulkJob
+    from masm_ray.classifier import Classifier
+
+    columns = options.columns_from(id_column, text_columns, label_column, encoding)
+    job = BulkJob(
+        records,
+        out,
+        columns=columns,
+        effort=effort,
+        use_ray=use_ray,
+        address=address,
+        workers=workers,
+        other_inputs=[path for path in (examples, labels) if path],
+    )
+    if job.unread:
+        report(f"Passing over {len(job.unread):,} other files, such as {job.unread[0]}.")
+    if examples is not None:
+        fitted = Classifier.fit(
+            examples,
+            records,
+            labels,
+            columns=columns,
+            encoder=encoder,
+            model=model,
+            seed=seed,
+            report=report,
+        )
+    else:
+        assert classifier is not None
+        fitted = Classifier.load(classifier)
+    with progress_bar() as show_progress:
+        summary = job.run(fitted, show_progress)
+    show_summary(summary, out)

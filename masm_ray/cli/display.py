@@ -1,0 +1,62 @@
+"""What commands show. Progress goes to standard error, and the outcome to standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+if TYPE_CHECKING:
+    from masm_ray.bulk import Summary
+
+SECONDS_BETWEEN_LOG_LINES = 30
+LABELS_SHOWN = 8
+
+
+def report(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the count of records done. A log gets occasional lines."""
+    console = Console(stderr=True)
+    with Progress(
+        TextColumn("Classifying"),
+        BarColumn(),
+        TextColumn("{task.completed:,} records"),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as progress:
+        task = progress.add_task("", total=None)
+        last_line = time.monotonic()
+
+        def show(done: int) -> None:
+            nonlocal last_line
+            progress.update(task, completed=done)
+            if not console.is_terminal and time.monotonic() > last_line + SECONDS_BETWEEN_LOG_LINES:
+                report(f"{done:,} records so far")
+                last_line = time.monotonic()
+
+        yield show
+
+
+def show_summary(summary: "Summary", out: str) -> None:
+    where = "on Ray" if summary.on_ray else "without Ray"
+    statuses = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())
+    print(
+        f"Read {summary.read:,} records in {summary.seconds:.1f} s {where}: {statuses}. "
+        f"The teacher answered {summary.by_teacher:,}."
+    )
+    for label, count in summary.labels.most_common(LABELS_SHOWN):
+        print(f"{count:>11,}  {label}")
+    if rest := summary.labels.most_common()[LABELS_SHOWN:]:
+        print(f"{sum(count for _, count in rest):>11,}  in other classes")
+    for reason, count in summary.reasons.most_common(LABELS_SHOWN):
+        print(f"{count:>11,}  rejected: {reason}")
+    print(f"Results are in {out}")

@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+from masm_ray.records.columns import Columns
+
+_FILES = "Reading files"
+_FITTING = "Fitting"
+_RAY = "Ray"
+
+IdColumn = Annotated[
+    str | None, Option(help="The column of record ids, if not 'id'.", rich_help_panel=_FILES)
+]
+TextColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--text-column",
+        help="The column of text, if not 'text'. Repeat it to join several.",
+        rich_help_panel=_FILES,
+    ),
+]
+LabelColumn = Annotated[
+    str | None,
+    Option(help="The examples' column of classes, if not 'label'.", rich_help_panel=_FILES),
+]
+Encoding = Annotated[
+    str | None, Option(help="The text files' encoding, such as gbk.", rich_help_panel=_FILES)
+]
+
+Labels = Annotated[
+    str | None,
+    Option(
+        help="A table of label, with optional description and synonyms.", rich_help_panel=_FITTING
+    ),
+]
+Encoder = Annotated[
+    str | None,
+    Option(
+        help="A sentence-transformers model, by hub name or folder. By default an English or a "
+        "multilingual one, picked from the text.",
+        rich_help_panel=_FITTING,
+    ),
+]
+Model = Annotated[
+    str | None,
+    Option(help="A saved model, in place of a pretrained encoder.", rich_help_panel=_FITTING),
+]
+Seed = Annotated[
+    int, Option(min=0, max=2**32 - 1, help="Seeds the corpus sample.", rich_help_panel=_FITTING)
+]
+
+Address = Annotated[
+    str | None,
+    Option(
+        help="A cluster to join, as HOST:PORT or 'auto'. By default RAY_ADDRESS, if set.",
+        rich_help_panel=_RAY,
+    ),
+]
+Workers = Annotated[
+    int | None,
+    Option(min=1, help="How many Ray workers. By default one a core.", rich_help_panel=_RAY),
+]
+UseRay = Annotated[
+    bool | None,
+    Option(
+        "--ray/--no-ray",
+        help="By default a small input is classified without starting Ray.",
+        show_default=False,
+        rich_help_panel=_RAY,
+    ),
+]
+
+
+def columns_from(
+    id_column: str | None,
+    text_columns: list[str] | None,
+    label_column: str | None,
+    encoding: str | None,
+) -> Columns:
+    text = tuple(text_columns or ())
+    return Columns(id=id_column, text=text, label=label_column, encoding=encoding)
