@@ -13,6 +13,8 @@ import pytest
 
 BUCKET = "masm-tests"
 KEY, SECRET = "test-key", "test-secret"
+# By default SeaweedFS makes seven volumes, and holds writes for 15 s while it waits to.
+QUICK_START = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
 
 def free_ports(count):
@@ -40,7 +42,7 @@ class S3Server:
         with open(self.folder / "server.log", "ab") as log:
             self.process = subprocess.Popen(
                 self._command(),
-                env=os.environ | self.environment,
+                env=os.environ | self.environment | QUICK_START,
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,

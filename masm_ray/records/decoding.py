@@ -15,7 +15,9 @@ UNDECODABLE = "the record has bytes that are not valid in the file's encoding"
 # Stands in for a line that is too long to hold. Neither byte occurs in UTF-8.
 OVERSIZED_LINE = b"\xfe\xfe"
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252"]
+_SAMPLE_BYTES = 1 << 18
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _ESCAPED_BYTE = re.compile("[\ud800-\udfff]")
 
 # Bad bytes stay bad in UTF-8, so that the record which holds them is rejected and no other.
@@ -60,7 +62,7 @@ def _transcoded(source: Source) -> Iterator[bytes]:
     encoding = source.encoding
     if encoding is None:
         for chunk in chunks:  # Plain ASCII says nothing about the encoding.
-            if not chunk.isascii() or b"\0" in chunk[:64]:
+            if not chunk.isascii() or _may_be_utf16(chunk):
                 encoding = _detect(chunk)
                 chunks = itertools.chain([chunk], chunks)
                 break
@@ -80,26 +82,24 @@ def _transcoded(source: Source) -> Iterator[bytes]:
 
 
 def _detect(chunk: bytes) -> str:
-    if chunk.startswith(codecs.BOM_UTF8):
-        return "utf_8"
-    if b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        sample = chunk[: 1 << 16]
-    else:
-        words = itertools.islice(re.finditer(rb"[\x80-\xff][^\s,;\"]{0,200}", chunk), 500)
-        spans = [word.span() for word in words]
+    start = 0
+    if not _may_be_utf16(chunk):
+        first = _NOT_ASCII.search(chunk)
+        start = max(first.start() - 1000, 0) if first else 0
+        text, _ = codecs.utf_8_decode(chunk[start : start + _SAMPLE_BYTES], "replace", False)
         # One damaged record must not turn the rest of a UTF-8 file into nonsense.
-        if 2 * sum(_is_utf8(chunk[start:end]) for start, end in spans) > len(spans):
-            return "utf_8"
-        lines = [line for line in chunk.splitlines()[:-1] if not line.isascii()]
-        sample = b"\n".join(lines[:500]) if len(chunk) == limits.BLOCK_BYTES and lines else chunk
-    from charset_normalizer import from_bytes
+        not_ascii = len(text) - len(text.encode("ascii", "ignore"))
+        if 3 * text.count("\ufffd") <= not_ascii:
+            return "utf-8"
+    import chardet
 
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return match.encoding if match else "utf_8"
+    sample = chunk[start : start + _SAMPLE_BYTES]
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)
+    return found["encoding"] or "utf-8"
 
 
-def _is_utf8(word: bytes) -> bool:
-    return "\ufffd" not in codecs.utf_8_decode(word, "replace", len(word) <= 200)[0]
+def _may_be_utf16(chunk: bytes) -> bool:
+    return b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def _raw_chunks(source: Source) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ OUTAGE_PATIENCE_SECONDS = 60.0
 
 _CONFIG = Config(
     connect_timeout=4,
-    read_timeout=15,
+    read_timeout=10,
     retries={"total_max_attempts": 1},  # botocore's own retries do not cover reading the body.
     max_pool_connections=32,
     request_checksum_calculation="when_required",  # Many S3 servers refuse the newer checksums.

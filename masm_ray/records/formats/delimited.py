@@ -39,10 +39,9 @@ def read(source: Source) -> Iterator[Block]:
     for piece in itertools.chain([b""], pieces, [None]):
         pending += piece or b""
         while pending:
-            is_final = piece is None or len(pending) > limits.MAX_RECORD_BYTES + len(piece)
             parsed = _parse_well_formed(pending, header.names, delimiter, line)
             block, used, line = parsed or _parse_any(
-                pending, header.names, delimiter, line, is_final
+                pending, header.names, delimiter, line, more_follows=piece is not None
             )
             pending = pending[used:]
             yield without_empty_rows(block)
@@ -101,7 +100,7 @@ def _parse_well_formed(
 
 
 def _parse_any(
-    data: bytes, names: list[str], delimiter: str, first_line: int, is_final: bool
+    data: bytes, names: list[str], delimiter: str, first_line: int, more_follows: bool
 ) -> tuple[Block, int, int]:
-    scanner = RowScanner(decode(data), delimiter, first_line, more_follows=not is_final)
+    scanner = RowScanner(decode(data), delimiter, first_line, more_follows)
     return block_of_rows(list(scanner), names), scanner.bytes_read(), scanner.line

@@ -24,7 +24,7 @@ class RowScanner:
         self._text = text
         self._position = 0
         self._delimiter = delimiter
-        self._may_wait = more_follows
+        self._more_follows = more_follows
         self._bare_cell = re.compile(rf"([^{delimiter}\r\n]*)({re.escape(delimiter)}|\r\n?|\n|\Z)")
         self._cell_end = re.compile(rf" *({re.escape(delimiter)}|\r\n?|\n)")
 
@@ -42,7 +42,8 @@ class RowScanner:
         separator = self._delimiter
         while separator == self._delimiter:
             quoted = _QUOTED.match(text, position)
-            if quoted and not quoted[2] and self._may_wait:
+            may_grow = self._more_follows and len(text) - position <= limits.MAX_RECORD_BYTES
+            if quoted and not quoted[2] and may_grow:
                 return None
             end = self._cell_end.match(text, quoted.end()) if quoted and quoted[2] else None
             if quoted and end:

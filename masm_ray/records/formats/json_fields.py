@@ -17,10 +17,9 @@ def fields_of(value: Any) -> Fields | str:
     """The object's flattened fields, or why it has none."""
     if not isinstance(value, dict):
         return "the record is not a JSON object"
-    fields: Fields = {}
-    if not _flatten(value, "", fields, MAX_NESTING):
+    if _is_deeper(value, MAX_NESTING):
         return f"the record is nested over the limit of {MAX_NESTING} levels"
-    return fields
+    return _flattened(value, "")
 
 
 def block_of_fields(rows: Sequence[tuple[int, Fields | str]], source: Source) -> Block:
@@ -39,13 +38,21 @@ def block_of_fields(rows: Sequence[tuple[int, Fields | str]], source: Source) ->
     )
 
 
-def _flatten(record: Fields, prefix: str, fields: Fields, levels_left: int) -> bool:
+def _is_deeper(container: Fields | list[Any], levels: int) -> bool:
+    items = container.values() if isinstance(container, dict) else container
+    return levels == 0 or any(
+        _is_deeper(item, levels - 1) for item in items if isinstance(item, dict | list)
+    )
+
+
+def _flattened(record: Fields, prefix: str) -> Fields:
+    fields: Fields = {}
     for key, value in record.items():
-        if not isinstance(value, dict):
+        if isinstance(value, dict):
+            fields |= _flattened(value, f"{prefix}{key}.")
+        else:
             fields[prefix + key] = value
-        elif levels_left == 1 or not _flatten(value, f"{prefix}{key}.", fields, levels_left - 1):
-            return False
-    return True
+    return fields
 
 
 def _column(values: list[Any]) -> pa.Array:

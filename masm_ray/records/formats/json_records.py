@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from masm_ray.errors import MasmError
@@ -66,7 +67,7 @@ def _parse_line(text: bytes) -> Fields | str:
     if text.startswith(OVERSIZED_LINE):
         return limits.OVERSIZED
     try:
-        return fields_of(json.loads(text.decode("utf-8-sig"), strict=False))
+        return fields_of(json.loads(text.decode("utf-8-sig").rstrip(", \t"), strict=False))
     except UnicodeDecodeError:
         return UNDECODABLE
     except (ValueError, RecursionError):
@@ -110,8 +111,14 @@ def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table |
         return None
     table = table.drop_columns([name for name in absent if table[name].null_count == len(table)])
     table = flatten_structs(table)
+    if any(map(_may_be_rounded, table.columns)):
+        return None
     columns = [column if is_list(column) else column_as_text(column) for column in table.columns]
     return pa.table(columns, names=table.column_names)
+
+
+def _may_be_rounded(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
 
 
 def _names(fields: list[pa.Field]) -> list[str]:

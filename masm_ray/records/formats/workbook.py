@@ -1,7 +1,9 @@
 """Excel workbooks: every sheet that has the required columns, in order."""
 
 import itertools
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
@@ -9,6 +11,9 @@ from masm_ray.records import limits
 from masm_ray.records.cells import value_as_text
 from masm_ray.records.formats.grid import Row, block_of_rows, find_header, without_empty_rows
 from masm_ray.records.source import Block, Source
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
+_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -36,25 +41,40 @@ def _sheets(source: Source) -> Iterator[Iterator[Row]]:
     with source.file.location.open_input() as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-            if unpacked > limits.MAX_WORKBOOK_BYTES:
-                raise MasmError(
-                    f"{source} unpacks to over the limit of {limits.MAX_WORKBOOK_BYTES >> 20:,} MB "
-                    "for a workbook, so save it as CSV."
-                )
+                _check_size(archive, source)
             stream.seek(0)
             workbook = CalamineWorkbook.from_filelike(stream)
             for name in workbook.sheet_names:
-                sheet = workbook.get_sheet_by_name(name)
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.height:
                     yield (
                         Row(line, [value_as_text(cell) or "" for cell in cells])
                         for line, cells in enumerate(sheet.iter_rows(), 1)
                     )
-        except (zipfile.BadZipFile, CalamineError):
+        except (CalamineError, *_ZIP_ERRORS):
             raise MasmError(
                 f"{source} is damaged, has a password or is not an xlsx workbook."
             ) from None
+
+
+def _check_size(archive: zipfile.ZipFile, source: Source) -> None:
+    """Calamine holds a sheet's whole rectangle in memory, and aborts the process if it cannot."""
+    if sum(member.file_size for member in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+        raise MasmError(
+            f"{source} unpacks to over the limit of {limits.MAX_WORKBOOK_BYTES >> 20:,} MB for a "
+            "workbook, so save it as CSV."
+        )
+    for name in archive.namelist():
+        with archive.open(name) as member:
+            corner = _LAST_CELL.search(member.read(4096))
+        if corner:
+            width = sum((code - ord("@")) * 26**i for i, code in enumerate(reversed(corner[1])))
+            if width * int(corner[2]) > limits.MAX_SHEET_CELLS:
+                raise MasmError(
+                    f"{source} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, "
+                    f"over the limit of {limits.MAX_SHEET_CELLS:,} cells, so delete its unused "
+                    "rows and columns."
+                )
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:

@@ -13,7 +13,7 @@ from masm_ray.records.cells import column_as_text
 
 def write(stream: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     for table in tables:
-        parts = []
+        parts: list[str | pa.ChunkedArray] = []
         for name, column in zip(schema.names, table.columns, strict=True):
             key = json.dumps(name, ensure_ascii=False)
             parts += [f", {key}: " if parts else f"{{{key}: ", _as_json(column).fill_null("null")]
