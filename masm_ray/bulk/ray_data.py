@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 MIB = 2**20
 CLASSIFIER_ROOM = 1024 * MIB  # of an embedded object store; only what is used takes memory
-IN_FLIGHT_PER_WORKER = 96 * MIB
+IN_FLIGHT_PER_WORKER = 64 * MIB
 WORKERS_PER_READER = 4
 
 

@@ -1,18 +1,15 @@
 """Joining a cluster when there is one to join."""
 
-import logging
 import os
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from masm_ray.errors import MasmError
 
 CONNECT_TIMEOUT_SECONDS = 10
-QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
 
 
 def cluster_address(address: str | None = None) -> str | None:
@@ -36,19 +33,14 @@ def connect(
     """
     if _already_connected():
         yield
-        return
-    if cluster := cluster_address(address):
-        session = _joined(cluster)
+    elif cluster := cluster_address(address):
+        with _joined(cluster):
+            yield
     else:
         from masm_ray.cluster.embedded import embedded_ray
 
-        session = embedded_ray(
-            num_cpus=logical_cpus, object_store_memory=object_store_bytes, **QUIET
-        )
-    # Ray's C++ core prints to the terminal whatever the Python log level.
-    core_log_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
-    with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_log_level), session:
-        yield
+        with embedded_ray(num_cpus=logical_cpus, object_store_memory=object_store_bytes):
+            yield
 
 
 def check_reachable(address: str) -> None:
@@ -77,9 +69,11 @@ def _already_connected() -> bool:
 def _joined(address: str) -> Iterator[None]:
     import ray
 
+    from masm_ray.cluster.quiet import init_quietly
+
     check_reachable(address)
     try:
-        ray.init(address, **QUIET)
+        init_quietly(address)
     except ray.exceptions.AuthenticationError:
         raise MasmError(
             f"The Ray cluster at {address} needs its token in RAY_AUTH_TOKEN or ~/.ray/auth_token."

@@ -11,7 +11,9 @@ from unittest.mock import patch
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+from masm_ray.cluster.quiet import init_quietly
 
 PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, makes the node's address 127.0.0.1
@@ -36,6 +38,8 @@ def embedded_ray(**options: Any) -> Iterator[None]:
             )
         )
         stack.enter_context(patch.dict(os.environ, PRIVATE_ENVIRONMENT))
+        # Arrow's allocator otherwise holds on to about 100 MB of freed memory in each worker.
+        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
         # A token of this run's own keeps the machine's other users out, and the home folder clean.
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         tokens = AuthenticationTokenLoader.instance()
@@ -46,7 +50,7 @@ def embedded_ray(**options: Any) -> Iterator[None]:
         for starter in UNWANTED_PROCESSES:
             stack.enter_context(patch.object(Node, starter, lambda *args, **kwargs: None))
         stack.callback(ray.shutdown)
-        ray.init(
+        init_quietly(
             "local",
             include_dashboard=False,
             _temp_dir=session_folder,

@@ -1,0 +1,33 @@
+"""Starting Ray without its logs on the user's terminal."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import ray
+
+STDERR = 2
+
+
+def init_quietly(address: str, **options: Any) -> None:
+    # Ray's C++ core prints whatever the Python log level, and even announces its own level.
+    core_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_level), _stderr_discarded():
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+
+
+@contextmanager
+def _stderr_discarded() -> Iterator[None]:
+    sys.stderr.flush()
+    original = os.dup(STDERR)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), STDERR)
+        yield
+    finally:
+        os.dup2(original, STDERR)
+        os.close(original)
