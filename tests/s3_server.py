@@ -13,8 +13,6 @@ import pytest
 
 BUCKET = "masm-tests"
 KEY, SECRET = "test-key", "test-secret"
-# By default SeaweedFS makes seven volumes, and holds writes for 15 s while it waits to.
-QUICK_START = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
 
 def free_ports(count):
@@ -42,7 +40,7 @@ class S3Server:
         with open(self.folder / "server.log", "ab") as log:
             self.process = subprocess.Popen(
                 self._command(),
-                env=os.environ | self.environment | QUICK_START,
+                env=os.environ | self.environment,
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
@@ -84,7 +82,9 @@ class S3Server:
             try:
                 if not client.list_buckets()["Buckets"]:
                     client.create_bucket(Bucket=BUCKET)
-                client.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
+                # After its first write, SeaweedFS holds others until it is 15 s old.
+                for key in ("first", "ready"):
+                    client.put_object(Bucket=BUCKET, Key=key, Body=b"ready")
                 return
             except (BotoCoreError, ClientError):
                 time.sleep(0.2)
