@@ -184,3 +184,10 @@ def test_files_that_are_not_read_are_reported(save, tmp_path):
 def test_naming_columns_does_not_load_arrow():
     code = "import sys, masm_ray.records.columns; assert 'pyarrow' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("word", [b"note", b"rent"], ids=["in a name", "in a text"])
+def test_parquet_with_bytes_that_are_not_utf8_is_called_damaged(save, read, word):
+    content = as_parquet(pa.table({"text": ["rent"], "note": ["a"]}))
+    with pytest.raises(MasmError, match="is damaged"):
+        read(save("a.parquet", content.replace(word, b"\xff" * 4)))

@@ -18,9 +18,10 @@ def read(source: Source) -> Iterator[Block]:
     line = 1
     try:
         for table in _tables(source):
+            table.validate(full=True)
             yield Block.of(flatten_structs(table), np.arange(line, line + len(table)))
             line += len(table)
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, UnicodeError):
         raise MasmError(f"{source} is damaged, or is not a Parquet file.") from None
 
 
