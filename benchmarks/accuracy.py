@@ -1,0 +1,115 @@
+"""Accuracy on a folder of tasks, beside logistic regression on the same encoder and on TF-IDF.
+
+    python benchmarks/accuracy.py TASKS [--shots 5] [--only NAME ...]
+
+A task is a folder of `examples-N.csv` (one a draw), `corpus.jsonl.gz`, `test.jsonl.gz` and
+`answers.jsonl.gz`. Nothing is fitted on the test records.
+"""
+
+import argparse
+import gzip
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from masm_ray import Classifier, Columns, Effort
+from masm_ray.encoders.base import Encoder
+from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
+from masm_ray.model import Model
+from masm_ray.records import read_examples
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def remember_vectors(encoder: Encoder, cache: dict[str, torch.Tensor]) -> None:
+    """Draws share a corpus, and a text's vector never depends on its batch: embed each once."""
+    embed = encoder.embed
+
+    def remembering(texts: Sequence[str]) -> torch.Tensor:
+        new = [text for text in dict.fromkeys(texts) if text not in cache]
+        cache.update(zip(new, embed(new), strict=True))
+        return torch.stack([cache[text] for text in texts]) if texts else embed([])
+
+    encoder.embed = remembering  # type: ignore[method-assign]
+
+
+def first_examples(path: Path, shots: int) -> list[tuple[str, str]]:
+    seen: Counter[str] = Counter()
+    pairs = []
+    for row in read_examples(path, Columns()).to_pylist():
+        seen[row["label"]] += 1
+        if seen[row["label"]] <= shots:
+            pairs.append((row["text"], row["label"]))
+    return pairs
+
+
+def score_task(task: Path, shots: int, vectors: Path | None) -> dict[str, float]:
+    corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
+    answers = {row["id"]: row["label"] for row in read_lines(task / "answers.jsonl.gz")}
+    test = read_lines(task / "test.jsonl.gz")
+    texts, truth = [row["text"] for row in test], np.array([answers[row["id"]] for row in test])
+
+    encoder = default_encoder(corpus)
+    model = Model.pretrained(encoder).for_inference()
+    kept = vectors / f"{task.name}.pt" if vectors else None
+    cache = torch.load(kept) if kept and kept.exists() else {}
+    remember_vectors(model.encoder, cache)
+    analyzer = "word" if encoder == ENGLISH_ENCODER else "char"
+    tfidf = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    peers = {"encoder + LR": model.encoder.embed, "TF-IDF + LR": tfidf.fit(corpus).transform}
+
+    draws = []
+    for path in sorted(task.glob("examples-*.csv")):
+        examples = first_examples(path, shots)
+        classifier = Classifier.fit(examples, task / "corpus.jsonl.gz", model=model)
+        results = {effort: classifier.predict(texts, effort) for effort in Effort}
+        guesses = {str(effort): table["label"].to_pylist() for effort, table in results.items()}
+        known, labels = zip(*examples, strict=True)
+        for name, features in peers.items():
+            peer = LogisticRegression(C=100, max_iter=1000).fit(features(known), labels)
+            guesses[name] = peer.predict(features(texts))
+        scores = {name: np.mean(truth == np.array(guess)) for name, guess in guesses.items()}
+        answerers = np.array(results[Effort.BALANCED]["answered_by"].to_pylist())
+        draws.append(scores | {"% to teacher": np.mean(answerers == "teacher")})
+    if kept:
+        torch.save(cache, kept)
+    return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
+
+
+def print_row(*cells: str | float) -> None:
+    shown = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
+    print("|", " | ".join(shown), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--shots", type=int, default=5)
+    parser.add_argument("--only", nargs="+", help="the tasks to run")
+    parser.add_argument("--vectors", type=Path, help="a folder that keeps embeddings between runs")
+    arguments = parser.parse_args()
+    if arguments.vectors:
+        arguments.vectors.mkdir(parents=True, exist_ok=True)
+
+    rows: list[dict[str, float]] = []
+    for name in arguments.only or sorted(task.name for task in arguments.tasks.iterdir()):
+        rows.append(score_task(arguments.tasks / name, arguments.shots, arguments.vectors))
+        if len(rows) == 1:
+            print_row("Task", *rows[0])
+            print_row(*["---"] * (1 + len(rows[0])))
+        print_row(name, *rows[-1].values())
+    print_row("Mean", *(float(np.mean([row[name] for row in rows])) for name in rows[0]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+"""Few-shot classification of disputes, legal questions and judicial records."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
+
+if TYPE_CHECKING:
+    from masm_ray.bulk import read_results
+    from masm_ray.classifier import Classifier
+    from masm_ray.records.columns import Columns
+
+__all__ = ["Classifier", "Columns", "Effort", "MasmError", "read_results"]
+
+# Imported on first use, so that `masm --help` loads no numerical library.
+_HOMES = {"Classifier": "classifier", "Columns": "records.columns", "read_results": "bulk"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

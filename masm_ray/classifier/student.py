@@ -1,0 +1,71 @@
+"""The fast half of a classifier: a linear model over words and pairs of words."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+from safetensors.numpy import load, save
+
+from masm_ray.text.lexicon import Lexicon
+from masm_ray.text.terms import Array
+
+
+class Choices(NamedTuple):
+    """For each record: the best class, its probability, and its logit's lead over the next."""
+
+    best: Array
+    confidence: Array
+    lead: Array
+
+
+def choose(logits: Array) -> Choices:
+    best, lead = _best_two(logits)
+    odds = logits - np.take_along_axis(logits, best[:, None], 1)
+    return Choices(best, 1 / np.exp(odds, out=odds).sum(1), lead)
+
+
+@njit(cache=True, nogil=True)
+def _best_two(logits: Array) -> Any:
+    best, lead = np.empty(len(logits), np.int32), np.empty(len(logits), np.float32)
+    for row in range(len(logits)):
+        first, second, place = np.float32(-np.inf), np.float32(-np.inf), 0
+        for column in range(logits.shape[1]):
+            value = logits[row, column]
+            place = column if value > first else place
+            first, second = max(first, value), max(second, min(first, value))
+        best[row], lead[row] = place, first - second
+    return best, lead
+
+
+def sureness(lead: Array, familiar: Array) -> Array:
+    """A lead counts for less when few of the record's terms are known."""
+    product: Array = lead * familiar
+    return product
+
+
+@dataclass(frozen=True)
+class Student:
+    """Records whose `sureness` is at most `doubt` go to the teacher at `balanced` effort."""
+
+    lexicon: Lexicon
+    weights: Array
+    bias: Array
+    doubt: float
+
+    def logits(self, texts: pa.LargeStringArray) -> tuple[Array, Array]:
+        """The logits, and each text's share of known terms (NaN when it has no word)."""
+        logits, familiar = self.lexicon.project(texts, self.weights)
+        logits += self.bias
+        return logits, familiar
+
+    def to_buffer(self) -> pa.Buffer:
+        arrays = {"weights": self.weights, "bias": self.bias, "doubt": np.array([self.doubt])}
+        return pa.py_buffer(save(arrays | self.lexicon.arrays()))
+
+    @classmethod
+    def from_buffer(cls, buffer: pa.Buffer) -> Self:
+        arrays = load(buffer.to_pybytes())
+        lexicon = Lexicon(*(arrays[name] for name in Lexicon.ARRAYS))
+        return cls(lexicon, arrays["weights"], arrays["bias"], float(arrays["doubt"][0]))

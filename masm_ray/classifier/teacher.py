@@ -1,0 +1,61 @@
+"""The accurate, slow half of a classifier: a model adapted to one set of classes."""
+
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+from safetensors.torch import load, save
+from torch.nn.functional import one_hot
+
+from masm_ray.classifier.calibration import best_scale
+from masm_ray.episodes.task import Encoded, Task
+from masm_ray.methods.base import State
+from masm_ray.methods.parts.trust import spread_of
+from masm_ray.model.model import Model, nested, unnested
+from masm_ray.storage.bundle import Bundle
+from masm_ray.text.terms import Array
+
+_MODEL = "model/"
+_TEXTS_AT_ONCE = 4096
+
+
+class Teacher:
+    def __init__(self, model: Model, state: State) -> None:
+        self.model = model
+        self._state = state
+
+    @classmethod
+    def fit(cls, model: Model, task: Task) -> Self:
+        state = model.method.adapt(task)
+        teacher = cls(model, {**state, "scale": torch.tensor(1.0)})
+        spread = spread_of(torch.from_numpy(teacher.score(Encoded.join(task.examples, task.names))))
+        held_out = model.method.held_out_scores(task, state).numpy()
+        truth = one_hot(task.labels, task.classes).numpy()
+        teacher._state["scale"] = torch.tensor(best_scale(held_out, truth, 1.5 / float(spread)))
+        return teacher
+
+    def score(self, records: Encoded) -> Array:
+        """Calibrated logits."""
+        return (self.model.method.score(self._state, records) * self._state["scale"]).numpy()
+
+    def logits(self, texts: pa.LargeStringArray) -> Array:
+        parts = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+        return np.concatenate(
+            [
+                self.score(Encoded(part, self.model.encoder.embed(part.to_pylist())))
+                for part in parts
+            ]
+        )
+
+    def to_bundle(self) -> Bundle:
+        state = {name: tensor.contiguous() for name, tensor in self._state.items()}
+        return {
+            "teacher.safetensors": pa.py_buffer(save(state)),
+            **nested(_MODEL, self.model.to_bundle()),
+        }
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        model = Model.from_bundle(unnested(_MODEL, bundle)).for_inference()
+        return cls(model, load(bundle["teacher.safetensors"].to_pybytes()))

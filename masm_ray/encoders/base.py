@@ -1,0 +1,76 @@
+"""What every encoder offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from masm_ray.storage.bundle import Bundle
+
+_CHARACTERS_AT_ONCE = 500_000
+
+
+class Encoder(nn.Module, ABC):
+    """Turns each text into one vector, whatever else is in its batch.
+
+    `tokenize` holds no trainable part, so training runs it once a text and `forward` often.
+    """
+
+    kind: ClassVar[str]
+    name: str
+    dimension: int
+
+    @abstractmethod
+    def tokenize(self, texts: Sequence[str]) -> list[Any]:
+        """One item a text, in the form that `forward` takes."""
+
+    @abstractmethod
+    def forward(self, tokens: Sequence[Any]) -> Tensor:
+        """A float32 matrix with one row an item."""
+
+    @abstractmethod
+    def to_bundle(self) -> Bundle:
+        """The files that `from_bundle` needs, none of them a pickle."""
+
+    @classmethod
+    @abstractmethod
+    def from_bundle(cls, name: str, bundle: Bundle) -> Self:
+        """Rebuild an encoder without the network."""
+
+    def for_inference(self) -> Self:
+        """Move to the best device and precision. The weights can no longer be trained."""
+        return self.to(best_device()).eval().requires_grad_(False)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @torch.no_grad()
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """The texts' vectors on the CPU, computed in bounded memory."""
+        rows = [self(self.tokenize(texts[part])).cpu() for part in _parts(texts)]
+        return torch.cat(rows) if rows else torch.empty(0, self.dimension)
+
+
+def _parts(texts: Sequence[str]) -> Iterator[slice]:
+    start = characters = 0
+    for end, text in enumerate(texts, 1):
+        characters += len(text) + 20
+        if characters >= _CHARACTERS_AT_ONCE or end == len(texts):
+            yield slice(start, end)
+            start, characters = end, 0
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def fast_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; elsewhere it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    features = torch.cpu.get_capabilities()
+    return torch.bfloat16 if features.get("avx512_bf16") else torch.float32

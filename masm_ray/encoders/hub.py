@@ -1,0 +1,49 @@
+"""Finding a pretrained encoder's files, and choosing one for a corpus."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from masm_ray.errors import MasmError
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_EXPORTS = ["onnx/*", "openvino/*"]
+# The English encoder cannot read other scripts at all, so a small share decides.
+_MOST_FOREIGN = 0.05
+
+
+def default_encoder(*samples: Sequence[str]) -> str:
+    """The English encoder, unless any of the samples is partly in another script."""
+    from masm_ray.text.characters import foreign_share
+
+    foreign = any(foreign_share(texts[:2000]) > _MOST_FOREIGN for texts in samples)
+    return MULTILINGUAL_ENCODER if foreign else ENGLISH_ENCODER
+
+
+def fetch_encoder(name: str) -> Path:
+    """The folder of a sentence-transformers model. The hub is asked only on first use."""
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        weights = try_to_load_from_cache(name, "model.safetensors")
+        if isinstance(weights, str) and _is_whole(Path(weights).parent):
+            return Path(weights).parent
+        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_EXPORTS))
+        if not any(folder.rglob("*.safetensors")):
+            snapshot_download(name, allow_patterns=["*pytorch_model.bin"])
+    except (OSError, ValueError) as error:
+        raise MasmError(
+            f"The encoder {name} is not a folder and could not be downloaded from huggingface.co; "
+            "check the name, or copy the model to this machine and give its folder as --encoder."
+        ) from error
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether an earlier download, perhaps interrupted, left all that the defaults need."""
+    needed = ("config.json", "modules.json", "sentence_bert_config.json", "tokenizer.json")
+    return all((folder / name).exists() for name in (*needed, "1_Pooling/config.json"))

@@ -1,0 +1,1 @@
+"""Few-shot tasks, and the sampling of episodes."""

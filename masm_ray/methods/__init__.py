@@ -1,0 +1,24 @@
+"""Few-shot methods, one a file. `masm` in `masm.py` is found by its name alone."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING
+
+from masm_ray.errors import MasmError
+
+if TYPE_CHECKING:
+    from masm_ray.methods.base import Method
+
+DEFAULT_METHOD = "adaptive"
+
+
+def method_names() -> list[str]:
+    files = (module.name for module in iter_modules(__path__) if not module.ispkg)
+    return sorted(name.replace("_", "-") for name in files if name != "base")
+
+
+def method_class(name: str) -> "type[Method]":
+    if name not in method_names():
+        raise MasmError(f"There is no method {name}; choose one of {', '.join(method_names())}.")
+    found: type[Method] = import_module(f"{__name__}.{name.replace('-', '_')}").METHOD
+    return found

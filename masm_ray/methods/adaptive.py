@@ -1,0 +1,113 @@
+"""The default method: named prototypes and a kernel ridge, self-trained on the corpus.
+
+As in MASM, a class starts from its name and adapts to unlabelled texts. Here the texts are a
+sample of the user's corpus, and the result is frozen. Each round labels the sample softly
+and refits. A text's next label comes from the fit that leaves it out, so that it cannot
+confirm its own mistake; both heads give that score in closed form.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot
+
+from masm_ray.episodes.task import Encoded, Task
+from masm_ray.methods.base import Method, State
+from masm_ray.methods.parts.trust import share_of_wording, spread_of, trust_in_names
+from masm_ray.methods.parts.views import fit_views, two_views
+
+NAME_WEIGHT = 2.0  # an example weighs 1
+_CORPUS_TEXT_WEIGHT = 0.1  # in the ridge
+_CORPUS_WEIGHT = 10.0  # in a prototype, all of its texts together
+_ROUNDS = 5
+_SHARPNESS = 4.0
+_PENALTY = 6e-4
+_LANDMARKS = 600
+_KERNEL_DECAY = 1.5
+
+
+class Adaptive(Method):
+    def adapt(self, task: Task) -> State:
+        everything = Encoded.join(task.examples, task.names, task.unlabelled)
+        state = fit_views(everything)
+        meaning, wording = two_views(state, everything)
+        members = _memberships(task, torch.cat([meaning, wording], 1))
+        known = len(members)
+        state["share"] = torch.tensor(share_of_wording((meaning[:known], wording[:known]), members))
+        points = _blend(state, meaning, wording)
+        order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+        state["landmarks"] = points[order[:_LANDMARKS]]
+
+        # Nyström features: their dot products approximate the kernel.
+        scales, axes = torch.linalg.eigh(_kernel(state, state["landmarks"]).double())
+        whitening = (axes / scales.clamp(min=1e-3).sqrt()).float()
+        features = torch.cat([points, _kernel(state, points) @ whitening], 1)
+        weights, held_out = _self_train(features, points.shape[1], members)
+        state["point_weights"] = weights[: points.shape[1]].clone()
+        state["landmark_weights"] = whitening @ weights[points.shape[1] :]
+        state["held_out"] = held_out[: len(task.examples)].clone()
+        return state
+
+    def score(self, state: State, records: Encoded) -> Tensor:
+        points = _blend(state, *two_views(state, records))
+        return points @ state["point_weights"] + _kernel(state, points) @ state["landmark_weights"]
+
+    def held_out_scores(self, task: Task, state: State) -> Tensor:
+        return state["held_out"]
+
+
+def _memberships(task: Task, points: Tensor) -> Tensor:
+    """The weight of each example, then of each name, in each class."""
+    examples = one_hot(task.labels, task.classes).float()
+    names = points[len(examples) : len(examples) + task.classes]
+    trust = max(trust_in_names(points[: len(examples)], examples, names), 1e-3)
+    # A class with no example has nothing but its name.
+    name_weights = NAME_WEIGHT * torch.where(examples.sum(0) > 0, trust, 1.0)
+    return torch.cat([examples, name_weights.diag()])
+
+
+def _blend(state: State, meaning: Tensor, wording: Tensor) -> Tensor:
+    return torch.cat([meaning * (1 - state["share"]).sqrt(), wording * state["share"].sqrt()], 1)
+
+
+def _kernel(state: State, points: Tensor) -> Tensor:
+    return (_KERNEL_DECAY * (points @ state["landmarks"].T - 1)).exp()
+
+
+def _self_train(features: Tensor, linear: int, members: Tensor) -> tuple[Tensor, Tensor]:
+    """Both heads as one weight matrix, and every row's leave-one-out scores.
+
+    The rows that `members` labels come first. Prototypes use the first `linear` columns.
+    """
+    known, points = len(members), features[:, :linear]
+    corpus_weights = torch.full((len(points) - known,), _CORPUS_TEXT_WEIGHT)
+    row_weights = torch.cat([members.sum(1), corpus_weights])[:, None]
+    gram = (features.T @ (features * row_weights)).double()
+    gram.diagonal().add_(_PENALTY * row_weights.sum())
+    solver = features @ torch.cholesky_inverse(torch.linalg.cholesky(gram)).float()
+    influence = (features * solver).sum(1, keepdim=True)
+    kept = (1 - influence * row_weights).clamp(min=1e-3)
+    self_dots = points.square().sum(1, keepdim=True)
+
+    scores = points @ normalize(members.T @ points[:known]).T
+    for _ in range(_ROUNDS if len(corpus_weights) else 1):
+        guesses = (_SHARPNESS * scores[known:] / spread_of(scores)).softmax(1)
+
+        targets = torch.cat([members, _CORPUS_TEXT_WEIGHT * guesses])
+        # Halfway between trusting the corpus's class shares and taking them to be equal.
+        targets = targets / targets.sum(0).sqrt()
+        ridge = solver.T @ targets
+        by_ridge = (features @ ridge - influence * targets) / kept
+
+        shares = torch.cat([members, guesses * _CORPUS_WEIGHT / (guesses.sum(0) + _CORPUS_WEIGHT)])
+        prototypes = shares.T @ points
+        dots = points @ prototypes.T
+        squared_norms = prototypes.square().sum(1) + shares * (shares * self_dots - 2 * dots)
+        by_prototype = (dots - shares * self_dots) / squared_norms.clamp(min=1e-2).sqrt()
+
+        scores = by_ridge / spread_of(by_ridge) + by_prototype / spread_of(by_prototype)
+    weights = ridge / spread_of(by_ridge)
+    weights[:linear] += normalize(prototypes).T / spread_of(by_prototype)
+    return weights / spread_of(scores), scores / spread_of(scores)
+
+
+METHOD = Adaptive

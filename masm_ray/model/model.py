@@ -1,0 +1,71 @@
+"""A model knows no classes: it is an encoder and a method."""
+
+import json
+from typing import Any, Self
+
+import pyarrow as pa
+from safetensors.torch import load, save
+from torch import nn
+
+from masm_ray.encoders.base import Encoder
+from masm_ray.encoders.loading import encoder_class, pretrained_encoder
+from masm_ray.methods import DEFAULT_METHOD, method_class
+from masm_ray.storage.bundle import Bundle, load_bundle, save_bundle
+from masm_ray.storage.search import Pattern
+
+FORMAT_VERSION = 1
+_ENCODER = "encoder/"
+
+
+class Model(nn.Module):
+    def __init__(self, encoder: Encoder, method: str = DEFAULT_METHOD, **options: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.method = method_class(method)(encoder.dimension, **options)
+        self.method_name = method
+        self._options = options
+
+    @classmethod
+    def pretrained(cls, encoder: str) -> Self:
+        """A sentence-transformers model, by hub name or folder, under the default method."""
+        return cls(pretrained_encoder(encoder))
+
+    def for_inference(self) -> Self:
+        self.encoder.for_inference()
+        self.method.cpu().eval().requires_grad_(False)
+        return self
+
+    def to_bundle(self) -> Bundle:
+        settings = {
+            "encoder": {"kind": self.encoder.kind, "name": self.encoder.name},
+            "method": {"name": self.method_name, "options": self._options},
+        }
+        return {
+            "settings.json": pa.py_buffer(json.dumps(settings, indent=2).encode()),
+            "method.safetensors": pa.py_buffer(save(self.method.state_dict())),
+            **nested(_ENCODER, self.encoder.to_bundle()),
+        }
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        settings = json.loads(bundle["settings.json"].to_pybytes())
+        kind, name = settings["encoder"]["kind"], settings["encoder"]["name"]
+        encoder = encoder_class(kind).from_bundle(name, unnested(_ENCODER, bundle))
+        model = cls(encoder, settings["method"]["name"], **settings["method"]["options"])
+        model.method.load_state_dict(load(bundle["method.safetensors"].to_pybytes()))
+        return model
+
+    def save(self, where: Pattern) -> None:
+        save_bundle(self.to_bundle(), where, "model", FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, where: Pattern) -> Self:
+        return cls.from_bundle(load_bundle(where, "model", FORMAT_VERSION)[0])
+
+
+def nested(folder: str, bundle: Bundle) -> Bundle:
+    return {folder + name: content for name, content in bundle.items()}
+
+
+def unnested(folder: str, bundle: Bundle) -> Bundle:
+    return {name[len(folder) :]: file for name, file in bundle.items() if name.startswith(folder)}

@@ -1,0 +1,113 @@
+"""Compiled loops that turn the bytes of an Arrow string array into terms.
+
+A token is a run of letters and digits, or one Chinese character. A term is a token or two
+neighbouring tokens, and is known only by its hash. Saved classifiers hold these hashes, so
+a change to them needs a new classifier format.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+from numpy import uint64
+from numpy.typing import NDArray
+
+from masm_ray.text.characters import SEPARATOR, STANDS_ALONE, folding_table
+
+Texts = Iterable[str | None] | pa.Array | pa.ChunkedArray
+Array = NDArray[Any]
+
+_MIX = uint64(0x9E3779B97F4A7C15)
+_PAIR_MIX = uint64(0xC2B2AE3D27D4EB4F)
+_ONE, _HALF = uint64(1), uint64(32)
+
+
+def as_arrow(texts: Texts) -> pa.LargeStringArray:
+    """One Arrow array of the texts, with an empty string for each missing one."""
+    if not isinstance(texts, pa.Array | pa.ChunkedArray):
+        texts = pa.array(texts, pa.large_string(), from_pandas=True)
+    texts = texts.cast(pa.large_string())
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def raw_bytes(texts: pa.LargeStringArray) -> tuple[Array, Array]:
+    """The array's UTF-8 bytes and the offset of each text in them, without a copy."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.uint64, len(texts) + 1, 8 * texts.offset)
+    content = np.frombuffer(data or b"", np.uint8)
+    # Read-only and writable arrays would each be compiled for.
+    bounds.flags.writeable = content.flags.writeable = False
+    return content, bounds
+
+
+@njit(cache=True, nogil=True)
+def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) -> Any:
+    """Write the hashes of one text's tokens, then of its pairs; return how many there are."""
+    count, word, at = uint64(0), uint64(0), start
+    while at < end:
+        code = uint64(data[at])
+        at += _ONE
+        if code >= 0x80:
+            following = uint64(1 + (code >= 0xE0) + (code >= 0xF0))
+            code &= uint64(0x3F) >> following
+            for _ in range(min(following, end - at)):
+                code = (code << uint64(6)) | (uint64(data[at]) & uint64(0x3F))
+                at += _ONE
+            if code > 0xFFFF:  # rare Chinese characters count, emoji do not
+                letter = code | uint64(STANDS_ALONE) if code >= 0x20000 else uint64(SEPARATOR)
+            else:
+                letter = uint64(folding[code])
+            if letter >= STANDS_ALONE:
+                terms[count] = word
+                count += uint64(word != 0)
+                terms[count] = letter * _MIX
+                count += _ONE
+                word = uint64(0)
+                continue
+        else:
+            letter = uint64(folding[code])
+        # No branch at a word's end: the processor could not predict it.
+        terms[count] = word
+        count += uint64((letter == SEPARATOR) & (word != 0))
+        word = ((word ^ letter) * _MIX) & (uint64(0) - uint64(letter != SEPARATOR))
+    terms[count] = word
+    count += uint64(word != 0)
+    if count == 0:
+        return count
+    for first in range(count - _ONE):
+        left = terms[first]
+        terms[count + first] = (((left ^ (left >> _HALF)) * _PAIR_MIX) ^ terms[first + _ONE]) * _MIX
+    return count + count - _ONE
+
+
+@njit(cache=True, nogil=True)
+def scratch_for(bounds: Array) -> Array:
+    """Room for the terms of the longest text: at most a token and a pair for each byte."""
+    longest = 0
+    for row in range(len(bounds) - 1):
+        longest = max(longest, np.int64(bounds[row + 1] - bounds[row]))
+    return np.empty(2 * longest + 4, uint64)
+
+
+@njit(cache=True, nogil=True)
+def _distinct_terms(data: Array, bounds: Array, folding: Array) -> Array:
+    terms = scratch_for(bounds)
+    found = np.empty(2 * np.int64(bounds[-1] - bounds[0]) + 1, uint64)
+    total = 0
+    for row in range(len(bounds) - 1):
+        count = scan_terms(data, bounds[row], bounds[row + 1], folding, terms)
+        previous = uint64(0)
+        for term in np.sort(terms[:count]):
+            found[total] = term
+            total += term != previous
+            previous = term
+    return found[:total]
+
+
+def document_frequencies(texts: pa.LargeStringArray) -> tuple[Array, Array]:
+    """Each term of the texts, and the number of texts that hold it."""
+    return np.unique(_distinct_terms(*raw_bytes(texts), folding_table()), return_counts=True)

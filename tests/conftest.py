@@ -1,0 +1,31 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from masm_ray import Classifier
+
+pytest_plugins = ["tests.s3_server"]
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def column(path, name):
+    with (EXAMPLES / path).open(encoding="utf-8", newline="") as file:
+        return [row[name] for row in csv.DictReader(file)]
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    """Fitted on a corpus large enough that `balanced` uses both student and teacher."""
+    records = column("en/records.csv", "text")
+    sentences = [sentence for record in records for sentence in record.split(". ")]
+    corpus = records + sentences + column("en/history.csv", "text")
+    return Classifier.fit(EXAMPLES / "en/examples.csv", corpus, EXAMPLES / "en/labels.csv")
+
+
+@pytest.fixture(scope="session")
+def classifier_path(classifier, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "classifier"
+    classifier.save(path)
+    return path
