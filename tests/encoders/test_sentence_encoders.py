@@ -1,0 +1,95 @@
+import pytest
+import torch
+from sentence_transformers import SentenceTransformer
+from torch.nn.functional import cosine_similarity
+
+from masm_ray import MasmError
+from masm_ray.encoders.bert import BertEncoder
+from masm_ray.encoders.hub import (
+    ENGLISH_ENCODER,
+    MULTILINGUAL_ENCODER,
+    default_encoder,
+    fetch_encoder,
+)
+from masm_ray.encoders.library import LibraryEncoder
+from masm_ray.encoders.loading import pretrained_encoder
+from masm_ray.encoders.passages import even_spans
+from tests.conftest import column
+
+ENGLISH = column("en/records.csv", "text")[:20]
+CHINESE = column("zh/examples.csv", "text")[:8]
+
+
+def library_vectors(folder, texts):
+    return SentenceTransformer(str(folder), device="cpu").encode(texts, convert_to_tensor=True)
+
+
+@pytest.fixture(scope="module")
+def english():
+    return pretrained_encoder(ENGLISH_ENCODER).for_inference()
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"), [(ENGLISH_ENCODER, ENGLISH), (MULTILINGUAL_ENCODER, CHINESE)]
+)
+def test_the_packed_network_gives_the_librarys_vectors(name, texts):
+    encoder, expected = pretrained_encoder(name), library_vectors(fetch_encoder(name), texts)
+    assert isinstance(encoder, BertEncoder)
+    assert cosine_similarity(encoder.embed(texts), expected).min() > 0.99999
+    assert cosine_similarity(encoder.for_inference().embed(texts), expected).min() > 0.999
+
+
+def test_a_vector_does_not_depend_on_its_batch(english):
+    alone = torch.cat([english.embed([text]) for text in ENGLISH])
+    assert cosine_similarity(english.embed(ENGLISH), alone).min() > 0.99995
+
+
+def test_any_other_model_runs_through_the_library_and_saves_without_a_pickle(tmp_path):
+    model = SentenceTransformer(str(fetch_encoder(ENGLISH_ENCODER)), device="cpu")
+    model[1] = type(model[1])(384, pooling_mode="cls")
+    model.save(str(tmp_path), create_model_card=False)
+    encoder = pretrained_encoder(str(tmp_path)).for_inference()
+    assert isinstance(encoder, LibraryEncoder)
+    vectors = encoder.embed(ENGLISH)
+    assert cosine_similarity(vectors, library_vectors(tmp_path, ENGLISH)).min() > 0.999
+
+    bundle = encoder.to_bundle()
+    assert not [name for name in bundle if name.endswith((".bin", ".pt", ".pkl"))]
+    reloaded = LibraryEncoder.from_bundle("cls", bundle).for_inference()
+    torch.testing.assert_close(reloaded.embed(ENGLISH), vectors)
+    long = " ".join(ENGLISH * 3)
+    assert "".join(passage.content for passage in encoder.tokenize([long])[0]) == long
+
+
+def test_the_end_of_a_long_text_counts(english):
+    opening = "The hearing was opened and the parties were identified. " * 60
+    vectors = english.embed([opening, opening + "The dog bit the postman. " * 40, "dog bite"])
+    assert vectors[1] @ vectors[2] > vectors[0] @ vectors[2] + 0.1
+
+
+@pytest.mark.parametrize("length", [0, 1, 254, 255, 1000])
+def test_spans_cover_every_token_once_and_fit_the_window(length):
+    spans = even_spans(length, 254)
+    assert [token for start, end in spans for token in range(start, end)] == list(range(length))
+    assert max(end - start for start, end in spans) <= 254
+
+
+def test_the_text_picks_the_encoder():
+    assert default_encoder(ENGLISH, ["Café Müller owes €5 – “soon”"]) == ENGLISH_ENCODER
+    assert default_encoder(ENGLISH, CHINESE) == MULTILINGUAL_ENCODER
+    assert default_encoder(ENGLISH + CHINESE[:2]) == MULTILINGUAL_ENCODER
+
+
+def test_a_missing_or_empty_encoder_folder_is_named(tmp_path):
+    with pytest.raises(MasmError, match="absent is not a folder"):
+        pretrained_encoder(str(tmp_path / "absent"))
+    with pytest.raises(MasmError, match="not a usable sentence-transformers model"):
+        pretrained_encoder(str(tmp_path))
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_in_reduced_precision_agrees_with_the_cpu(english):
+    assert english.device.type == "cuda"
+    on_cpu = pretrained_encoder(ENGLISH_ENCODER).embed(ENGLISH)
+    assert cosine_similarity(english.embed(ENGLISH), on_cpu).min() > 0.999
