@@ -5,6 +5,7 @@ So no worker ever needs to see the driver's disk.
 """
 
 import logging
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -130,3 +131,5 @@ def _configure(context: ray.data.DataContext, in_flight_bytes: int, in_order: bo
     context.enable_progress_bars = False
     context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # Tuning advice for whoever wrote the pipeline, which a user cannot act on.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"ray\.data\.")

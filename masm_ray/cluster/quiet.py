@@ -9,6 +9,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
+from ray._private import ray_constants
 
 STDERR = 2
 
@@ -16,7 +17,12 @@ STDERR = 2
 def init_quietly(address: str, **options: Any) -> None:
     # Ray's C++ core prints whatever the Python log level, and even announces its own level.
     core_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
-    with patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_level), _stderr_discarded():
+    with (
+        patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_level),
+        # That handler answers a scheduler's SIGTERM with a native stack trace.
+        patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        _stderr_discarded(),
+    ):
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
 
 

@@ -1,0 +1,136 @@
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.dataset
+import pytest
+
+from masm_ray import MasmError, read_results
+from masm_ray.bulk import BulkJob, dataset, parts
+from masm_ray.storage import Location
+
+RECORDS = "examples/en/records.csv"
+
+
+@pytest.fixture(params=["local", "s3"])
+def out(request, tmp_path):
+    root = tmp_path if request.param == "local" else request.getfixturevalue("s3_bucket")
+    return Location.of(root) / "results"
+
+
+@pytest.fixture
+def run(classifier, out):
+    return lambda progress=None: BulkJob(RECORDS, out, effort="fast").run(classifier, progress)
+
+
+def names(out):
+    return {file.location.relative_to(out) for file in out.list_files()}
+
+
+def runs(table):
+    return set(table["run"].to_pylist())
+
+
+def test_a_rerun_replaces_the_results_and_leaves_no_old_part(run, out):
+    first, second = run(), run()
+    results = read_results(out)
+    assert len(results) == first.read == second.read
+    assert runs(results) == {second.run}
+    assert not any(first.run in name for name in names(out))
+
+
+def test_plain_parquet_readers_see_the_same_rows(classifier, tmp_path):
+    for _ in range(2):
+        BulkJob(RECORDS, tmp_path / "out", effort="fast").run(classifier)
+    assert pyarrow.dataset.dataset(tmp_path / "out").to_table() == read_results(tmp_path / "out")
+
+
+def test_the_manifest_has_counts_that_add_up(classifier, tmp_path):
+    records = tmp_path / "records.csv"
+    records.write_text("id,text\n1,my landlord kept the deposit\n2,\n3,no pay since May\n")
+    BulkJob(records, tmp_path / "out", effort="fast").run(classifier)
+    manifest = json.loads((tmp_path / "out/_manifests/00000001.json").read_text())
+    (entry,) = manifest["inputs"]
+    assert (entry["read"], entry["classified"], entry["rejected"]) == (3, 2, 1)
+    assert (entry["path"], entry["size"]) == (str(records), records.stat().st_size)
+    assert entry["classifier_version"] == classifier.version
+    assert [(part["rows"], part["sources"]) for part in manifest["parts"]] == [(3, [str(records)])]
+
+
+def test_an_interrupted_run_leaves_the_earlier_one_as_it_was(run, out, monkeypatch):
+    monkeypatch.setattr(parts, "ROWS_PER_PART", 1)
+    run()
+    before, files = read_results(out), names(out)
+
+    def interrupt(done):
+        assert any(name.startswith("_staging/") for name in names(out))
+        assert read_results(out) == before
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(interrupt)
+    assert (read_results(out), names(out)) == (before, files)
+
+
+def test_a_killed_runs_parts_are_ignored_and_then_swept_but_a_users_files_stay(run, out):
+    first = run()
+    rubbish = {"part-00000002-0123456789ab-00000.parquet"}
+    rubbish |= {"_staging/part-00000002-0123456789ab-00001.tmp"}
+    users = {"notes.txt", "part-0.parquet", "_staging/mine.tmp"}
+    for name in rubbish | users:
+        (out / name).write_bytes(b"x")
+    assert runs(read_results(out)) == {first.run}
+    run()
+    assert names(out) & (rubbish | users) == users
+
+
+@pytest.mark.parametrize("rows_per_part", [1, 10**6])
+def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part):
+    monkeypatch.setattr(parts, "ROWS_PER_PART", rows_per_part)
+    winners = []
+    with pytest.raises(MasmError, match="Another run published"):
+        run(lambda done: winners.append(run()))
+    assert runs(read_results(out)) == {winners[0].run}
+    assert names(out) == {"_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet"}
+
+
+def test_a_reader_overtaken_by_a_new_run_reads_the_new_one(run, out, monkeypatch):
+    run()
+    read_part, newer = dataset._read_part, []
+
+    def overtaken(location):
+        if not newer:
+            newer.append(run())
+        return read_part(location)
+
+    monkeypatch.setattr(dataset, "_read_part", overtaken)
+    assert runs(read_results(out)) == {newer[0].run}
+
+
+def test_a_folder_of_other_files_is_refused(run, out):
+    (out / "minutes.docx").write_bytes(b"x")
+    with pytest.raises(MasmError, match="not results"):
+        run()
+    assert names(out) == {"minutes.docx"}
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(run, out):
+    (out / "_manifests/00000001.json").write_bytes(b'{"format_version": 999}')
+    for action in (run, lambda: read_results(out)):
+        with pytest.raises(MasmError, match="newer masm-ray"):
+            action()
+
+
+def test_a_folder_without_a_finished_run_is_an_error(out):
+    with pytest.raises(MasmError, match="finished run"):
+        read_results(out)
+
+
+def test_results_still_read_after_the_folder_is_moved(classifier, tmp_path):
+    BulkJob(RECORDS, tmp_path / "here", effort="fast").run(classifier)
+    before = read_results(tmp_path / "here")
+    shutil.move(tmp_path / "here", tmp_path / "there")
+    assert read_results(tmp_path / "there") == before
+    assert before.schema.field("confidence").type == pa.float32()
+    assert set(before["source_file"].to_pylist()) == {str(Path(RECORDS).absolute())}

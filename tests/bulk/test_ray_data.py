@@ -1,0 +1,126 @@
+"""The pipeline on a real two-node cluster whose head, where the driver is, has no CPUs."""
+
+import gzip
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+import ray
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+from masm_ray import Effort, MasmError, read_results
+from masm_ray.bulk import BulkJob, batches
+from masm_ray.cluster import connect
+from masm_ray.storage import Location
+
+
+@pytest.fixture(scope="module")
+def cluster(s3_server):
+    with connect(logical_cpus=0):
+        address = ray.get_runtime_context().gcs_address
+        second = RayParams(
+            gcs_address=address,
+            node_ip_address="127.0.0.1",
+            num_cpus=2,
+            object_store_memory=2**30,
+            dashboard_agent_listen_port=0,
+        )
+        node = Node(second, head=False, shutdown_at_exit=False, spawn_reaper=False)
+        try:
+            yield address
+        finally:
+            node.kill_all_processes(check_alive=False, allow_graceful=True)
+
+
+@pytest.fixture(scope="module")
+def texts():
+    sample = pyarrow.csv.read_csv("examples/en/records.csv")["text"].to_pylist()
+    chance = random.Random(0)
+    return [" ".join(chance.sample(sample, chance.randint(1, 2))) for _ in range(1000)]
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    for effort in Effort:
+        monkeypatch.setitem(batches.BATCH_BYTES, effort, 8_000)
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def test_a_record_gets_the_same_answer_alone_in_any_batch_and_from_s3_to_s3(
+    s3_bucket, cluster, classifier, texts
+):
+    records, out = Location.of(s3_bucket) / "records", Location.of(s3_bucket) / "results"
+    rows = [{"id": f"{number:04d}", "text": text} for number, text in enumerate(texts)]
+    (records / "a.jsonl.gz").write_bytes(gzip.compress(json_lines(rows[:400])))
+    with (records / "b.parquet").open_output() as stream:
+        pq.write_table(pa.Table.from_pylist(rows[400:700]), stream)
+    with (records / "c.csv").open_output() as stream:
+        pyarrow.csv.write_csv(pa.Table.from_pylist(rows[700:]), stream)
+
+    summary = BulkJob(records, out).run(classifier)
+
+    bulk = read_results(out)
+    assert summary.on_ray
+    assert 0 < summary.by_teacher < len(texts)
+    assert bulk["id"].to_pylist() == [row["id"] for row in rows]
+    alone = pa.concat_tables(classifier.predict([text]) for text in texts)
+    backwards = classifier.predict(texts[::-1])[::-1]
+    for other in alone, backwards:
+        assert bulk["label"].to_pylist() == other["label"].to_pylist()
+        assert bulk["confidence"].to_pylist() == pytest.approx(
+            other["confidence"].to_pylist(), abs=0.02
+        )
+
+
+def test_files_with_different_columns_give_one_file_in_order_as_without_ray(
+    cluster, classifier, texts, tmp_path
+):
+    (tmp_path / "in").mkdir()
+    numbered = [{"text": text, "claim": number} for number, text in enumerate(texts)]
+    pq.write_table(pa.Table.from_pylist(numbered), tmp_path / "in/a.parquet")
+    (tmp_path / "in/b.csv").write_text("text,claim,court\nno pay since May,unknown,Leeds\n")
+    (tmp_path / "in/c.csv").write_text("")
+    (tmp_path / "in/d.jsonl").write_bytes(json_lines({"text": text} for text in texts) + b"{\n")
+
+    def results(use_ray):
+        out = tmp_path / f"{use_ray}.parquet"
+        BulkJob(tmp_path / "in", out, effort="fast", use_ray=use_ray).run(classifier)
+        return pq.read_table(out).drop_columns("run")
+
+    on_ray = results(True)
+    assert on_ray["text"].to_pylist() == [*texts, "no pay since May", *texts, None]
+    assert on_ray == results(False)
+
+
+def test_the_job_script_joins_its_cluster_and_a_tasks_error_is_one_sentence(
+    cluster, classifier_path, tmp_path, monkeypatch
+):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.csv").write_text("text\nmy landlord kept the deposit\n")
+    (tmp_path / "in/b.csv").write_text("ref,body\n1,CONFIDENTIAL\n")
+    monkeypatch.setenv("RAY_ADDRESS", cluster)
+    jobs_before = len(ray._private.state.jobs())
+    options = ["--classifier", classifier_path, "--out", tmp_path / "out", "--workers", "1"]
+
+    done = subprocess.run(
+        [sys.executable, Path("jobs/classify.py"), tmp_path / "in", *options],
+        capture_output=True,
+        text=True,
+    )
+
+    assert len(ray._private.state.jobs()) == jobs_before + 1
+    assert done.returncode == 1
+    (line,) = (done.stdout + done.stderr).splitlines()
+    assert line.startswith("Error: ") and "b.csv" in line and "CONFIDENTIAL" not in line
+    with pytest.raises(MasmError, match="finished run"):
+        read_results(tmp_path / "out")
