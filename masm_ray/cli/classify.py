@@ -1,5 +1,7 @@
 """`masm classify`."""
 
+import copy
+import gc
 from typing import Annotated
 
 from typer import Argument, Option
@@ -73,6 +75,10 @@ def classify(
             seed=seed,
             report=report,
         )
+        if job.use_ray:
+            # A copy has the weights but no built teacher, which only the workers need now.
+            fitted = copy.copy(fitted)
+            gc.collect()
     else:
         assert classifier is not None
         fitted = Classifier.load(classifier)
