@@ -16,8 +16,8 @@ _FOLDS, _ENOUGH_HELD_OUT = 8, 1500
 # With fewer corpus texts the student cannot be tested, so `balanced` never relies on it.
 _FEWEST_TO_TRUST = 100
 # The teacher is thousands of times slower. It gets more than the least share only while the
-# student is expected to lose over 1.5 points, and each ten records sent win back a right answer.
-_LEAST_SHARE, _TOLERATED_LOSS, _PRICE = 0.003, 0.015, 0.1
+# student is expected to lose over 1.5 points, and each record sent wins back its price.
+_LEAST_SHARE, _TOLERATED_LOSS = 0.003, 0.015
 
 
 def distil(texts: pa.LargeStringArray, logits: Array, unlabelled: int) -> tuple[Student, float]:
@@ -48,11 +48,17 @@ def distil(texts: pa.LargeStringArray, logits: Array, unlabelled: int) -> tuple[
     scale = np.float32(best_scale(held_out, beliefs, 1.0))
     choices = choose(held_out * scale)
     regrets = beliefs.max(1) - beliefs[np.arange(tested), choices.best]
-    doubt, share = doubt_threshold(sureness(choices.lead, familiar), regrets)
+    price = teacher_price(texts[:tested].nbytes / tested)
+    doubt, share = doubt_threshold(sureness(choices.lead, familiar), regrets, price)
     return Student(student.lexicon, student.weights * scale, student.bias * scale, doubt), share
 
 
-def doubt_threshold(sure: Array, regrets: Array) -> tuple[float, float]:
+def teacher_price(record_bytes: float) -> float:
+    """The right answers that one record sent to the teacher must win back: more for long ones."""
+    return float(np.clip(0.01 * np.sqrt(record_bytes), 0.1, 0.4))
+
+
+def doubt_threshold(sure: Array, regrets: Array, price: float) -> tuple[float, float]:
     """The sureness up to which records go to the teacher, and their share.
 
     A regret is the chance of being right that the teacher thinks the student gave away.
@@ -60,7 +66,7 @@ def doubt_threshold(sure: Array, regrets: Array) -> tuple[float, float]:
     order = np.argsort(sure, kind="stable")
     regained = np.concatenate([[0], np.cumsum(regrets[order])])
     needed = np.argmax(regained[-1] - regained <= _TOLERATED_LOSS * len(sure))
-    worthwhile = np.argmax(regained - _PRICE * np.arange(len(regained)))
+    worthwhile = np.argmax(regained - price * np.arange(len(regained)))
     sent = max(int(min(needed, worthwhile)), int(_LEAST_SHARE * len(sure)))
     return (float(sure[order[sent - 1]]) if sent else 0.0), sent / len(sure)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from masm_ray.text.class_names import describe_class
 from masm_ray.text.terms import Texts, as_arrow
 
 Examples = Pattern | Mapping[str, Iterable[str]] | Iterable[tuple[str | None, str]]
-Corpus = Pattern | Texts
+Corpus: TypeAlias = Pattern | Texts
 Labels = Pattern | Mapping[str, str | None] | Iterable[str]
 
 MAX_CLASSES = 2_000

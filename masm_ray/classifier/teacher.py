@@ -9,6 +9,7 @@ from safetensors.torch import load, save
 from torch.nn.functional import one_hot
 
 from masm_ray.classifier.calibration import best_scale
+from masm_ray.classifier.cross_validation import held_out_scores
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import State
 from masm_ray.methods.parts.trust import spread_of
@@ -18,6 +19,8 @@ from masm_ray.text.terms import Array
 
 _MODEL = "model/"
 _TEXTS_AT_ONCE = 4096
+# For scores of spread 1; calibration starts here.
+_USUAL_SCALE = 1.2
 
 
 class Teacher:
@@ -28,12 +31,11 @@ class Teacher:
     @classmethod
     def fit(cls, model: Model, task: Task) -> Self:
         state = model.method.adapt(task)
-        teacher = cls(model, {**state, "scale": torch.tensor(1.0)})
-        spread = spread_of(torch.from_numpy(teacher.score(Encoded.join(task.examples, task.names))))
-        held_out = model.method.held_out_scores(task, state).numpy()
-        truth = one_hot(task.labels, task.classes).numpy()
-        teacher._state["scale"] = torch.tensor(best_scale(held_out, truth, 1.5 / float(spread)))
-        return teacher
+        spread = spread_of(model.method.score(state, Encoded.join(task.names, task.unlabelled)))
+        scores, labels = held_out_scores(model.method, task, state)
+        truth = one_hot(labels, task.classes).numpy()
+        scale = best_scale(scores.numpy(), truth, _USUAL_SCALE / float(spread))
+        return cls(model, {**state, "scale": torch.tensor(scale)})
 
     def score(self, records: Encoded) -> Array:
         """Calibrated logits."""

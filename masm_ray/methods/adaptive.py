@@ -20,15 +20,17 @@ _CORPUS_TEXT_WEIGHT = 0.1  # in the ridge
 _CORPUS_WEIGHT = 10.0  # in a prototype, all of its texts together
 _ROUNDS = 5
 _SHARPNESS = 4.0
-_PENALTY = 6e-4
+_PENALTY, _LEAST_PENALTY = 6e-4, 0.3
 _LANDMARKS = 600
 _KERNEL_DECAY = 1.5
 
 
 class Adaptive(Method):
     def adapt(self, task: Task) -> State:
-        everything = Encoded.join(task.examples, task.names, task.unlabelled)
-        state = fit_views(everything)
+        return self.readapt(task, fit_views(_everything(task)))
+
+    def readapt(self, task: Task, earlier: State) -> State:
+        state, everything = dict(earlier), _everything(task)
         meaning, wording = two_views(state, everything)
         members = _memberships(task, torch.cat([meaning, wording], 1))
         known = len(members)
@@ -41,18 +43,18 @@ class Adaptive(Method):
         scales, axes = torch.linalg.eigh(_kernel(state, state["landmarks"]).double())
         whitening = (axes / scales.clamp(min=1e-3).sqrt()).float()
         features = torch.cat([points, _kernel(state, points) @ whitening], 1)
-        weights, held_out = _self_train(features, points.shape[1], members)
+        weights = _self_train(features, points.shape[1], members)
         state["point_weights"] = weights[: points.shape[1]].clone()
         state["landmark_weights"] = whitening @ weights[points.shape[1] :]
-        state["held_out"] = held_out[: len(task.examples)].clone()
         return state
 
     def score(self, state: State, records: Encoded) -> Tensor:
         points = _blend(state, *two_views(state, records))
         return points @ state["point_weights"] + _kernel(state, points) @ state["landmark_weights"]
 
-    def held_out_scores(self, task: Task, state: State) -> Tensor:
-        return state["held_out"]
+
+def _everything(task: Task) -> Encoded:
+    return Encoded.join(task.examples, task.names, task.unlabelled)
 
 
 def _memberships(task: Task, points: Tensor) -> Tensor:
@@ -73,8 +75,8 @@ def _kernel(state: State, points: Tensor) -> Tensor:
     return (_KERNEL_DECAY * (points @ state["landmarks"].T - 1)).exp()
 
 
-def _self_train(features: Tensor, linear: int, members: Tensor) -> tuple[Tensor, Tensor]:
-    """Both heads as one weight matrix, and every row's leave-one-out scores.
+def _self_train(features: Tensor, linear: int, members: Tensor) -> Tensor:
+    """Both heads as one weight matrix.
 
     The rows that `members` labels come first. Prototypes use the first `linear` columns.
     """
@@ -82,7 +84,7 @@ def _self_train(features: Tensor, linear: int, members: Tensor) -> tuple[Tensor,
     corpus_weights = torch.full((len(points) - known,), _CORPUS_TEXT_WEIGHT)
     row_weights = torch.cat([members.sum(1), corpus_weights])[:, None]
     gram = (features.T @ (features * row_weights)).double()
-    gram.diagonal().add_(_PENALTY * row_weights.sum())
+    gram.diagonal().add_(max(_PENALTY * float(row_weights.sum()), _LEAST_PENALTY))
     solver = features @ torch.cholesky_inverse(torch.linalg.cholesky(gram)).float()
     influence = (features * solver).sum(1, keepdim=True)
     kept = (1 - influence * row_weights).clamp(min=1e-3)
@@ -107,7 +109,7 @@ def _self_train(features: Tensor, linear: int, members: Tensor) -> tuple[Tensor,
         scores = by_ridge / spread_of(by_ridge) + by_prototype / spread_of(by_prototype)
     weights = ridge / spread_of(by_ridge)
     weights[:linear] += normalize(prototypes).T / spread_of(by_prototype)
-    return weights / spread_of(scores), scores / spread_of(scores)
+    return weights / spread_of(scores)
 
 
 METHOD = Adaptive

@@ -27,6 +27,6 @@ class Method(nn.Module, ABC):
     def score(self, state: State, records: Encoded) -> Tensor:
         """One row a record and one column a class; higher is likelier."""
 
-    @abstractmethod
-    def held_out_scores(self, task: Task, state: State) -> Tensor:
-        """Score each example as if it had not been among the examples."""
+    def readapt(self, task: Task, earlier: State) -> State:
+        """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
+        return self.adapt(task)

@@ -42,5 +42,5 @@ def foreign_share(texts: Sequence[str]) -> float:
     for text in texts:
         codes = np.frombuffer(text[:2000].encode("utf-16-le", "replace"), dtype=np.uint16)
         letters = table[codes][table[codes] > ord("9")]
-        foreign += np.count_nonzero(letters > _LAST_LATIN) > len(letters) / 10
+        foreign += bool(np.count_nonzero(letters > _LAST_LATIN) > len(letters) / 10)
     return foreign / max(len(texts), 1)

@@ -6,7 +6,7 @@ a change to them needs a new classifier format.
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from masm_ray.text.characters import SEPARATOR, STANDS_ALONE, folding_table
 
-Texts = Iterable[str | None] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 Array = NDArray[Any]
 
 _MIX = uint64(0x9E3779B97F4A7C15)
@@ -26,12 +26,13 @@ _ONE, _HALF = uint64(1), uint64(32)
 
 def as_arrow(texts: Texts) -> pa.LargeStringArray:
     """One Arrow array of the texts, with an empty string for each missing one."""
-    if not isinstance(texts, pa.Array | pa.ChunkedArray):
-        texts = pa.array(texts, pa.large_string(), from_pandas=True)
-    texts = texts.cast(pa.large_string())
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
-    return texts.fill_null("") if texts.null_count else texts
+    array: Any = texts
+    if not isinstance(array, pa.Array | pa.ChunkedArray):
+        array = pa.array(array, pa.large_string(), from_pandas=True)
+    array = array.cast(pa.large_string())
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array.fill_null("") if array.null_count else array
 
 
 def raw_bytes(texts: pa.LargeStringArray) -> tuple[Array, Array]:
@@ -87,7 +88,7 @@ def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) 
 @njit(cache=True, nogil=True)
 def scratch_for(bounds: Array) -> Array:
     """Room for the terms of the longest text: at most a token and a pair for each byte."""
-    longest = 0
+    longest: Any = 0
     for row in range(len(bounds) - 1):
         longest = max(longest, np.int64(bounds[row + 1] - bounds[row]))
     return np.empty(2 * longest + 4, uint64)

@@ -4,7 +4,7 @@ from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
 from masm_ray.classifier.calibration import best_scale, softmax
-from masm_ray.classifier.distillation import _PENALTY, _ridge, doubt_threshold
+from masm_ray.classifier.distillation import _PENALTY, _ridge, doubt_threshold, teacher_price
 from masm_ray.classifier.student import choose
 
 random = np.random.default_rng(0)
@@ -42,6 +42,12 @@ def test_calibration_recovers_the_true_scale_and_keeps_its_start_without_evidenc
     ],
 )
 def test_the_teacher_is_asked_only_where_it_pays(regrets, share):
-    doubt, sent = doubt_threshold(np.arange(1000.0), regrets)
+    doubt, sent = doubt_threshold(np.arange(1000.0), regrets, teacher_price(50))
     assert sent == share
     assert np.mean(np.arange(1000) <= doubt) == share
+
+
+def test_a_gain_that_pays_for_short_records_does_not_for_long_ones():
+    sure, regrets = np.arange(1000.0), np.repeat([0.2, 0], 500)
+    assert doubt_threshold(sure, regrets, teacher_price(50))[1] > 0.4
+    assert doubt_threshold(sure, regrets, teacher_price(1000))[1] == 0.003

@@ -1,6 +1,7 @@
 import torch
 from torch.nn.functional import normalize
 
+from masm_ray.classifier.cross_validation import held_out_scores
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.adaptive import Adaptive
 from masm_ray.text.terms import as_arrow
@@ -56,8 +57,10 @@ def test_the_view_that_separates_the_examples_gets_the_weight():
 
 def test_held_out_scores_do_not_know_the_examples_own_label():
     records = draw(3)
-    task = Task(*records(10, noise=1000), records(1, noise=1000)[0], records(0)[0])
+    task = Task(*records(10, noise=1000), records(1, noise=1000)[0], records(5, noise=1000)[0])
     method = Adaptive(WIDTH)
     state = method.adapt(task)
-    assert (method.score(state, task.examples).argmax(1) == task.labels).float().mean() > 0.9
-    assert (method.held_out_scores(task, state).argmax(1) == task.labels).float().mean() < 0.35
+    assert (method.score(state, task.examples).argmax(1) == task.labels).float().mean() > 0.7
+    scores, labels = held_out_scores(method, task, state)
+    assert sorted(labels.tolist()) == sorted(task.labels.tolist())
+    assert (scores.argmax(1) == labels).float().mean() < 0.35
