@@ -14,10 +14,10 @@ demo: setup
 		$(BIN)/python scripts/show_results.py out/demo-$$language.csv || exit 1; \
 	done
 
-test: setup
+test: setup .venv/.wordnet
 	$(BIN)/pytest $(PYTEST_ARGS)
 
-soak: setup
+soak: setup .venv/.wordnet
 	$(BIN)/pytest -m soak $(PYTEST_ARGS)
 
 lint: .venv/.installed
@@ -33,3 +33,7 @@ lint: .venv/.installed
 .venv/.encoders: .venv/.installed
 	$(BIN)/python scripts/fetch_encoders.py
 	touch $@
+
+# NLTK looks in .venv/nltk_data by itself. Without WordNet, the tests that need it are skipped.
+.venv/.wordnet: | .venv/.installed
+	-$(BIN)/python scripts/fetch_wordnet.py .venv/nltk_data && touch $@

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from masm_ray import Classifier
+from masm_ray.text.wordnet import PACKAGES, find_package
+from tests.toy import toy_rows, write_rows, write_vectors
 
-pytest_plugins = ["tests.s3_server"]
+pytest_plugins = ["tests.s3_server", "tests.ray_head"]
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -29,3 +31,20 @@ def classifier_path(classifier, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "classifier"
     classifier.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A folder with `data.jsonl` and `words.vec`."""
+    folder = tmp_path_factory.mktemp("toy")
+    write_rows(folder / "data.jsonl", toy_rows())
+    write_vectors(folder / "words.vec")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    """The real one, which `make test` fetches."""
+    for package in PACKAGES:
+        if find_package(package) is None:
+            pytest.skip("WordNet is not installed")

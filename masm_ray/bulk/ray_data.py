@@ -4,8 +4,6 @@ Results come back to the driver, which alone writes. Local files are read on the
 So no worker ever needs to see the driver's disk.
 """
 
-import logging
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,6 +17,7 @@ from ray.data.block import BlockMetadata
 from masm_ray.bulk.batches import Reader, classify_batch
 from masm_ray.bulk.pool import plan_pool
 from masm_ray.cluster import connect, plain_task_errors
+from masm_ray.cluster.quiet import quieten_data
 from masm_ray.effort import Effort
 
 if TYPE_CHECKING:
@@ -127,9 +126,4 @@ def _configure(context: ray.data.DataContext, in_flight_bytes: int, in_order: bo
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
         object_store_memory=in_flight_bytes
     )
-    context.raise_original_map_exception = True
-    context.enable_progress_bars = False
-    context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    # Tuning advice for whoever wrote the pipeline, which a user cannot act on.
-    warnings.filterwarnings("ignore", category=UserWarning, module=r"ray\.data\.")
+    quieten_data(context)

@@ -10,11 +10,14 @@ from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.inputs import Lesson
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
+from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.errors import MasmError
 from masm_ray.model import Model
 from masm_ray.storage import Pattern
 from masm_ray.storage.bundle import Bundle
+from masm_ray.text.excerpts import excerpts
+from masm_ray.text.terms import as_arrow
 
 Report = Callable[[str], None]
 
@@ -49,11 +52,14 @@ def fit_bundle(
         f"Reading {len(lesson.texts):,} examples of {len(lesson.classes):,} classes"
         + (f" and {len(sample):,} corpus records" if sample else "")
     )
+    labels = torch.tensor(lesson.labels, dtype=torch.long)
+    names = ClassNames(lesson.descriptions, model.method.synonym_prototypes)
+    affordable = excerpts(sample, model.encoder.bytes_a_minute)
     task = Task(
         examples=Encoded.by(model.encoder, lesson.texts),
-        labels=torch.tensor(lesson.labels, dtype=torch.long),
-        names=Encoded.by(model.encoder, lesson.descriptions),
-        unlabelled=Encoded.by(model.encoder, sample),
+        labels=labels,
+        names=names.encode(model.encoder, names.weights_from(lesson.texts, labels)),
+        unlabelled=Encoded(as_arrow(sample), model.encoder.embed(affordable)),
     )
     report("Fitting the teacher and its student")
     teacher = Teacher.fit(model, task)

@@ -22,7 +22,6 @@ Labels = Pattern | Mapping[str, str | None] | Iterable[str]
 
 MAX_CLASSES = 2_000
 MAX_EXAMPLES = 100_000
-# The teacher reads the whole sample, so its size in bytes sets the time that `fit` takes.
 _SAMPLE_BYTES = 4_000_000
 _MOST_SAMPLED, _FEWEST_SAMPLED = 10_000, 300
 
@@ -60,7 +59,7 @@ def read_lesson(examples: Examples, labels: Labels | None, columns: Columns) -> 
 
 
 def sample_corpus(corpus: Corpus | None, columns: Columns, seed: int) -> list[str]:
-    """Distinct texts in random order: as many as the teacher can read in about a minute."""
+    """Distinct texts in random order, up to a count and a size in bytes."""
     if corpus is None:
         return []
     if isinstance(corpus, str | os.PathLike | Location):

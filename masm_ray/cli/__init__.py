@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import typer
 
 from masm_ray.cli.classify import classify
+from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.fit import fit
+from masm_ray.cli.train import train
 from masm_ray.errors import MasmError
 
 app = typer.Typer(
@@ -16,8 +18,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
-app.command()(classify)
-app.command()(fit)
+for command in (classify, fit, train, evaluate):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
     from masm_ray.bulk import Summary
+    from masm_ray.training import keeper
 
 SECONDS_BETWEEN_LOG_LINES = 30
 LABELS_SHOWN = 8
@@ -20,26 +21,40 @@ def report(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def _bar(doing: str, count: str) -> Progress:
+    console = Console(stderr=True)
+    columns = (TextColumn(doing), BarColumn(), TextColumn(count), TimeElapsedColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def training_progress(max_steps: int) -> Iterator[Callable[["keeper.Progress"], None]]:
+    """Yield a function that moves a bar, and prints a line for each new validation."""
+    with _bar("Training", "step {task.completed:,} of at most {task.total:,}") as bar:
+        task, shown = bar.add_task("", total=max_steps), 0
+
+        def show(progress: "keeper.Progress") -> None:
+            nonlocal shown
+            bar.update(task, completed=progress.step)
+            for step, loss, accuracy in progress.curve[shown:]:
+                said = "untrained" if loss is None else f"loss {loss:.3f}"
+                report(f"Step {step:>5,}: {said}, validation accuracy {accuracy:.1%}")
+                shown += 1
+
+        yield show
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int], None]]:
     """Yield a function to call with the count of records done. A log gets occasional lines."""
-    console = Console(stderr=True)
-    with Progress(
-        TextColumn("Classifying"),
-        BarColumn(),
-        TextColumn("{task.completed:,} records"),
-        TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as progress:
+    with _bar("Classifying", "{task.completed:,} records") as progress:
         task = progress.add_task("", total=None)
         last_line = time.monotonic()
 
         def show(done: int) -> None:
             nonlocal last_line
             progress.update(task, completed=done)
-            if not console.is_terminal and time.monotonic() > last_line + SECONDS_BETWEEN_LOG_LINES:
+            if progress.disable and time.monotonic() > last_line + SECONDS_BETWEEN_LOG_LINES:
                 report(f"{done:,} records so far")
                 last_line = time.monotonic()
 

@@ -51,6 +51,10 @@ Seed = Annotated[
     int, Option(min=0, max=2**32 - 1, help="Seeds the corpus sample.", rich_help_panel=_FITTING)
 ]
 
+Splits = Annotated[
+    str | None, Option(help="A JSON file that lists the train, val and test classes.")
+]
+
 Address = Annotated[
     str | None,
     Option(
@@ -61,6 +65,19 @@ Address = Annotated[
 Workers = Annotated[
     int | None,
     Option(min=1, help="How many Ray workers. By default one a core.", rich_help_panel=_RAY),
+]
+Trainers = Annotated[
+    int | None,
+    Option(min=1, help="How many Ray workers. By default one, or one a GPU.", rich_help_panel=_RAY),
+]
+Gpu = Annotated[
+    bool | None,
+    Option(
+        "--gpu/--no-gpu",
+        help="By default GPUs are used if there are any, or an autoscaler can add them.",
+        show_default=False,
+        rich_help_panel=_RAY,
+    ),
 ]
 UseRay = Annotated[
     bool | None,

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,16 @@ def init_quietly(address: str, **options: Any) -> None:
         _stderr_discarded(),
     ):
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+
+
+def quieten_data(context: Any) -> None:
+    """Keep a Ray Data context's progress bars and logs off the terminal."""
+    context.raise_original_map_exception = True
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # Tuning advice for whoever wrote the pipeline, which a user cannot act on.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"ray\.data\.")
 
 
 @contextmanager

@@ -21,6 +21,8 @@ class Encoder(nn.Module, ABC):
     kind: ClassVar[str]
     name: str
     dimension: int
+    # Roughly, on two cores. It is never measured, so that `fit` is repeatable.
+    bytes_a_minute = 100_000_000
 
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> list[Any]:
@@ -38,6 +40,10 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def from_bundle(cls, name: str, bundle: Bundle) -> Self:
         """Rebuild an encoder without the network."""
+
+    def recognises(self, text: str) -> bool:
+        """Whether the encoder knows any word of the text."""
+        return True
 
     def for_inference(self) -> Self:
         """Move to the best device and precision. The weights can no longer be trained."""

@@ -91,7 +91,9 @@ class BertEncoder(PassageEncoder):
 
     def for_inference(self) -> Self:
         super().for_inference()
-        self.network.compute_in(fast_precision(self.device))
+        precision = fast_precision(self.device)
+        self.network.compute_in(precision)
+        self._note_precision(precision)
         return self
 
     def tokenize(self, texts: Sequence[str]) -> list[list[Passage]]:

@@ -44,6 +44,10 @@ class LibraryEncoder(PassageEncoder):
         self._window = int(min(self.network.max_seq_length or _WIDEST_WINDOW, _WIDEST_WINDOW))
         self._precision = torch.float32
         self.network.float().eval()
+        # As in PackedBert, the tables of tokens and positions are never trained.
+        for module in self.network.modules():
+            if isinstance(module, torch.nn.Embedding):
+                module.requires_grad_(False)
         self.dimension = self.embed(["text"]).shape[1]
 
     @classmethod
@@ -73,6 +77,7 @@ class LibraryEncoder(PassageEncoder):
         # Padding changes the rounding, and on a CPU bfloat16's would let batches change answers.
         if self.device.type == "cuda":
             self._precision = fast_precision(self.device)
+        self._note_precision(self._precision)
         return self
 
     def tokenize(self, texts: Sequence[str]) -> list[list[Passage]]:

@@ -11,6 +11,7 @@ from masm_ray.encoders.hub import fetch_encoder
 _KINDS = {
     "bert": ("bert", "BertEncoder"),
     "sentence-transformers": ("library", "LibraryEncoder"),
+    "words": ("words", "WordEncoder"),
 }
 
 

@@ -29,6 +29,12 @@ def even_spans(length: int, window: int) -> list[tuple[int, int]]:
 class PassageEncoder(Encoder):
     """A text's vector is the mean direction of its passages, so all of a judgment counts."""
 
+    bytes_a_minute = 1_500_000
+
+    def _note_precision(self, precision: torch.dtype) -> None:
+        if precision != torch.float32:
+            self.bytes_a_minute = 20_000_000 if self.device.type == "cuda" else 4_000_000
+
     @abstractmethod
     def encode_passages(self, passages: Sequence[Passage]) -> Tensor:
         """One row for each of the passages, which come sorted by length."""

@@ -11,13 +11,22 @@ from torch import Tensor
 from masm_ray.encoders.base import Encoder
 from masm_ray.text.terms import as_arrow
 
+_NO_TEXTS = as_arrow([])
+
 
 @dataclass(frozen=True)
 class Encoded:
-    """Texts with their encoder's vectors."""
+    """Texts with their encoder's vectors.
+
+    In a batch of episodes, `vectors` has a leading dimension for them, and there are no texts.
+    """
 
     texts: pa.LargeStringArray
     vectors: Tensor
+
+    @classmethod
+    def textless(cls, vectors: Tensor) -> Self:
+        return cls(_NO_TEXTS, vectors)
 
     @classmethod
     def by(cls, encoder: Encoder, texts: Sequence[str]) -> Self:
@@ -29,15 +38,21 @@ class Encoded:
         return cls(texts, torch.cat([part.vectors for part in parts]))
 
     def __len__(self) -> int:
-        return len(self.vectors)
+        return self.vectors.shape[-2]
 
     def take(self, rows: Tensor) -> Self:
-        return type(self)(self.texts.take(rows.numpy()), self.vectors[rows])
+        vectors = self.vectors.index_select(0, rows.flatten().to(self.vectors.device))
+        if rows.ndim > 1:
+            return self.textless(vectors.view(*rows.shape, vectors.shape[1]))
+        return type(self)(self.texts.take(rows.numpy()), vectors)
 
 
 @dataclass(frozen=True)
 class Task:
-    """Class `c` is described by row `c` of `names`, and may have any number of examples."""
+    """Class `c` is described by row `c` of `names`, and may have any number of examples.
+
+    The episodes of a batch share their `labels`.
+    """
 
     examples: Encoded
     labels: Tensor

@@ -23,9 +23,19 @@ _SHARPNESS = 4.0
 _PENALTY, _LEAST_PENALTY = 6e-4, 0.3
 _LANDMARKS = 600
 _KERNEL_DECAY = 1.5
+_TRAINING_SHARPNESS = 15.0
 
 
 class Adaptive(Method):
+    batched = False
+    uses_names = True
+
+    def training_scores(self, task: Task, queries: Encoded) -> Tensor:
+        """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
+        members = one_hot(task.labels, task.classes).float()
+        prototypes = members.T @ task.examples.vectors + NAME_WEIGHT * task.names.vectors
+        return _TRAINING_SHARPNESS * queries.vectors @ normalize(prototypes, dim=-1).mT
+
     def adapt(self, task: Task) -> State:
         return self.readapt(task, fit_views(_everything(task)))
 

@@ -1,6 +1,8 @@
 """What every few-shot method offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
@@ -12,8 +14,21 @@ State = dict[str, Tensor]
 class Method(nn.Module, ABC):
     """Adapts to a task once, then scores each record on its own.
 
-    The adapted state is plain tensors, so it is saved without a pickle.
+    The adapted state is plain tensors, so it is saved without a pickle. The constructor's
+    keyword-only arguments are the method's settings.
     """
+
+    # The word network of its paper. None is a sentence transformer.
+    default_encoder: ClassVar[str | None] = None
+    # Settings of the training recipe and of that network, where its paper differs from ours.
+    default_settings: ClassVar[Mapping[str, Any]] = {}
+    # Whether `adapt` and `score` take a batch of episodes, as a leading dimension.
+    batched: ClassVar[bool] = True
+
+    uses_names = False
+    synonym_prototypes = False
+    # Whether an episode's queries, without their labels, are among its unlabelled texts.
+    transductive = False
 
     def __init__(self, dimension: int) -> None:
         super().__init__()
@@ -30,3 +45,7 @@ class Method(nn.Module, ABC):
     def readapt(self, task: Task, earlier: State) -> State:
         """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
         return self.adapt(task)
+
+    def training_scores(self, task: Task, queries: Encoded) -> Tensor:
+        """The logits whose cross-entropy meta-training lowers, for a batch of episodes."""
+        return self.score(self.adapt(task), queries)

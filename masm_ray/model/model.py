@@ -23,6 +23,7 @@ class Model(nn.Module):
         self.encoder = encoder
         self.method = method_class(method)(encoder.dimension, **options)
         self.method_name = method
+        self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
         self._options = options
 
     @classmethod
@@ -39,6 +40,7 @@ class Model(nn.Module):
         settings = {
             "encoder": {"kind": self.encoder.kind, "name": self.encoder.name},
             "method": {"name": self.method_name, "options": self._options},
+            "trained_on": self.trained_on,
         }
         return {
             "settings.json": pa.py_buffer(json.dumps(settings, indent=2).encode()),
@@ -53,6 +55,7 @@ class Model(nn.Module):
         encoder = encoder_class(kind).from_bundle(name, unnested(_ENCODER, bundle))
         model = cls(encoder, settings["method"]["name"], **settings["method"]["options"])
         model.method.load_state_dict(load(bundle["method.safetensors"].to_pybytes()))
+        model.trained_on = settings["trained_on"]
         return model
 
     def save(self, where: Pattern) -> None:

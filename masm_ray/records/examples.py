@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -32,26 +32,39 @@ def read_examples(pattern: Pattern, columns: Columns) -> pa.Table:
     A record with a list of labels is an example of each. Examples are few and each one matters,
     so a broken or unlabelled one is an error.
     """
+    examples = []
+    for row in labelled_rows(pattern, columns):
+        if row.problem not in (None, EMPTY_TEXT):
+            raise MasmError(f"Line {row.line} of {row.source} cannot be read: {row.problem}.")
+        if row.text and not row.labels:
+            raise MasmError(f"Line {row.line} of {row.source} has a text but no label.")
+        examples += [{"text": row.text, "label": label} for label in row.labels]
+    if not examples:
+        raise MasmError(f"{Location.of(pattern)} has no examples.")
+    return pa.Table.from_pylist(examples, _EXAMPLES)
+
+
+class LabelledRow(NamedTuple):
+    source: Source
+    line: int
+    text: str | None
+    problem: str | None
+    labels: list[str]
+
+
+def labelled_rows(pattern: Pattern, columns: Columns) -> Iterator[LabelledRow]:
+    """Every row of the files, streamed, with each class spelled as it is first."""
     text_names = columns.text or ("text",)
     label_name = columns.label or "label"
     spellings: dict[str, str] = {}
-    examples = []
     for file in find_record_files(pattern):
         source = Source(file, required=(*text_names, label_name), encoding=columns.encoding)
         for block in read_blocks(source):
             texts, problems = texts_and_problems(block, source, text_names)
             label_lists = _lists(column_of(block, source, label_name))
             for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
-                if problem not in (None, EMPTY_TEXT):
-                    raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
-                if text and not labels:
-                    raise MasmError(f"Line {line} of {source} has a text but no label.")
-                for label in labels:
-                    spelling = spellings.setdefault(label_key(label), label)
-                    examples.append({"text": text, "label": spelling})
-    if not examples:
-        raise MasmError(f"{Location.of(pattern)} has no examples.")
-    return pa.Table.from_pylist(examples, _EXAMPLES)
+                spelled = [spellings.setdefault(label_key(label), label) for label in labels]
+                yield LabelledRow(source, line, text, problem, spelled)
 
 
 def read_labels(pattern: Pattern, encoding: str | None = None) -> pa.Table:

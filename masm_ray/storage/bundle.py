@@ -51,11 +51,16 @@ def check_bundle_destination(where: Pattern, kind: str) -> None:
             ) from None
 
 
+def claim_bundle_folder(folder: Location, kind: str) -> None:
+    """Mark the folder as ours, so that other files of ours may precede the first save."""
+    check_bundle_destination(folder, kind)
+    (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
+
+
 def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) -> None:
     """Make `bundle` the folder's current version, sparing the last for anyone still loading it."""
     folder = Location.of(where)
-    check_bundle_destination(folder, kind)
-    (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
+    claim_bundle_folder(folder, kind)
     version = bundle_version(bundle)
     for name, content in bundle.items():
         (folder / version / name).write_bytes(memoryview(content))

@@ -1,0 +1,77 @@
+"""`masm evaluate`."""
+
+import json
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from masm_ray.cli import options
+from masm_ray.cli.display import report
+
+if TYPE_CHECKING:
+    from masm_ray.evaluation.evaluate import Evaluation
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
+def evaluate(
+    data: Annotated[str, Argument(help="Labelled texts: a file, folder, glob or s3://.")],
+    model: options.Model = None,
+    encoder: options.Encoder = None,
+    splits: options.Splits = None,
+    split: Annotated[Split, Option(help="Which classes of --splits to score.")] = Split.TEST,
+    ways: Annotated[int, Option(min=2, help="Classes in an episode.")] = 5,
+    shots: Annotated[int, Option(min=1, help="Examples of each class.")] = 1,
+    queries: Annotated[int, Option(min=1, help="At most so many queries of each class.")] = 15,
+    unlabelled: Annotated[
+        int, Option(min=0, help="Further texts of each class that the method may adapt to.")
+    ] = 0,
+    episodes: Annotated[int, Option(min=1, max=100_000, help="How many to draw.")] = 1000,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the episodes.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    id_column: options.IdColumn = None,
+    text_columns: options.TextColumns = None,
+    label_column: options.LabelColumn = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Score a model, or else the pretrained encoder, on N-way K-shot episodes."""
+    from masm_ray.episodes.shape import Shape
+    from masm_ray.evaluation.evaluate import evaluate
+
+    result = evaluate(
+        data,
+        Shape(ways, shots, queries, unlabelled),
+        model=model,
+        encoder=encoder,
+        splits=splits,
+        split=split.value,
+        episodes=episodes,
+        seed=seed,
+        columns=options.columns_from(id_column, text_columns, label_column, encoding),
+        report=report,
+    )
+    print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else _described(result))
+
+
+def _described(result: "Evaluation") -> str:
+    shape = result.shape
+    lines = [
+        f"{result.method} on {result.encoder}, {'with' if result.class_names else 'without'} "
+        f"class names, {'transductive' if result.transductive else 'inductive'}",
+        f"{result.episodes:,} {shape.ways}-way {shape.shots}-shot episodes from {result.classes:,} "
+        f"classes (split: {result.split}); in %, with 95% intervals",
+        f"  accuracy  {result.scores.accuracy}",
+        f"  recall    {result.scores.recall}",
+        f"  F1        {result.scores.f1}",
+    ]
+    if result.classes_seen_in_training:
+        lines.append(
+            f"The model was trained on {result.classes_seen_in_training:,} of these classes, so "
+            "this overstates how it does on new ones."
+        )
+    return "\n".join(lines)

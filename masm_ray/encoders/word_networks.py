@@ -1,0 +1,101 @@
+"""The papers' networks over word vectors. Each takes a `WordBatch` and gives a row a text."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
+
+from masm_ray.encoders.word_batch import WordBatch
+
+
+class WordNetwork(nn.Module):
+    dimension: int
+
+
+class Mean(WordNetwork):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.dimension = inputs
+
+    def forward(self, words: WordBatch) -> Tensor:
+        return words.mean()
+
+
+class Convolution(WordNetwork):
+    """MAPN-LC's encoder: one convolution, then max-pooling."""
+
+    def __init__(self, inputs: int, *, filters: int = 230, window: int = 3) -> None:
+        super().__init__()
+        self.dimension = filters
+        self.taps = nn.Parameter(torch.randn(window, inputs, filters) / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(filters))
+
+    def forward(self, words: WordBatch) -> Tensor:
+        products = (words.vectors @ self.taps).float()
+        tap_starts = torch.arange(len(self.taps), device=products.device) * len(words.vectors)
+        windows = words.windows(len(self.taps)) + tap_starts
+        responses = embedding_bag(windows, products.flatten(0, 1), mode="sum")
+        return (words.maximum(responses) + self.bias).relu()
+
+
+class MultiHeadAttention(WordNetwork):
+    """Each head weighs a text's words by `softmax(x . a)`; the sums are joined and projected.
+
+    `position_scale` is the length of a position code, where word vectors average 1.
+    """
+
+    def __init__(self, inputs: int, outputs: int, heads: int, position_scale: float) -> None:
+        super().__init__()
+        self.position_scale = position_scale
+        self.probes = nn.Parameter(torch.randn(inputs, heads))
+        self.join = nn.Linear(heads * inputs, outputs, bias=False)
+        # All heads start with one projection, so the start is close to the mean word vector.
+        projection = nn.init.orthogonal_(torch.empty(outputs, inputs))
+        self.join.weight.data = projection.repeat(1, heads) / heads
+
+    def forward(self, words: WordBatch) -> Tensor:
+        parts = [(words.vectors, words.rows)]
+        if self.position_scale:
+            codes = position_codes(int(words.lengths.max()), len(self.probes)).to(self.probes)
+            parts.append((codes * self.position_scale / codes[0].norm(), words.place))
+        scores = [(table @ self.probes).float().index_select(0, rows) for table, rows in parts]
+        weights = words.softmax(sum(scores[1:], scores[0]))
+        sums = [words.weighted_sums(table, rows, weights) for table, rows in parts]
+        joined: Tensor = self.join(sum(sums[1:], sums[0]))
+        return joined
+
+
+class Siamese(WordNetwork):
+    """MASM's encoder: convolutions of widths 2, 3 and 4, beside multi-head attention on words."""
+
+    def __init__(
+        self,
+        inputs: int,
+        *,
+        attention: bool = True,
+        heads: int = 4,
+        position_codes: bool = True,
+        position_scale: float = 0.1,
+        filters: int = 16,
+        outputs: int = 64,
+    ) -> None:
+        super().__init__()
+        self.dimension = outputs
+        self.convolutions = nn.ModuleList(
+            Convolution(inputs, filters=filters, window=window) for window in (2, 3, 4)
+        )
+        self.project = nn.Linear(3 * filters, outputs, bias=False)
+        scale = position_scale if position_codes else 0.0
+        self.attention = MultiHeadAttention(inputs, outputs, heads, scale) if attention else None
+
+    def forward(self, words: WordBatch) -> Tensor:
+        features: Tensor = self.project(torch.cat([each(words) for each in self.convolutions], 1))
+        return features if self.attention is None else features + self.attention(words)
+
+
+def position_codes(length: int, dimension: int) -> Tensor:
+    """Sines in the even columns and cosines in the odd ones, with wavelengths to base 10,000."""
+    angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, dimension, 2) / dimension)
+    return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)[:, :dimension]
+
+
+NETWORKS: dict[str, type[WordNetwork]] = {"attention": Siamese, "cnn": Convolution, "mean": Mean}

@@ -1,0 +1,55 @@
+"""A fixed set of N-way K-shot episodes, on which any model can be scored."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from masm_ray.episodes.labelled import LabelledTexts
+from masm_ray.episodes.names import ClassNames, blend
+from masm_ray.episodes.sampling import Sampler
+from masm_ray.episodes.shape import Shape
+from masm_ray.episodes.task import Encoded
+from masm_ray.evaluation.metrics import Scores
+from masm_ray.methods.base import Method
+from masm_ray.model import Model
+from masm_ray.text.class_names import describe_class
+
+_TEXTS_AT_ONCE = 4_000
+
+
+class EpisodicTest:
+    """The episodes depend on the data, shape and seed alone, so all models face the same ones."""
+
+    def __init__(
+        self, data: LabelledTexts, shape: Shape, episodes: int, seed: int, synonyms: bool
+    ) -> None:
+        used, self.episodes = Sampler(data.sizes, shape, seed).draw(range(episodes)).compact()
+        self.texts = [data.texts[row] for row in used]
+        self.names = ClassNames(list(map(describe_class, data.classes)), synonyms)
+        # Only an episode's examples may show how common a synonym is in their class.
+        shown, places = self.episodes.parts()[0].unique(return_inverse=True)
+        labels = data.labels[used][shown]
+        mentions = self.names.mentions([self.texts[row] for row in shown.tolist()], labels)
+        by_class = mentions[places.view(episodes, shape.ways, shape.shots)].sum(2)
+        self.name_weights = self.names.weights(self.episodes.classes, by_class)
+
+    def run(self, model: Model) -> Scores:
+        """Each text is encoded once, however many episodes it is in."""
+        records = Encoded.by(model.encoder, self.texts)
+        method = copy.deepcopy(model.method).cpu().eval()
+        guesses = self.guesses(method, records, model.encoder.embed(self.names.phrases))
+        return Scores.of(guesses, self.episodes.answers, self.episodes.shape.ways)
+
+    @torch.no_grad()
+    def guesses(self, method: Method, records: Encoded, phrases: Tensor) -> Tensor:
+        step = max(1, _TEXTS_AT_ONCE // self.episodes.rows.shape[1]) if method.batched else 1
+        guesses = []
+        for start in range(0, len(self.episodes), step):
+            which = slice(start, start + step) if method.batched else start
+            episodes = self.episodes[which]
+            vectors = blend(phrases, self.names.rows[episodes.classes], self.name_weights[which])
+            names = Encoded(self.names.names.take(episodes.classes.flatten().numpy()), vectors)
+            task, queries = episodes.pose(records, names, method.transductive)
+            guesses.append(method.score(method.adapt(task), queries).argmax(-1))
+        return torch.vstack(guesses)

@@ -1,0 +1,104 @@
+"""MASM: a Siamese meta-learning network for social disputes, based on multi-head attention.
+
+A class's first prototype is its name's synonyms. Some SGD steps on a contrastive loss then pull
+each example towards its own prototype and push it from the others; examples that resemble the
+unlabelled texts count for more. A query goes to the nearest prototype.
+
+Where the paper leaves it open, the steps adapt the Siamese network's last layer, for all episodes
+of a batch at once. As in Meta-SN, distances are divided by their mean, and the outer update is
+first-order.
+"""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, one_hot
+
+from masm_ray.episodes.task import Encoded, Task
+from masm_ray.methods.base import Method, State
+from masm_ray.methods.parts.classes import class_sums
+from masm_ray.methods.parts.distance import Sharpness, distances
+
+_MOST_UNLABELLED = 1_000
+
+
+class Masm(Method):
+    default_encoder = "attention"
+    default_settings: ClassVar[Mapping[str, Any]] = {
+        "synonym_replacement": True,
+        "hard_episodes": True,
+    }
+    uses_names = True
+
+    def __init__(
+        self,
+        dimension: int,
+        *,
+        synonym_prototypes: bool = True,
+        weighted_pairs: bool = True,
+        inner_loop: bool = True,
+        inner_steps: int = 12,
+        inner_rate: float = 0.25,
+        margin: float = 2.0,
+        example_weight: float = 1.0,
+    ) -> None:
+        """In a prototype, each example weighs `example_weight` and the name 1."""
+        super().__init__(dimension)
+        self.synonym_prototypes = synonym_prototypes
+        self.transductive = weighted_pairs and inner_loop
+        self._steps, self._rate = inner_steps if inner_loop else 0, inner_rate
+        self._margin, self._example_weight = margin, example_weight
+        self.last_layer = nn.Parameter(torch.eye(dimension))
+        self.sharpness = Sharpness()
+
+    def adapt(self, task: Task) -> State:
+        names = task.names.vectors
+        with torch.no_grad():
+            change = self._inner_loop(task)
+        layer = self.last_layer + change
+        sums = class_sums(task.examples.vectors, task.labels, task.classes)
+        prototypes = normalize(names, dim=-1) + self._example_weight * sums
+        return {"layer": layer, "prototypes": normalize(prototypes @ layer, dim=-1)}
+
+    def score(self, state: State, records: Encoded) -> Tensor:
+        points = normalize(records.vectors @ state["layer"], dim=-1)
+        return self.sharpness.forward(distances(points, state["prototypes"]))
+
+    def example_weights(self, task: Task) -> Tensor:
+        """Within each class, `softmax(-mean distance to the unlabelled texts)`."""
+        examples = task.examples.vectors
+        odds = examples.new_ones(*examples.shape[:-1], 1)
+        if self.transductive and len(task.unlabelled):
+            unlabelled = task.unlabelled.vectors[..., :_MOST_UNLABELLED, :]
+            apart = distances(examples @ self.last_layer, unlabelled @ self.last_layer)
+            odds = (-apart.mean(-1, keepdim=True)).exp()
+        return odds / class_sums(odds, task.labels, task.classes)[..., task.labels, :]
+
+    def _inner_loop(self, task: Task) -> Tensor:
+        """What the steps add to the last layer, for each episode."""
+        classes = torch.arange(task.classes, device=task.labels.device)
+        inputs = torch.cat([task.examples.vectors, normalize(task.names.vectors, dim=-1)], -2)
+        same = one_hot(torch.cat([task.labels, classes]), task.classes).float()
+        weights = torch.cat(
+            [self.example_weights(task), inputs.new_ones(*inputs.shape[:-2], task.classes, 1)], -2
+        )
+        layer = self.last_layer.expand(*inputs.shape[:-2], -1, -1)
+        for _ in range(self._steps):
+            points = (inputs @ layer).requires_grad_()
+            with torch.enable_grad():
+                apart = distances(points, points[..., -task.classes :, :])
+                loss = contrastive_loss(apart, same, weights, self._margin)
+            (slope,) = torch.autograd.grad(loss, points)
+            layer = layer - self._rate / task.classes * inputs.mT @ slope
+        return layer - self.last_layer
+
+
+def contrastive_loss(apart: Tensor, same: Tensor, weights: Tensor, margin: float) -> Tensor:
+    """`sum w [y d + (1 - y) max(0, margin - d)]`, with `d` relative to the episode's mean."""
+    relative = apart / apart.mean((-2, -1), keepdim=True)
+    return (weights * (same * relative + (1 - same) * (margin - relative).relu())).sum()
+
+
+METHOD = Masm

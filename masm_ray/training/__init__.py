@@ -1,0 +1,1 @@
+"""Episodic meta-training, on Ray Train."""

@@ -1,0 +1,78 @@
+"""The training loop: steps, validation, early stopping and checkpoints. It needs no Ray."""
+
+import math
+from collections.abc import Callable
+from statistics import fmean
+
+from torch import distributed
+
+from masm_ray.errors import MasmError
+from masm_ray.training.checkpoint import Checkpoint, Point, best_of
+from masm_ray.training.learner import Learner, rank_and_workers
+from masm_ray.training.plan import Recipe
+
+
+def run_loop(
+    learner: Learner,
+    checkpoint: Checkpoint,
+    keep: Callable[[Checkpoint], None],
+    on_step: Callable[[int], None] = lambda done: None,
+) -> None:
+    """Go on from `checkpoint`. The first worker validates, and hands each checkpoint to `keep`."""
+    recipe = learner.syllabus.recipe
+    leading = rank_and_workers()[0] == 0
+
+    def validate(step: int, loss: float | None) -> None:
+        accuracy = [
+            learner.syllabus.validation.run(learner.model).accuracy.mean if leading else 0.0
+        ]
+        if distributed.is_initialized():
+            distributed.broadcast_object_list(accuracy)
+        checkpoint.curve.append(Point(step, loss, accuracy[0]))
+        if leading:
+            _capture(learner, checkpoint)
+            keep(checkpoint)
+
+    if checkpoint.curve:
+        _restore(learner, checkpoint)
+    else:
+        validate(0, None)
+    while learner.weights and not _is_over(checkpoint.curve, recipe):
+        done, losses = checkpoint.curve[-1].step, []
+        for step in range(done, min(done + recipe.validate_every, recipe.max_steps)):
+            losses.append(learner.step(step))
+            if not math.isfinite(losses[-1]):
+                raise MasmError(
+                    f"The loss turned NaN or infinite at step {step + 1}: train again with "
+                    "--restart and a lower learning_rate."
+                )
+            if leading:
+                on_step(step + 1)
+        validate(done + len(losses), fmean(losses))
+
+
+def _is_over(curve: list[Point], recipe: Recipe) -> bool:
+    since_best = len(curve) - 1 - curve.index(best_of(curve))
+    return curve[-1].step >= recipe.max_steps or since_best >= recipe.patience
+
+
+def _capture(learner: Learner, checkpoint: Checkpoint) -> None:
+    checkpoint.weights = learner.weights
+    checkpoint.moments = {
+        f"{place}/{name}": tensor
+        for place, moments in learner.optimiser.state_dict()["state"].items()
+        for name, tensor in moments.items()
+    }
+    if best_of(checkpoint.curve) is checkpoint.curve[-1]:
+        checkpoint.best_weights = {
+            name: weight.detach().to("cpu", copy=True) for name, weight in learner.weights.items()
+        }
+
+
+def _restore(learner: Learner, checkpoint: Checkpoint) -> None:
+    learner.model.load_state_dict(checkpoint.weights, strict=False)
+    state = learner.optimiser.state_dict()
+    for key, tensor in checkpoint.moments.items():
+        place, _, name = key.partition("/")
+        state["state"].setdefault(int(place), {})[name] = tensor.clone()
+    learner.optimiser.load_state_dict(state)

@@ -1,0 +1,54 @@
+"""A made-up corpus and word vectors, small enough to train on in a second."""
+
+import json
+from random import Random
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from masm_ray.episodes.task import Encoded, Task
+
+TOPICS = [f"topic{letter}" for letter in "abcdefghijklmnop"]
+FILLERS = [f"filler{number}" for number in range(40)]
+
+
+def toy_rows(each=30, seed=0):
+    """Two words of a text tell its class. Loud fillers hide them until a model learns better."""
+    chance = Random(seed)
+    for topic in TOPICS:
+        for _ in range(each):
+            words = [f"{topic}{chance.randrange(3)}" for _ in range(2)]
+            words += chance.choices(FILLERS, k=chance.randint(5, 9))
+            chance.shuffle(words)
+            yield {"text": " ".join(words), "label": topic}
+
+
+def write_rows(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_vectors(path):
+    """Topic words live in the first 8 dimensions, and fillers in the last 8."""
+    chance = np.random.default_rng(0)
+    vectors = {word: [0] * 8 + list(1.5 * chance.standard_normal(8)) for word in FILLERS}
+    for topic in TOPICS:
+        centre = chance.standard_normal(8)
+        for ending in ("", 0, 1, 2):
+            vectors[f"{topic}{ending}"] = list(centre + 0.2 * chance.standard_normal(8)) + [0] * 8
+    lines = [" ".join(map(str, [word, *vector])) for word, vector in vectors.items()]
+    path.write_text(f"{len(lines)} 16\n" + "\n".join(lines) + "\n")
+    return path
+
+
+def points(*shape, seed=0):
+    vectors = torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
+    return Encoded.textless(normalize(vectors, dim=-1))
+
+
+def task_of(examples, labels, names, unlabelled=None):
+    examples, names = (torch.as_tensor(rows, dtype=torch.float32) for rows in (examples, names))
+    others = examples[..., :0, :] if unlabelled is None else torch.as_tensor(unlabelled).float()
+    encoded = map(Encoded.textless, (examples, names, others))
+    return Task(next(encoded), torch.as_tensor(labels), *encoded)

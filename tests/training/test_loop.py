@@ -1,0 +1,122 @@
+"""The loop and its planning, without Ray."""
+
+import json
+
+import pytest
+import torch
+
+from masm_ray import MasmError
+from masm_ray.encoders.hub import ENGLISH_ENCODER
+from masm_ray.training.checkpoint import Checkpoint, best_of
+from masm_ray.training.hardware import Crew, plan_crew
+from masm_ray.training.job import TrainingJob
+from masm_ray.training.learner import Learner
+from masm_ray.training.loop import run_loop
+from masm_ray.training.plan import Plan
+from tests.toy import TOPICS
+
+QUICK = {"max_steps": 6, "validate_every": 2, "validation_episodes": 10}
+
+
+def job_for(toy, method="proto", splits=None, **settings):
+    options = {"method": method, "vectors": str(toy / "words.vec"), "splits": splits}
+    return TrainingJob(toy / "data.jsonl", toy / "none", settings=QUICK | settings, **options)
+
+
+def learner_for(job, device="cpu"):
+    model, syllabus, preprocessor = job.prepare()
+    texts = job.course.train.texts
+    tokens = preprocessor.tokens(model.encoder, range(len(texts)), texts)
+    return Learner(model.to(device), syllabus, tokens)
+
+
+def trained(job, checkpoint=None):
+    checkpoint, kept = checkpoint or Checkpoint({}), []
+    run_loop(learner_for(job), checkpoint, lambda each: kept.append(each.to_bytes()))
+    return checkpoint, kept
+
+
+def test_training_validation_and_test_classes_are_disjoint(toy, tmp_path):
+    course = job_for(toy).course
+    assert sorted(course.train.classes + course.validation.classes) == TOPICS
+    (tmp_path / "s.json").write_text(json.dumps({"train": TOPICS[:7], "test": TOPICS[7:]}))
+    course = job_for(toy, splits=tmp_path / "s.json").course
+    assert sorted(course.train.classes + course.validation.classes) == TOPICS[:7]
+    assert (course.train_shape.ways, course.validation_shape.ways) == (4, 3)
+
+
+@pytest.mark.parametrize("method", ["mapn", "masm"])
+def test_a_resumed_run_ends_exactly_as_an_undisturbed_one(toy, wordnet, method):
+    _, whole = trained(job_for(toy, method))
+    _, rest = trained(job_for(toy, method), Checkpoint.from_bytes(whole[1]))
+    assert rest == whole[2:]
+
+
+def test_when_no_step_helps_it_stops_early_and_keeps_the_start(toy):
+    job = job_for(toy, max_steps=1000, patience=3, learning_rate=1e-12, head_learning_rate=0.1)
+    checkpoint, _ = trained(job)
+    assert [point.step for point in checkpoint.curve] == [0, 2, 4, 6]
+    assert best_of(checkpoint.curve).step == 0
+    start, scale = learner_for(job).weights, "method.sharpness.log_scale"
+    assert all(torch.equal(start[name], checkpoint.best_weights[name]) for name in start)
+    assert not torch.equal(start[scale], checkpoint.weights[scale])
+
+
+def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp_path):
+    def loss(**settings):
+        job = TrainingJob(
+            "examples/en/history.csv",
+            tmp_path,
+            method="masm",
+            settings={"shots": 2, "min_count": 2} | settings,
+        )
+        return learner_for(job).step(0)
+
+    whole = loss()
+    assert loss() == whole
+    plan = Plan.of("masm", "attention")
+    parts = [name for name, value in plan.binding_settings().items() if value is True]
+    assert len(parts) == 7
+    for part in parts:
+        assert loss(**{part: False}) != whole, part
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"heads": 4}, "no setting heads; they have .*filters"),
+        ({"filters": 0.5}, "whole number above 0"),
+        ({"learning_rate": float("nan")}, "number above 0"),
+        ({"hard_episodes": 1}, "true or false"),
+        ({"dropout": 1}, "below 1"),
+    ],
+)
+def test_a_wrong_setting_is_named(settings, cause):
+    with pytest.raises(MasmError, match=cause):
+        Plan.of("mapn", "cnn", settings=settings)
+
+
+def test_the_crew_fits_the_cluster_and_what_its_autoscaler_can_add():
+    def crew(nodes, ceiling=None, workers=None, gpu=None):
+        return plan_crew(nodes, ceiling or {}, workers, gpu, 4, lambda message: None)
+
+    head, card = {"CPU": 8}, {"CPU": 8, "GPU": 1}
+    assert crew([head]) == Crew(1, 8, False)
+    assert crew([head, {"CPU": 3}], workers=3) == Crew(3, 3, False)
+    assert crew([head, *[card] * 6]) == Crew(4, 1, True)
+    assert crew([head], {"GPU": 8}, workers=2) == Crew(2, 1, True)
+    with pytest.raises(MasmError, match="3 GPUs, and only 2"):
+        crew([head, card], {"GPU": 2}, workers=3, gpu=True)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize(
+    ("method", "encoder"), [("adaptive", ENGLISH_ENCODER), ("masm", None), ("mapn", None)]
+)
+def test_mixed_precision_steps_on_cuda_follow_those_on_a_cpu(wordnet, tmp_path, method, encoder):
+    job = TrainingJob("examples/en/history.csv", tmp_path, method=method, encoder=encoder)
+    on_cpu, on_cuda = learner_for(job), learner_for(job, "cuda")
+    for step in range(3):
+        assert on_cuda.step(step) == pytest.approx(on_cpu.step(step), rel=0.1, abs=0.02)
+    assert on_cuda.syllabus.validation.run(on_cuda.model).accuracy.mean > 0
