@@ -53,7 +53,10 @@ setup_commands:
   - >-
     grep -q RAY_AUTH_MODE ~/.bashrc ||
     echo 'export PATH=~/venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
-    RAY_USAGE_STATS_REPORT_URL=disabled' >> ~/.bashrc
+    RAY_USAGE_STATS_REPORT_URL=disabled
+    RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH=serve_app.guards.proxy_middleware
+    RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD=0 RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP=0
+    RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S=2' >> ~/.bashrc
 head_setup_commands: []
 worker_setup_commands: []
 

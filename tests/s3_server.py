@@ -51,8 +51,9 @@ class S3Server:
             self.stop()
             raise
 
-    def stop(self):
-        self.process.kill()
+    def stop(self, gently=False):
+        """A server that is to start again gets the time to save its index."""
+        self.process.terminate() if gently else self.process.kill()
         self.process.wait()
 
     def _command(self):
@@ -64,6 +65,7 @@ class S3Server:
             *("weed", "server", "-s3", f"-dir={self.folder}"),
             *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0"),
             *("-master.volumeSizeLimitMB=256", "-volume.max=64", "-master.telemetry=false"),
+            "-volume.preStopSeconds=0",
             *(f"{option}={port}" for option, port in zip(options, self.ports, strict=True)),
         ]
 

@@ -16,7 +16,9 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from masm_ray.bulk.journal import Journal
 from masm_ray.bulk.manifest import Manifest, PartEntry
+from masm_ray.bulk.parquet import read_part
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location, Pattern
 
@@ -41,11 +43,11 @@ class ResultFolder:
         """Refuse a place that holds something other than results that we understand."""
         if self.latest_manifest():
             return
-        if any(
+        if Journal(self.location).exists() or any(
             not (path.startswith(HIDDEN) or PART_PATH.fullmatch(path)) for path in self._paths()
         ):
             raise MasmError(
-                f"{self.location} already holds files that are not results: "
+                f"{self.location} already holds files that are not a run's results: "
                 "choose a new or empty folder for --out."
             )
 
@@ -116,12 +118,15 @@ class ResultFolder:
 def read_results(where: Pattern) -> pa.Table:
     """The last complete run in a folder of results, local or on S3, in input order.
 
-    It is safe to call while another run writes there: it never returns a part of a run.
+    It is safe to call while another run writes there: it never returns a part of a run. For
+    the endpoint's folder it gives every answer once, in order of time.
     """
+    if (journal := Journal(Location.of(where))).exists():
+        return journal.read()
     folder = ResultFolder(Location.of(where))
     while manifest := folder.latest_manifest():
         try:
-            parts = [_read_part(folder.location / part.name) for part in manifest.parts]
+            parts = [read_part(folder.location / part.name) for part in manifest.parts]
         except (MasmError, OSError):
             if folder.generation() == manifest.generation:
                 raise
@@ -129,10 +134,3 @@ def read_results(where: Pattern) -> pa.Table:
         results = pa.concat_tables(parts, promote_options="default")
         return results.sort_by([("source_file", "ascending"), ("source_row", "ascending")])
     raise MasmError(f"{folder.location} is not a folder of results from a finished run.")
-
-
-def _read_part(location: Location) -> pa.Table:
-    try:
-        return pq.ParquetFile(pa.BufferReader(location.read_bytes())).read()
-    except (pa.ArrowException, OSError):
-        raise MasmError(f"The results in {location} are damaged.") from None

@@ -17,16 +17,16 @@ from masm_ray.records import Columns
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.storage import Pattern
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
-from masm_ray.text.terms import Texts, as_arrow, raw_bytes
+from masm_ray.text.terms import Array, Texts, as_arrow, raw_bytes
 
 if TYPE_CHECKING:
     from masm_ray.classifier.teacher import Teacher
+    from masm_ray.episodes.task import Encoded
     from masm_ray.model import Model
 
 FORMAT_VERSION = 1
 _LOGITS_AT_ONCE = 1 << 20
 _STATUSES = pa.array(["ok", "rejected"])
-_ANSWERERS = pa.array(["student", "teacher", None])
 
 
 class Classifier:
@@ -97,21 +97,37 @@ class Classifier:
         starts = range(0, max(len(array), 1), step)
         return pa.concat_tables(self._answer(array[at : at + step], effort) for at in starts)
 
-    def _answer(self, texts: pa.LargeStringArray, effort: Effort | str) -> pa.Table:
+    def ask_student(
+        self, texts: pa.LargeStringArray, effort: Effort | str
+    ) -> tuple[pa.Table, Array]:
+        """The first half of `predict`: the student's answers, and which of them it doubts."""
         logits, familiar = self._student.logits(texts)
         best, confidence, lead = choose(logits)
         rejected = np.isnan(familiar) | _too_long(texts)
         doubt = {"fast": -np.inf, "balanced": self._student.doubt, "thorough": np.inf}[effort]
         doubted = (sureness(lead, familiar) <= doubt) & ~rejected
-        if doubted.any():
-            logits = self.teacher.logits(texts.filter(doubted))
-            best[doubted], confidence[doubted], _ = choose(logits)
+        return self._table(best, confidence, rejected, "student"), doubted
+
+    def ask_teacher(self, records: "Encoded") -> pa.Table:
+        """The second half, for doubted texts that the teacher's encoder has read."""
+        best, confidence, _ = choose(self.teacher.score(records))
+        return self._table(best, confidence, np.zeros(len(best), bool), "teacher")
+
+    def _answer(self, texts: pa.LargeStringArray, effort: Effort | str) -> pa.Table:
+        answers, doubted = self.ask_student(texts, effort)
+        if not doubted.any():
+            return answers
+        second = map(self.ask_teacher, self.teacher.encode(texts.filter(doubted)))
+        rows = np.where(doubted, len(texts) + doubted.cumsum() - 1, np.arange(len(texts)))
+        return pa.concat_tables([answers, *second]).take(rows)
+
+    def _table(self, best: Array, confidence: Array, rejected: Array, answerer: str) -> pa.Table:
         return pa.table(
             {
                 "label": self._labels.take(pa.array(best, mask=rejected)),
                 "confidence": pa.array(confidence, mask=rejected),
                 "status": _STATUSES.take(rejected.view(np.int8)),
-                "answered_by": _ANSWERERS.take(doubted + np.int8(2) * rejected),
+                "answered_by": pa.array([answerer, None]).take(rejected.view(np.int8)),
             }
         )
 
@@ -123,7 +139,14 @@ class Classifier:
                 from masm_ray.classifier.teacher import Teacher
 
                 self._teacher = Teacher.from_bundle(self._bundle)
+                # Classifiers of one model then hold one copy of its files.
+                self._bundle = self._bundle | self._teacher.model_files()
             return self._teacher
+
+    @property
+    def own_bytes(self) -> int:
+        """The size of its files, less those of its model."""
+        return sum(file.size for name, file in self._bundle.items() if "/" not in name)
 
     def save(self, where: Pattern) -> None:
         """Write a self-contained folder, local or on S3, replacing an earlier one atomically."""

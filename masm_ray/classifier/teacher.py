@@ -1,8 +1,8 @@
 """The accurate, slow half of a classifier: a model adapted to one set of classes."""
 
+from collections.abc import Iterator
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import torch
 from safetensors.torch import load, save
@@ -41,23 +41,19 @@ class Teacher:
         """Calibrated logits."""
         return (self.model.method.score(self._state, records) * self._state["scale"]).numpy()
 
-    def logits(self, texts: pa.LargeStringArray) -> Array:
-        parts = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
-        return np.concatenate(
-            [
-                self.score(Encoded(part, self.model.encoder.embed(part.to_pylist())))
-                for part in parts
-            ]
-        )
+    def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            part = texts[start : start + _TEXTS_AT_ONCE]
+            yield Encoded(part, self.model.encoder.embed(part.to_pylist()))
+
+    def model_files(self) -> Bundle:
+        return nested(_MODEL, self.model.to_bundle())
 
     def to_bundle(self) -> Bundle:
         state = {name: tensor.contiguous() for name, tensor in self._state.items()}
-        return {
-            "teacher.safetensors": pa.py_buffer(save(state)),
-            **nested(_MODEL, self.model.to_bundle()),
-        }
+        return {"teacher.safetensors": pa.py_buffer(save(state)), **self.model_files()}
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        model = Model.from_bundle(unnested(_MODEL, bundle)).for_inference()
+        model = Model.shared(unnested(_MODEL, bundle))
         return cls(model, load(bundle["teacher.safetensors"].to_pybytes()))

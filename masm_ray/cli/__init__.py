@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import typer
 
 from masm_ray.cli.classify import classify
+from masm_ray.cli.compact import compact
 from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.fit import fit
+from masm_ray.cli.serve import serve
 from masm_ray.cli.train import train
 from masm_ray.errors import MasmError
 
@@ -18,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
-for command in (classify, fit, train, evaluate):
+for command in (classify, fit, train, evaluate, serve, compact):
     app.command()(command)
 
 

@@ -1,7 +1,9 @@
 """A model knows no classes: it is an encoder and a method."""
 
 import json
+from threading import Lock
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import pyarrow as pa
 from safetensors.torch import load, save
@@ -10,11 +12,13 @@ from torch import nn
 from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.loading import encoder_class, pretrained_encoder
 from masm_ray.methods import DEFAULT_METHOD, method_class
-from masm_ray.storage.bundle import Bundle, load_bundle, save_bundle
+from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
 from masm_ray.storage.search import Pattern
 
 FORMAT_VERSION = 1
 _ENCODER = "encoder/"
+_SHARED: "WeakValueDictionary[str, Model]" = WeakValueDictionary()
+_SHARING = Lock()
 
 
 class Model(nn.Module):
@@ -25,11 +29,22 @@ class Model(nn.Module):
         self.method_name = method
         self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
         self._options = options
+        self._files: Bundle | None = None
 
     @classmethod
     def pretrained(cls, encoder: str) -> Self:
         """A sentence-transformers model, by hub name or folder, under the default method."""
         return cls(pretrained_encoder(encoder))
+
+    @classmethod
+    def shared(cls, bundle: Bundle) -> "Model":
+        """The process's one model for inference with these files. It must not be changed."""
+        version = bundle_version(bundle)
+        with _SHARING:
+            if (model := _SHARED.get(version)) is None:
+                model = _SHARED[version] = cls.from_bundle(bundle).for_inference()
+                model._files = bundle
+        return model
 
     def for_inference(self) -> Self:
         self.encoder.for_inference()
@@ -37,6 +52,8 @@ class Model(nn.Module):
         return self
 
     def to_bundle(self) -> Bundle:
+        if self._files is not None:
+            return self._files
         settings = {
             "encoder": {"kind": self.encoder.kind, "name": self.encoder.name},
             "method": {"name": self.method_name, "options": self._options},

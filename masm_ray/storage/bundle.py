@@ -95,6 +95,21 @@ def load_bundle(where: Pattern, kind: str, format_version: int) -> tuple[Bundle,
     return bundle, version
 
 
+def current_version(folder: Location, kind: str) -> str | None:
+    """The version that `load_bundle` would give, or None if there is none."""
+    try:
+        version: str = _read_index(folder, kind)["version"]
+    except _UnusableIndexError:
+        return None
+    return version
+
+
+def delete_bundle(folder: Location, kind: str) -> None:
+    """The index goes first, so that nobody finds a part of the bundle."""
+    (folder / f"{kind}.json").delete()
+    folder.delete()
+
+
 class _UnusableIndexError(MasmError):
     """The index is missing or damaged, as opposed to out of reach."""
 

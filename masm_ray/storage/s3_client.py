@@ -38,6 +38,12 @@ class PreconditionFailedError(MasmError):
     """The object is not in the state that a conditional request asked for."""
 
 
+def limit_patience(seconds: float) -> None:
+    """For a process whose callers wait for it, and would rather hear of an outage."""
+    global FIRST_CONTACT_PATIENCE_SECONDS, OUTAGE_PATIENCE_SECONDS
+    FIRST_CONTACT_PATIENCE_SECONDS = OUTAGE_PATIENCE_SECONDS = seconds
+
+
 def split_address(address: str) -> tuple[str, str]:
     bucket, _, key = address.removeprefix("s3://").partition("/")
     return bucket, key

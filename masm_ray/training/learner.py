@@ -1,6 +1,7 @@
 """One worker's part in each step of meta-training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,7 @@ class Learner:
         self._phrases = model.encoder.tokenize(syllabus.names.phrases)
         self._sampler = self._make_sampler()
         self.weights = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self._start = _copies(self.weights)
         recipe = syllabus.recipe
         self._rates = {"encoder": recipe.learning_rate, "method": recipe.head_learning_rate}
         groups = [
@@ -60,6 +62,22 @@ class Learner:
         self._scaler.step(self.optimiser)
         self._scaler.update()
         return float(total)
+
+    @contextmanager
+    def as_delivered(self) -> Iterator[dict[str, Tensor]]:
+        """Give the model the weights that it would be saved with, and yield a copy of them.
+
+        A pretrained encoder keeps only a part of its change (Wortsman et al., 2022): the whole
+        makes it forget how to tell apart classes that training never had.
+        """
+        trained, share = _copies(self.weights), self.syllabus.recipe.kept_change
+        delivered = {
+            name: self._start[name].lerp(weight, share) if name.startswith("encoder") else weight
+            for name, weight in trained.items()
+        }
+        self.model.load_state_dict(delivered, strict=False)
+        yield delivered
+        self.model.load_state_dict(trained, strict=False)
 
     def loss(self, numbers: Sequence[int]) -> Tensor:
         """The mean cross-entropy of these episodes' queries, from one pass of the encoder."""
@@ -106,6 +124,10 @@ class Learner:
         return torch.cat(
             [self.model.encoder(tokens[at : at + _TEXTS_AT_ONCE]).cpu() for at in starts]
         )
+
+
+def _copies(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
 
 
 def rank_and_workers() -> tuple[int, int]:

@@ -23,15 +23,18 @@ def run_loop(
     leading = rank_and_workers()[0] == 0
 
     def validate(step: int, loss: float | None) -> None:
-        accuracy = [
-            learner.syllabus.validation.run(learner.model).accuracy.mean if leading else 0.0
-        ]
-        if distributed.is_initialized():
-            distributed.broadcast_object_list(accuracy)
-        checkpoint.curve.append(Point(step, loss, accuracy[0]))
         if leading:
+            with learner.as_delivered() as weights:
+                scores = learner.syllabus.validation.run(learner.model)
+            checkpoint.curve.append(Point(step, loss, scores.accuracy.mean))
+            if best_of(checkpoint.curve).step == step:
+                checkpoint.best_weights = weights
             _capture(learner, checkpoint)
             keep(checkpoint)
+        if distributed.is_initialized():
+            shared = [checkpoint.curve]
+            distributed.broadcast_object_list(shared)
+            checkpoint.curve = shared[0]
 
     if checkpoint.curve:
         _restore(learner, checkpoint)
@@ -63,10 +66,6 @@ def _capture(learner: Learner, checkpoint: Checkpoint) -> None:
         for place, moments in learner.optimiser.state_dict()["state"].items()
         for name, tensor in moments.items()
     }
-    if best_of(checkpoint.curve) is checkpoint.curve[-1]:
-        checkpoint.best_weights = {
-            name: weight.detach().to("cpu", copy=True) for name, weight in learner.weights.items()
-        }
 
 
 def _restore(learner: Learner, checkpoint: Checkpoint) -> None:

@@ -30,6 +30,7 @@ class Recipe:
     learning_rate: float = 5e-5
     head_learning_rate: float = 1e-3
     warm_up_steps: int = 10
+    kept_change: float = 0.5
     validate_every: int = 20
     validation_episodes: int = 300
     patience: int = 4
@@ -45,6 +46,7 @@ _ON_WORD_VECTORS = Recipe(
     episodes_per_step=8,
     max_steps=2_000,
     learning_rate=1e-3,
+    kept_change=1.0,
     validate_every=50,
     patience=10,
     window_bytes=1_500,

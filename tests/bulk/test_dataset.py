@@ -97,20 +97,20 @@ def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part
 
 def test_a_reader_overtaken_by_a_new_run_reads_the_new_one(run, out, monkeypatch):
     run()
-    read_part, newer = dataset._read_part, []
+    read_part, newer = dataset.read_part, []
 
     def overtaken(location):
         if not newer:
             newer.append(run())
         return read_part(location)
 
-    monkeypatch.setattr(dataset, "_read_part", overtaken)
+    monkeypatch.setattr(dataset, "read_part", overtaken)
     assert runs(read_results(out)) == {newer[0].run}
 
 
 def test_a_folder_of_other_files_is_refused(run, out):
     (out / "minutes.docx").write_bytes(b"x")
-    with pytest.raises(MasmError, match="not results"):
+    with pytest.raises(MasmError, match="not a run's results"):
         run()
     assert names(out) == {"minutes.docx"}
 

@@ -1,0 +1,59 @@
+"""What `masm train` gains on the test classes of episodic data sets, over the untrained encoder.
+
+    python -m benchmarks.meta_training FOLDER NAME... [--unlabelled 100] [-- TRAINING OPTIONS]
+
+FOLDER has `NAME.jsonl.gz` and `NAME.splits.json`.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks.accuracy import print_row, remember_vectors
+from benchmarks.process import measure
+from benchmarks.speed import MASM
+from masm_ray.episodes.shape import Shape
+from masm_ray.evaluation.evaluate import evaluate
+from masm_ray.model import Model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="+")
+    parser.add_argument("--unlabelled", type=int, nargs="+", default=[0], help="texts a class")
+    parser.add_argument("--episodes", type=int, default=1000)
+    parser.add_argument("--trained-only", action="store_true")
+    parser.add_argument("--work", type=Path, default=Path("out/models"))
+    divide = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    arguments, options = parser.parse_args(sys.argv[1:divide]), sys.argv[divide + 1 :]
+
+    print_row("Set", "Model", "Unlabelled", "5-way 1-shot", "5-way 5-shot")
+    print_row(*["---"] * 5)
+    for name in arguments.names:
+        data, splits = (arguments.folder / f"{name}.{end}" for end in ("jsonl.gz", "splits.json"))
+        out = arguments.work / name
+        command = [*MASM, "train", str(data), f"--splits={splits}", f"--out={out}", "--restart"]
+        seconds = measure([*command, *options]).seconds
+        models = {f"trained in {seconds:.0f} s": (trained := Model.load(out))}
+        if not arguments.trained_only:
+            models = {"untrained": Model.pretrained(trained.encoder.name)} | models
+        for title, model in models.items():
+            remember_vectors(model.encoder, {})
+            for unlabelled in arguments.unlabelled:
+                results = [
+                    evaluate(
+                        data,
+                        Shape(5, shots, 15, unlabelled),
+                        model=model,
+                        splits=splits,
+                        episodes=arguments.episodes,
+                    )
+                    for shots in (1, 5)
+                ]
+                accuracies = (str(result.scores.accuracy) for result in results)
+                print_row(name, title, str(results[-1].shape.unlabelled), *accuracies)
+
+
+if __name__ == "__main__":
+    main()

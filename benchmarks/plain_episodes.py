@@ -1,0 +1,83 @@
+"""`proto`, `mapn` and `masm` as they are usually written: padded texts, one episode at a time.
+
+They are the peers in `benchmarks.episodes`, with the product's sizes and settings. They are spared
+tokenising, sampling, and the weighing of synonyms, which the product's timings include.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, pad
+
+from masm_ray.encoders.word_networks import position_codes
+from masm_ray.methods.masm import contrastive_loss
+from masm_ray.methods.parts.dimension_attention import DimensionAttention
+
+
+def _pooled(convolution: nn.Module, words: Tensor, ids: Tensor) -> Tensor:
+    responses = convolution(pad(words.mT, (0, convolution.kernel_size[0] - 1)))  # type: ignore[index]
+    pooled: Tensor = responses.masked_fill(ids[:, None] == 0, 0).amax(2).relu()
+    return pooled
+
+
+class PlainProto(nn.Module):
+    def __init__(self, table: Tensor) -> None:
+        super().__init__()
+        self.table = table.float()
+        self.convolution = nn.Conv1d(table.shape[1], 230, 3)
+
+    def weigh(self, support: Tensor) -> Tensor | float:
+        return 1.0
+
+    def forward(self, ids: Tensor, ways: int, shots: int, names: Tensor, weights: Tensor) -> Tensor:
+        vectors = normalize(_pooled(self.convolution, self.table[ids], ids))
+        support, queries = vectors[: ways * shots].view(ways, shots, -1), vectors[ways * shots :]
+        return -10 * (self.weigh(support) * (support.mean(1) - queries[:, None]) ** 2).sum(2)
+
+
+class PlainMapn(PlainProto):
+    def __init__(self, table: Tensor) -> None:
+        super().__init__(table)
+        self.project = nn.Linear(230, 3 * 230, bias=False)
+        self.dimensions = DimensionAttention(230, 0.1)
+
+    def weigh(self, support: Tensor) -> Tensor:
+        query, key, value = self.project(support).chunk(3, -1)
+        return self.dimensions.forward((query @ key.mT / 230**0.5).softmax(-1) @ value)
+
+
+class PlainMasm(nn.Module):
+    def __init__(self, table: Tensor, inner_steps: int) -> None:
+        super().__init__()
+        width = table.shape[1]
+        self.table, self.inner_steps = table.float(), inner_steps
+        self.codes = 0.01 * position_codes(100_000, width)
+        self.convolutions = nn.ModuleList(nn.Conv1d(width, 16, window) for window in (2, 3, 4))
+        self.probes = nn.Linear(width, 4, bias=False)
+        self.join = nn.Linear(4 * width + 48, 64, bias=False)
+        self.last_layer = nn.Parameter(torch.eye(64))
+
+    def encode(self, ids: Tensor) -> Tensor:
+        words = self.table[ids]
+        placed = words + self.codes[: ids.shape[1]]
+        attention = self.probes(placed).masked_fill(ids[..., None] == 0, -1e9).softmax(1)
+        features = [_pooled(convolution, words, ids) for convolution in self.convolutions]
+        return normalize(self.join(torch.cat([(attention.mT @ placed).flatten(1), *features], 1)))
+
+    def forward(self, ids: Tensor, ways: int, shots: int, names: Tensor, weights: Tensor) -> Tensor:
+        vectors = self.encode(ids)
+        support, queries = vectors[: ways * shots], vectors[ways * shots :]
+        prototypes = normalize(weights @ self.encode(names))
+        inputs = torch.cat([support, prototypes]).detach()
+        same = torch.cat([torch.eye(ways).repeat_interleave(shots, 0), torch.eye(ways)])
+        nearness = -torch.cdist(support, queries).detach().mean(1).view(ways, shots)
+        pair_weights = pad(nearness.softmax(1).flatten(), (0, ways), value=1)[:, None]
+        layer = self.last_layer.detach()
+        with torch.enable_grad():
+            for _ in range(self.inner_steps):
+                points = inputs @ layer.requires_grad_()
+                apart = torch.cdist(points, points[-ways:])
+                loss = contrastive_loss(apart, same, pair_weights, 2.0)
+                layer = (layer - 0.05 * torch.autograd.grad(loss, layer)[0]).detach()
+        layer = self.last_layer + (layer - self.last_layer).detach()
+        centres = prototypes + support.view(ways, shots, -1).sum(1)
+        return -10 * torch.cdist(normalize(queries @ layer), normalize(centres @ layer))

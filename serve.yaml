@@ -1,0 +1,20 @@
+# The endpoint on the cluster of cluster.yaml: `serve deploy serve.yaml`. See docs/serve.md.
+proxy_location: HeadOnly
+http_options:
+  host: 0.0.0.0 # the security group limits who gets here, and they need the key
+  port: 8000
+  request_timeout_s: 600
+logging_config:
+  enable_access_log: false
+
+applications:
+  - name: masm
+    route_prefix: /
+    import_path: serve_app.deployment:build
+    args:
+      classifier: s3://CHANGE/classifier
+      results: s3://CHANGE/answers
+      api_key_file: s3://CHANGE/api-key
+      min_replicas: 1
+      max_replicas: 16
+      gpus_per_replica: 0 # 0.25 puts four replicas on each CUDA worker

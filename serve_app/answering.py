@@ -1,0 +1,115 @@
+"""Classifying across requests in two queues, so the student never waits for the teacher."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from ray import serve
+
+from masm_ray.classifier import Classifier
+from masm_ray.effort import Effort
+from masm_ray.episodes.task import Encoded
+from masm_ray.text.terms import as_arrow
+from serve_app.errors import unexpected
+from serve_app.metrics import Meter
+
+Row = dict[str, Any]
+
+MAX_BATCH = 64
+# A long request comes back to the teacher's queue for each piece, and so takes turns.
+_CHARACTERS_A_TURN = 20_000
+
+
+class Job(NamedTuple):
+    classifier: Classifier
+    effort: Effort
+    texts: list[str]
+
+
+class Answering:
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+
+    async def answer(self, job: Job) -> list[Row]:
+        """What `Classifier.predict` gives, as a row a text."""
+        drafts = _or_raise(await self._student(job))
+        rows = [row for row, _ in drafts]
+        for turn in _turns([at for at, (_, doubted) in enumerate(drafts) if doubted], job.texts):
+            second = await self._teacher(job._replace(texts=[job.texts[at] for at in turn]))
+            for at, row in zip(turn, _or_raise(second), strict=True):
+                rows[at] = row
+        return rows
+
+    @serve.batch(max_batch_size=MAX_BATCH, batch_wait_timeout_s=0.002)  # type: ignore[untyped-decorator]
+    async def _student(self, jobs: list[Job]) -> list[Any]:
+        self._meter.note("batch_records", sum(len(job.texts) for job in jobs))
+        return await asyncio.to_thread(in_groups, jobs, lambda job: job[:2], _ask_student)
+
+    @serve.batch(max_batch_size=MAX_BATCH // 4, batch_wait_timeout_s=0)  # type: ignore[untyped-decorator]
+    async def _teacher(self, jobs: list[Job]) -> list[Any]:
+        self._meter.note("encoder_batch_records", sum(len(job.texts) for job in jobs))
+        return await asyncio.to_thread(in_groups, jobs, _encoder_of, _ask_teachers)
+
+
+def in_groups(
+    jobs: list[Job], key: Callable[[Job], Hashable], work: Callable[[list[Job]], list[Any]]
+) -> list[Any]:
+    """Each job's result, or else its exception: one raised here would fail the whole batch."""
+
+    def attempt(group: list[Job]) -> list[Any]:
+        try:
+            return work(group)
+        except Exception as error:
+            if len(group) == 1:
+                return [unexpected(error)]
+        return [result for job in group for result in attempt([job])]
+
+    groups: dict[Hashable, list[int]] = {}
+    for place, job in enumerate(jobs):
+        groups.setdefault(key(job), []).append(place)
+    results: dict[int, Any] = {}
+    for places in groups.values():
+        results.update(zip(places, attempt([jobs[place] for place in places]), strict=True))
+    return [results[place] for place in range(len(jobs))]
+
+
+def _encoder_of(job: Job) -> Hashable:
+    return job.classifier.teacher.model.encoder
+
+
+def _ask_student(jobs: list[Job]) -> list[list[tuple[Row, bool]]]:
+    texts = as_arrow([text for job in jobs for text in job.texts])
+    answers, doubted = jobs[0].classifier.ask_student(texts, jobs[0].effort)
+    drafts = list(zip(answers.to_pylist(), doubted.tolist(), strict=True))
+    return [drafts[span] for span in _spans(jobs)]
+
+
+def _ask_teachers(jobs: list[Job]) -> list[list[Row]]:
+    """One pass of the encoder serves all the classifiers that share it."""
+    encoder = jobs[0].classifier.teacher.model.encoder
+    vectors = encoder.embed([text for job in jobs for text in job.texts])
+    return [
+        job.classifier.ask_teacher(Encoded(as_arrow(job.texts), vectors[span])).to_pylist()
+        for job, span in zip(jobs, _spans(jobs), strict=True)
+    ]
+
+
+def _spans(jobs: list[Job]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *accumulate(len(job.texts) for job in jobs)])]
+
+
+def _turns(places: list[int], texts: Sequence[str]) -> Iterator[list[int]]:
+    turn, characters = [], 0
+    for place in places:
+        turn.append(place)
+        characters += len(texts[place])
+        if characters >= _CHARACTERS_A_TURN or place == places[-1]:
+            yield turn
+            turn, characters = [], 0
+
+
+def _or_raise(result: Any) -> Any:
+    if isinstance(result, Exception):
+        raise result
+    return result

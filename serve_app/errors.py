@@ -1,0 +1,43 @@
+"""Turning failures into answers. None of them quotes a record."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastapi import HTTPException
+from fastapi.exceptions import RequestValidationError
+
+from masm_ray.errors import MasmError
+
+RETRY_SOON = {"Retry-After": "1"}
+logger = logging.getLogger("ray.serve")
+
+
+class StoreDown(HTTPException):
+    def __init__(self) -> None:
+        super().__init__(503, "The store cannot be used at present; try again.", RETRY_SOON)
+
+
+@contextmanager
+def using_store() -> Iterator[None]:
+    """The cause names paths and servers, so it goes to the operator and not to the client."""
+    try:
+        yield
+    except MasmError as error:
+        logger.error(str(error))
+        raise StoreDown from None
+
+
+def unexpected(error: Exception) -> HTTPException:
+    """A library's message may quote its input, so only the type and the place are logged."""
+    logger.error(f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}")
+    return HTTPException(500, "This request failed; the server's log has the place.")
+
+
+def invalid(error: RequestValidationError | MasmError) -> HTTPException:
+    if isinstance(error, MasmError):
+        return HTTPException(422, str(error))
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))[:200].encode(errors="replace").decode()
+    return HTTPException(422, f"{place}: {first['msg']}.")

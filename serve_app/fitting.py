@@ -1,0 +1,77 @@
+"""Classifiers from the examples in a request."""
+
+import asyncio
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+from cachetools import LRUCache
+from fastapi import HTTPException
+
+from masm_ray.classifier import Classifier
+from masm_ray.encoders.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, default_encoder
+from masm_ray.errors import MasmError
+from masm_ray.model import Model
+from serve_app.errors import RETRY_SOON
+from serve_app.limits import MAX_EXAMPLE_CHARACTERS, MAX_WAITING_FITS
+from serve_app.metrics import Meter
+from serve_app.schemas import Described, Lesson
+
+_CACHED_BYTES = 512 << 20
+
+
+class Fitting:
+    """Fits one at a time, on the served classifier's model."""
+
+    def __init__(self, model: Model, meter: Meter) -> None:
+        self._model, self._meter = model, meter
+        self._thread = ThreadPoolExecutor(1)
+        self._fitted = LRUCache[bytes, Classifier](_CACHED_BYTES, _size_of)
+        self._waiting: dict[bytes, asyncio.Future[Classifier]] = {}
+
+    async def classifier_for(self, lesson: Lesson, corpus: list[str] | None = None) -> Classifier:
+        """Requests with the same lesson share one fit, which outlives any that is cancelled."""
+        content = lesson.model_dump_json(include={"examples", "labels", "corpus"})
+        key = hashlib.sha256(content.encode()).digest()
+        if (classifier := self._fitted.get(key)) is not None:
+            return classifier
+        if key not in self._waiting:
+            if len(self._waiting) >= MAX_WAITING_FITS:
+                raise HTTPException(429, "Too many new sets of examples are waiting.", RETRY_SOON)
+            fit = asyncio.wrap_future(self._thread.submit(self._fit, lesson, corpus))
+            fit.add_done_callback(lambda _: self._keep(key))
+            self._waiting[key] = fit
+        return await asyncio.shield(self._waiting[key])
+
+    def _keep(self, key: bytes) -> None:
+        fit = self._waiting.pop(key)
+        if fit.exception() is None:
+            self._meter.note("fits")
+            self._fitted[key] = fit.result()
+
+    def _fit(self, lesson: Lesson, corpus: list[str] | None) -> Classifier:
+        examples = [(example.text, str(example.label)) for example in lesson.examples]
+        labels = dict(
+            (each.label, each.description) if isinstance(each, Described) else (each, None)
+            for each in lesson.labels
+        )
+        texts = [text for text, _ in examples if text] + [*filter(None, labels.values())]
+        if sum(map(len, texts)) > MAX_EXAMPLE_CHARACTERS:
+            raise MasmError(
+                f"The examples are over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters: "
+                "use masm fit."
+            )
+        model = self._model
+        wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus or [])
+        if model.encoder.name == ENGLISH_ENCODER != wanted:
+            model = self._multilingual
+        return Classifier.fit(examples, corpus or None, labels, model=model)
+
+    @cached_property
+    def _multilingual(self) -> Model:
+        return Model.shared(Model.pretrained(MULTILINGUAL_ENCODER).to_bundle())
+
+
+def _size_of(classifier: Classifier) -> int:
+    """Its own arrays are held twice, as files and in use. The model is shared."""
+    return min(2 * classifier.own_bytes + 100_000, _CACHED_BYTES)

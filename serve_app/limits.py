@@ -1,0 +1,10 @@
+"""Limits on requests. docs/serve.md states them."""
+
+MAX_BODY_BYTES = 32 << 20
+MAX_RECORDS = 10_000
+MAX_EXAMPLES = 10_000
+MAX_EXAMPLE_CHARACTERS = 4_000_000  # all together: the encoder reads each in full
+MAX_NAME_CHARACTERS = 1_000  # of an id, a label or an idempotency key
+MAX_NAMED_CLASSIFIERS = 1_000
+MAX_WAITING_FITS = 32
+REQUEST_SECONDS = 600

@@ -1,0 +1,95 @@
+"""Serving on this machine, on a Ray of the command's own."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
+
+from masm_ray.bulk.journal import Journal
+from masm_ray.classifier import Classifier
+from masm_ray.errors import MasmError
+from masm_ray.storage import Location
+from serve_app.guards import is_loopback
+from serve_app.limits import REQUEST_SECONDS
+from serve_app.settings import Settings
+
+# Serve's processes read these as they start. cluster.yaml sets the same.
+SERVE_ENVIRONMENT = {
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "serve_app.guards.proxy_middleware",
+    # Our code never blocks the event loop, so it needs no thread of its own.
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_HANDLE_AUTOSCALING_METRIC_PUSH_INTERVAL_S": "2",
+}
+
+
+def serve_locally(settings: Settings, host: str, port: int, report: Callable[[str], None]) -> None:
+    """Serve until interrupted. What can be wrong is checked before Ray starts."""
+    if settings.api_key() is None and not is_loopback(host):
+        raise MasmError(
+            f"Serving on {host} needs an API key: set MASM_API_KEY or give --api-key-file."
+        )
+    _check_port(host, port)
+    _check_gpus(settings)
+    paths = settings.model_dump(
+        include={"classifier", "results", "api_key_file"}, exclude_none=True
+    )
+    settings = settings.model_copy(update={k: str(Location.of(v)) for k, v in paths.items()})
+    version = Classifier.load(settings.classifier).version
+
+    from ray import serve
+
+    from serve_app.deployment import build
+
+    application = build(settings)
+    Journal(Location.of(settings.results)).open()
+    with local_serve(host, port, settings.max_replicas):
+        try:
+            serve.run(application, name="masm")
+        except RuntimeError as error:
+            cause = str(error).strip().splitlines()[-1].rstrip(".")
+            raise MasmError(f"The endpoint could not start: {cause}.") from None
+        report(f"Answers are stored in {settings.results}")
+        report(f"Serving classifier {version} at http://{host}:{port}")
+        with suppress(KeyboardInterrupt):
+            threading.Event().wait()
+
+
+@contextmanager
+def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
+    """Ray Serve, with no application yet. Requests in progress are finished at the end."""
+    from ray import serve
+
+    from masm_ray.cluster.embedded import embedded_ray
+
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
+    with patch.dict(os.environ, SERVE_ENVIRONMENT), embedded_ray(num_cpus=cpus):
+        serve.start(
+            http_options={"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS},
+            logging_config={"enable_access_log": False},
+        )
+        try:
+            yield
+        finally:
+            serve.shutdown()
+
+
+def _check_port(host: str, port: int) -> None:
+    """Serve's proxy would share a busy port with another Serve, or retry for minutes."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        raise MasmError(f"Cannot listen on {host}:{port}: {cause.lower()}.") from None
+
+
+def _check_gpus(settings: Settings) -> None:
+    if needed := settings.gpus_per_replica * settings.min_replicas:
+        import torch
+
+        if needed > (found := torch.cuda.device_count()):
+            raise MasmError(f"The replicas need {needed:g} GPUs, and this machine has {found}.")

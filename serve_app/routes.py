@@ -1,0 +1,119 @@
+"""The HTTP interface."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Header, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.routing import APIRoute
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException as Refusal
+
+from masm_ray.classifier import Classifier
+from masm_ray.errors import MasmError
+from serve_app import schemas
+from serve_app.errors import invalid, unexpected
+from serve_app.guards import Access, BodyLimit
+from serve_app.limits import MAX_NAME_CHARACTERS
+from serve_app.service import Service
+
+Name = Annotated[str, Path(pattern=schemas.NAME_PATTERN)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=MAX_NAME_CHARACTERS, description="Send the same one with a retry."),
+]
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    code: {"model": schemas.Problem, "description": meaning}
+    for code, meaning in {
+        400: "The body cannot be parsed",
+        401: "The API key is missing or wrong",
+        403: "Without a key, only this machine is served",
+        404: "There is no such classifier",
+        409: "The default classifier cannot be changed",
+        413: "The body is too large",
+        422: "The request is invalid, or past a limit",
+        429: "The queue is full; see Retry-After",
+        503: "The store is down, so the answer is not kept",
+    }.items()
+}
+
+
+class _GuardedRoute(APIRoute):
+    """Serve would send an exception's message to its log, and FastAPI would echo bad input."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (RequestValidationError, MasmError) as error:
+                raise invalid(error) from None
+            except Refusal:
+                raise
+            except Exception as error:
+                raise unexpected(error) from None
+
+        return guarded
+
+
+def build_api(service: Service, key: bytes | None) -> FastAPI:
+    api = FastAPI(title="masm-ray", version="1", redoc_url=None, responses=_REFUSALS)
+    api.router.route_class = _GuardedRoute
+    api.add_middleware(BodyLimit)
+    api.add_middleware(Access, key=key)
+
+    @api.post("/v1/classify", response_model=schemas.Answer)
+    async def classify(
+        request: schemas.ClassifyRequest, idempotency_key: IdempotencyKey = None
+    ) -> Response:
+        """Classify records. A 200 means that the answers are in the store."""
+        start = time.perf_counter()
+        answer = await service.classify(request, idempotency_key or None)
+        service.meter.note("latency_seconds", time.perf_counter() - start)
+        return JSONResponse(answer)
+
+    @api.get("/v1/classifiers")
+    async def list_classifiers() -> schemas.Listing:
+        versions = await service.registry.versions()
+        listed = [schemas.Listed(name=name, version=version) for name, version in versions.items()]
+        return schemas.Listing(classifiers=listed)
+
+    @api.get("/v1/classifiers/{name}")
+    async def describe_classifier(name: Name) -> schemas.Details:
+        return _details(name, await service.registry.get(name))
+
+    @api.put("/v1/classifiers/{name}")
+    async def create_or_replace_classifier(
+        name: Name, lesson: schemas.NewClassifier
+    ) -> schemas.Details:
+        """Once this returns, every replica answers with the new version."""
+        await service.registry.check_room(name)
+        classifier = await service.fitting.classifier_for(lesson, lesson.corpus)
+        await service.registry.put(name, classifier)
+        return _details(name, classifier)
+
+    @api.delete("/v1/classifiers/{name}", status_code=204)
+    async def delete_classifier(name: Name) -> None:
+        await service.registry.delete(name)
+
+    @api.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @api.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        return Response(await service.meter.render(), media_type=CONTENT_TYPE_LATEST)
+
+    return api
+
+
+def _details(name: str, classifier: Classifier) -> schemas.Details:
+    return schemas.Details(
+        name=name,
+        version=classifier.version,
+        classes=classifier.classes,
+        encoder=classifier.encoder_name,
+    )

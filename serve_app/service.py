@@ -1,0 +1,78 @@
+"""One replica's parts, and the way of a request through them."""
+
+import hashlib
+import secrets
+from collections import Counter
+from typing import Any
+
+from masm_ray.bulk.batches import NO_WORDS
+from masm_ray.bulk.journal import Journal
+from masm_ray.classifier import Classifier
+from masm_ray.errors import MasmError
+from masm_ray.records.reader import EMPTY_TEXT
+from masm_ray.storage import Location
+from serve_app.answering import Answering, Job
+from serve_app.fitting import Fitting
+from serve_app.metrics import Meter
+from serve_app.recorder import Recorder
+from serve_app.registry import DEFAULT, Registry
+from serve_app.schemas import ClassifyRequest
+from serve_app.settings import Settings
+
+
+class Service:
+    def __init__(self, settings: Settings, default: Classifier, meter: Meter) -> None:
+        store = Location.of(settings.results)
+        self.settings, self.meter = settings, meter
+        self.registry = Registry(store / "_classifiers", default)
+        self.fitting = Fitting(default.teacher.model, meter)
+        self._answering = Answering(meter)
+        self._recorder = Recorder(Journal(store), meter)
+
+    async def classify(self, request: ClassifyRequest, key: str | None) -> dict[str, Any]:
+        name, classifier = await self._chosen(request)
+        texts = [record.text or "" for record in request.records]
+        effort = request.effort or self.settings.effort
+        rows = await self._answering.answer(Job(classifier, effort, texts))
+
+        request_id = _request_id(request, key)
+        origin = {"request_id": request_id, "idempotency_key": key, "classifier": name}
+        results, stored = [], []
+        for number, (record, text, row) in enumerate(
+            zip(request.records, texts, rows, strict=True), 1
+        ):
+            rejection = NO_WORDS if text.strip() else EMPTY_TEXT
+            result = {
+                "id": f"{request_id}:{number}" if record.id is None else record.id,
+                **row,
+                "reason": rejection if row["status"] == "rejected" else None,
+                "classifier_version": classifier.version,
+            }
+            kept = {"id": str(result["id"]), "text": text if self.settings.store_text else None}
+            results.append(result)
+            stored.append({**result, **origin, **kept, "source_row": number})
+        await self._recorder.store(stored)
+
+        for answerer, count in Counter(row["answered_by"] or "nobody" for row in rows).items():
+            self.meter.note("records", count, answerer)
+        return {
+            "results": results,
+            "request_id": request_id,
+            "classifier": name,
+            "classifier_version": classifier.version,
+        }
+
+    async def _chosen(self, request: ClassifyRequest) -> tuple[str | None, Classifier]:
+        if not (request.examples or request.labels):
+            name = request.classifier or DEFAULT
+            return name, await self.registry.get(name)
+        if request.classifier:
+            raise MasmError("Give a classifier's name or examples, not both.")
+        return None, await self.fitting.classifier_for(request)
+
+
+def _request_id(request: ClassifyRequest, key: str | None) -> str:
+    """A retry gets the same id. A key used again for other records does not, and hides nothing."""
+    if key is None:
+        return secrets.token_hex(16)
+    return hashlib.sha256(f"{key}\0{request.model_dump_json()}".encode()).hexdigest()[:32]

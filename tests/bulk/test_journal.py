@@ -1,0 +1,73 @@
+import threading
+from datetime import date
+
+import duckdb
+import pyarrow.dataset
+import pytest
+
+from masm_ray import MasmError, read_results
+from masm_ray.bulk.journal import Journal
+from masm_ray.storage import Location
+
+
+def rows_of(request, label="rent"):
+    return [{"request_id": f"r{request}", "source_row": n, "label": label} for n in (1, 2)]
+
+
+@pytest.fixture
+def journal(tmp_path):
+    journal = Journal(Location.of(tmp_path))
+    journal.open()
+    for request in range(20):
+        journal.append(rows_of(request))
+    return journal
+
+
+def test_the_documented_query_and_read_results_count_a_retry_once(journal, tmp_path):
+    journal.append(rows_of(3, label="retried"))
+    query = f"""SELECT label FROM '{tmp_path}/date=*/*.parquet'
+        QUALIFY row_number() OVER (PARTITION BY request_id, source_row ORDER BY time DESC) = 1"""
+    expected = ["rent"] * 38 + ["retried"] * 2
+    assert sorted(label for (label,) in duckdb.sql(query).fetchall()) == expected
+    assert read_results(tmp_path)["label"].to_pylist() == expected
+    assert journal.compact(date(2000, 1, 1)) == (0, 0)
+    journal.compact()
+    assert pyarrow.dataset.dataset(tmp_path).to_table()["label"].to_pylist() == expected
+
+
+def test_a_compaction_that_dies_halfway_loses_and_doubles_nothing(journal, tmp_path, monkeypatch):
+    before, delete = journal.read(), Location.delete
+
+    def failing(location):
+        if hash(location) % 2:
+            raise MasmError("The disk failed.")
+        delete(location)
+
+    with monkeypatch.context() as patch, pytest.raises(MasmError):
+        patch.setattr(Location, "delete", failing)
+        journal.compact()
+    assert journal.read() == before
+    journal.compact()
+    assert journal.read() == before
+    assert pyarrow.dataset.dataset(tmp_path).count_rows() == len(before)
+
+
+def test_a_reader_misses_nothing_while_others_write_and_compact(journal):
+    written = [20]
+
+    def write():
+        for request in range(20, 120):
+            journal.append(rows_of(request))
+            written.append(request + 1)
+
+    def compact():
+        while threads[0].is_alive():
+            journal.compact()
+
+    threads = [threading.Thread(target=work) for work in (write, compact, compact)]
+    for thread in threads:
+        thread.start()
+    while any(thread.is_alive() for thread in threads):
+        expected = {f"r{request}" for request in range(written[-1])}
+        assert expected <= set(journal.read()["request_id"].to_pylist())
+    assert len(journal.read()) == 240
