@@ -4,6 +4,8 @@ They are the peers in `benchmarks.episodes`, with the product's sizes and settin
 tokenising, sampling, and the weighing of synonyms, which the product's timings include.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
@@ -13,8 +15,8 @@ from masm_ray.methods.masm import contrastive_loss
 from masm_ray.methods.parts.dimension_attention import DimensionAttention
 
 
-def _pooled(convolution: nn.Module, words: Tensor, ids: Tensor) -> Tensor:
-    responses = convolution(pad(words.mT, (0, convolution.kernel_size[0] - 1)))  # type: ignore[index]
+def _pooled(convolution: Any, words: Tensor, ids: Tensor) -> Tensor:
+    responses = convolution(pad(words.mT, (0, convolution.kernel_size[0] - 1)))
     pooled: Tensor = responses.masked_fill(ids[:, None] == 0, 0).amax(2).relu()
     return pooled
 

@@ -4,7 +4,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ import pyarrow.json
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 RECORDS_PER_WRITE = 20_000
+MOST_RECOMBINED = 300_000
 
 
 def recombined_texts(task: Path, seed: int = 0) -> Iterator[str]:
@@ -49,7 +50,9 @@ def records_file(task: Path, count: int, work: Path) -> Path:
     """One CSV file of `count` distinct records, built once and kept in `work`."""
     path = work / f"{task.name}-{count}.csv"
     if not path.exists():
-        texts = islice(recombined_texts(task), count)
+        # Recombining millions would take longer than classifying them.
+        pool = islice(recombined_texts(task), min(count, MOST_RECOMBINED))
+        texts = (f"{text} Ref. {n}" for n, text in enumerate(islice(cycle(pool), count)))
         schema = pa.schema({"id": pa.int64(), "text": pa.string()})
         partial = path.with_suffix(".partial")
         with pyarrow.csv.CSVWriter(partial, schema) as writer:

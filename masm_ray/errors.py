@@ -6,3 +6,5 @@ class MasmError(Exception):
 
     The command line prints the message alone, so it must never quote a record's text.
     """
+
+    exit_status = 1

@@ -1,7 +1,8 @@
 """Classifying whole files: read, classify and write, with Ray Data or in this process."""
 
 from masm_ray.bulk.dataset import read_results
+from masm_ray.bulk.fitted import FitRequest
 from masm_ray.bulk.job import BulkJob
 from masm_ray.bulk.summary import Summary
 
-__all__ = ["BulkJob", "Summary", "read_results"]
+__all__ = ["BulkJob", "FitRequest", "Summary", "read_results"]

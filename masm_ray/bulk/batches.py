@@ -2,15 +2,18 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.effort import Effort
 from masm_ray.records import Columns, read_records
 from masm_ray.storage import StoredFile
+from masm_ray.text.terms import Array
 
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
@@ -23,16 +26,16 @@ BATCH_BYTES = {Effort.FAST: 8 * 2**20, Effort.BALANCED: 8 * 2**20, Effort.THOROU
 
 @dataclass(frozen=True)
 class Reader:
-    """Files to read in turn. Each row's `source` is its file's key in `files`."""
+    """Files to read in turn. Each row's `source` is its file's key in `files`.
+
+    `last` marks a file's last record. Rows that `done` masks, by their number, are passed over.
+    """
 
     files: dict[int, StoredFile]
     columns: Columns
     keep_columns: bool
     batch_bytes: int
-
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.files.values())
+    done: dict[int, Array] = field(default_factory=dict)
 
     @property
     def is_local(self) -> bool:
@@ -66,10 +69,17 @@ class Reader:
 
     def _pieces(self) -> Iterator[pa.Table]:
         for source, file in self.files.items():
-            for block in read_records(file, self.columns, self.keep_columns):
+            blocks = chain(read_records(file, self.columns, self.keep_columns), [None])
+            for block, following in pairwise(blocks):
+                assert block is not None
+                last = np.arange(len(block)) == (len(block) - 1 if following is None else -1)
                 block = block.append_column("source", pa.repeat(source, len(block)))
+                block = block.append_column("last", pa.array(last))
+                if source in self.done:
+                    numbers, done = block["row"].to_numpy(), self.done[source]
+                    block = block.filter((numbers >= len(done)) | ~done.take(numbers, mode="clip"))
                 pieces = max(1, round(block["text"].nbytes / self.batch_bytes))
-                rows = -(-len(block) // pieces)
+                rows = max(1, -(-len(block) // pieces))
                 yield from (block.slice(start, rows) for start in range(0, len(block), rows))
 
 

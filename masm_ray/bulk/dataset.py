@@ -1,6 +1,7 @@
 """A folder of results, which changes from one whole run to the next in a single step.
 
     part-<run>-00000.parquet       the results, and the only names that Parquet readers pick up
+    _rejects/part-<run>-00000.csv  that part's rejected records, if it has any
     _manifests/00000001.json       one a generation; the highest says which parts count
     _staging/part-<run>-00000.tmp  parts of a run that has not finished
 
@@ -11,7 +12,7 @@ progress: once a generation exists, no other run of that or an earlier one can e
 
 import re
 import secrets
-from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,11 +20,15 @@ import pyarrow.parquet as pq
 from masm_ray.bulk.journal import Journal
 from masm_ray.bulk.manifest import Manifest, PartEntry
 from masm_ray.bulk.parquet import read_part
+from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.errors import MasmError
+from masm_ray.records import open_result_file
 from masm_ray.storage import Location, Pattern
 
 MANIFEST_PATH = re.compile(r"_manifests/(\d{8})\.json")
-PART_PATH = re.compile(r"(?:_staging/)?part-(?P<run>\d{8}-[0-9a-f]{12})-\d+\.\w+")
+PART_PATH = re.compile(
+    r"(?P<folder>_staging/|_rejects/)?(?P<stem>part-(?P<run>\d{8}-[0-9a-f]{12})-\d+)\.\w+"
+)
 HIDDEN = ("_", ".")
 
 
@@ -58,48 +63,54 @@ class ResultFolder:
 
     def latest_manifest(self) -> Manifest | None:
         generation = self.generation()
-        return Manifest.load(self._manifest(generation)) if generation else None
+        manifest = Manifest.load(self._manifest(generation)) if generation else None
+        while manifest and manifest.superseded:
+            manifest = Manifest.load(self._manifest(manifest.generation + 1))
+        return manifest
 
-    def stage(self, name: str, results: pa.Table) -> None:
+    def stage(self, name: str, results: pa.Table, rejects: pa.Table) -> None:
         with self._staged(name).open_output() as output:
             pq.write_table(results, output, compression="zstd")
+        if len(rejects):
+            with open_result_file(
+                self.location / "_rejects" / name.replace(".parquet", ".csv")
+            ) as file:
+                file.write(rejects)
+
+    def unfinished_parts(self) -> list[Location]:
+        """Of runs that died, or are still going, since the last commit."""
+        committed = self.generation()
+        return [
+            self.location / part[0]
+            for part in self._parts()
+            if generation_of(part["run"]) > committed and part["folder"] != "_rejects/"
+        ]
 
     def commit(self, manifest: Manifest, staged: list[PartEntry]) -> None:
-        try:
-            for part in staged:
-                self._staged(part.name).move_to(self.location / part.name)
-            self._manifest(manifest.generation).write_bytes(
-                manifest.to_bytes(), only_if_absent=True
-            )
-        except (MasmError, OSError):
-            if self.generation() < manifest.generation:
-                raise
-            # A write whose reply was lost has still happened.
-            if self._committed(manifest.generation).run != manifest.run:
-                raise MasmError(
-                    f"Another run published to {self.location} first, so this one was discarded."
-                ) from None
-        self._sweep(manifest)
+        """Raises `FileExistsError` if another run has taken the generation."""
+        for part in staged:
+            self._staged(part.name).move_to(self.location / part.name)
+        self._manifest(manifest.generation).write_bytes(manifest.to_bytes(), only_if_absent=True)
+        self.sweep(manifest)
 
-    def abandon(self, run: str) -> None:
-        """Remove a failed run's parts. What cannot be removed now goes at the next commit."""
-        generation = generation_of(run)
-        with suppress(MasmError, OSError):
-            if self.generation() >= generation and self._committed(generation).run == run:
-                self._sweep(self._committed(generation))
-                return
-            for part in self._parts():
-                if part["run"] == run:
-                    (self.location / part[0]).delete()
+    def discard_if_overtaken(self, run: str) -> bool:
+        latest, generation = self.latest_manifest(), generation_of(run)
+        if latest is None or latest.generation < generation:
+            return False
+        self.sweep(latest)
+        return Manifest.load(self._manifest(generation)).run != run
 
-    def _sweep(self, manifest: Manifest) -> None:
-        current = {part.name for part in manifest.parts}
+    def sweep(self, manifest: Manifest) -> None:
+        """Remove what this manifest has made obsolete, and nothing that we did not write."""
+        current = {part.name.removesuffix(".parquet") for part in manifest.parts}
         for part in self._parts():
-            if generation_of(part["run"]) <= manifest.generation and part[0] not in current:
+            obsolete = part["stem"] not in current or part["folder"] == "_staging/"
+            if obsolete and generation_of(part["run"]) <= manifest.generation:
                 (self.location / part[0]).delete()
-
-    def _committed(self, generation: int) -> Manifest:
-        return Manifest.load(self._manifest(generation))
+        # An old manifest must stay, or a slow run could take its generation again.
+        previous = self._manifest(manifest.generation - 1)
+        if previous.as_file() and not (old := Manifest.load(previous)).superseded:
+            previous.write_bytes(replace(old, inputs=[], parts=[], superseded=True).to_bytes())
 
     def _parts(self) -> list[re.Match[str]]:
         return [match for path in self._paths() if (match := PART_PATH.fullmatch(path))]
@@ -116,7 +127,7 @@ class ResultFolder:
 
 
 def read_results(where: Pattern) -> pa.Table:
-    """The last complete run in a folder of results, local or on S3, in input order.
+    """The results in a folder, local or on S3, as of the last complete run, in input order.
 
     It is safe to call while another run writes there: it never returns a part of a run. For
     the endpoint's folder it gives every answer once, in order of time.
@@ -131,6 +142,6 @@ def read_results(where: Pattern) -> pa.Table:
             if folder.generation() == manifest.generation:
                 raise
             continue  # a newer run replaced the parts while we read them
-        results = pa.concat_tables(parts, promote_options="default")
+        results = pa.concat_tables([RESULT_SCHEMA.empty_table(), *parts], promote_options="default")
         return results.sort_by([("source_file", "ascending"), ("source_row", "ascending")])
     raise MasmError(f"{folder.location} is not a folder of results from a finished run.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from masm_ray.bulk.dataset import ResultFolder
+from masm_ray.bulk.outputs import companion
 from masm_ray.errors import MasmError
 from masm_ray.records import is_result_file
 from masm_ray.storage import Location, StoredFile
@@ -19,9 +20,10 @@ class _OnlyTrying(Exception):
 
 def check_destination(out: Location, records: Location, inputs: Iterable[StoredFile]) -> None:
     real_out, real_records = _resolved(out), _resolved(records)
+    written = (real_out, companion(real_out, "rejects.csv"))
     for file in inputs:
         real = _resolved(file.location)
-        if real == real_out or real.is_inside(real_out):
+        if real in written or real.is_inside(real_out):
             raise MasmError(f"Writing to {out} would overwrite the input {file.location}.")
     # Readers of a folder pass over names that start with "_".
     if real_out.is_inside(real_records) and "/_" not in f"/{real_out.relative_to(real_records)}":

@@ -21,29 +21,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from masm_ray.bulk.parquet import read_part
+from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location, MissingFileError, StoredFile
 
 FORMAT_VERSION = 1
 SCHEMA = pa.schema(
-    {
-        "id": pa.string(),
-        "label": pa.string(),
-        "confidence": pa.float32(),
-        "status": pa.string(),
-        "reason": pa.string(),
-        "answered_by": pa.string(),
-        "source_file": pa.string(),
-        "source_row": pa.int64(),
-        "source_line": pa.int64(),
-        "run": pa.string(),
-        "classifier_version": pa.string(),
-        "classifier": pa.string(),
-        "time": pa.timestamp("us", "UTC"),
-        "request_id": pa.string(),
-        "idempotency_key": pa.string(),
-        "text": pa.string(),
-    }
+    [
+        *RESULT_SCHEMA,
+        ("classifier", pa.string()),
+        ("time", pa.timestamp("us", "UTC")),
+        ("request_id", pa.string()),
+        ("idempotency_key", pa.string()),
+        ("text", pa.string()),
+    ]
 )
 _PATH = re.compile(r"date=\d{4}-\d\d-\d\d/(part|merged)-\d+-[0-9a-f]{16}\.parquet")
 _BIG_ENOUGH_BYTES = 32 << 20

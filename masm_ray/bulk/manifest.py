@@ -52,6 +52,7 @@ class Manifest:
     settings: dict[str, object]
     inputs: list[InputEntry]
     parts: list[PartEntry]
+    superseded: bool = False  # and then emptied, since it may name inputs that were pruned
 
     def to_bytes(self) -> bytes:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1).encode()

@@ -7,8 +7,10 @@ from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 
 
-def read_part(location: Location) -> pa.Table:
+def read_part(location: Location, columns: list[str] | None = None) -> pa.Table:
     try:
-        return pq.ParquetFile(pa.BufferReader(location.read_bytes())).read(use_threads=False)
+        return pq.ParquetFile(pa.BufferReader(location.read_bytes())).read(
+            columns, use_threads=False
+        )
     except (pa.ArrowException, OSError):
         raise MasmError(f"The results in {location} are damaged.") from None

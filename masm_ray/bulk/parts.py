@@ -1,75 +1,98 @@
-"""Writing one run into a folder of results."""
+"""Staging results part by part, each with what a later run needs to take it over."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
+import json
+import time
+from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from masm_ray.bulk.dataset import ResultFolder, generation_of
-from masm_ray.bulk.manifest import InputEntry, Manifest, PartEntry, source_path
-from masm_ray.bulk.summary import Summary
+from masm_ray.bulk.dataset import ResultFolder
+from masm_ray.bulk.manifest import PartEntry
+from masm_ray.bulk.parquet import read_part
+from masm_ray.bulk.rejects import rejects_of
+from masm_ray.errors import MasmError
 from masm_ray.storage import StoredFile
+from masm_ray.text.terms import Array
 
-ROWS_PER_PART = 100_000
+ROWS_PER_PART = 200_000
+SECONDS_PER_PART = 10.0  # the most work that a crash can cost
+_NOTE = b"masm"
 
 
 class PartWriter:
-    def __init__(self, folder: ResultFolder, run: str) -> None:
-        self._folder = folder
-        self._run = run
+    """`inputs` are the files being classified, and `work` names the classifier and settings.
+
+    A part's metadata has `work`, and each input's size, stamp and, once known, count of records.
+    """
+
+    def __init__(
+        self, folder: ResultFolder, run: str, work: str, inputs: Mapping[str, StoredFile]
+    ) -> None:
+        self._folder, self._run, self._work, self._inputs = folder, run, work, inputs
         self._waiting: list[pa.Table] = []
+        self._since = time.monotonic()
         self.parts: list[PartEntry] = []
+        self.totals: dict[str, int] = {}
 
     def write(self, results: pa.Table) -> None:
-        self._waiting.append(results)
-        if sum(map(len, self._waiting)) >= ROWS_PER_PART:
+        if len(results):
+            self._waiting.append(results)
+        overdue = time.monotonic() > self._since + SECONDS_PER_PART
+        if overdue or sum(map(len, self._waiting)) >= ROWS_PER_PART:
             self.flush()
 
     def flush(self) -> None:
         if self._waiting:
-            results = pa.concat_tables(self._waiting)
+            results = pa.concat_tables(self._waiting, promote_options="default")
             name = f"part-{self._run}-{len(self.parts):05d}.parquet"
-            self._folder.stage(name, results)
             sources = sorted(results["source_file"].unique().to_pylist())
+            inputs = {
+                path: [file.size, file.stamp, self.totals.get(path)]
+                for path in sources
+                if (file := self._inputs.get(path))
+            }
+            note = json.dumps({"work": self._work, "inputs": inputs})
+            self._folder.stage(
+                name, results.replace_schema_metadata({_NOTE: note}), rejects_of(results)
+            )
             self.parts.append(PartEntry(name, len(results), sources))
-            self._waiting = []
+        self._waiting, self._since = [], time.monotonic()
+
+    def salvage(self, done: dict[str, Array]) -> Iterator[pa.Table]:
+        """Rows that unfinished runs left for these very inputs, each once.
+
+        `done` gets a mask, by row number, for each input. The parts themselves are only read,
+        since their run may still be alive.
+        """
+        for location in self._folder.unfinished_parts():
+            try:
+                part = read_part(location)
+                note = json.loads(part.schema.metadata[_NOTE])
+            except (MasmError, TypeError, KeyError):
+                continue  # its rows are simply classified again
+            if note["work"] != self._work:
+                continue
+            fresh, rows = np.zeros(len(part), bool), part["source_row"].to_numpy()
+            for path, places in _places_by_source(part):
+                size, stamp, total = note["inputs"].get(path, [None] * 3)
+                if (file := self._inputs.get(path)) and (file.size, file.stamp) == (size, stamp):
+                    mask = done.get(path, np.zeros(0, bool))
+                    mask = done[path] = np.pad(
+                        mask, (0, max(0, rows[places].max() + 1 - len(mask)))
+                    )
+                    fresh[places] = ~mask[rows[places]]
+                    mask[rows[places]] = True
+                    if total is not None:
+                        self.totals[path] = total
+            part = part.filter(fresh).replace_schema_metadata()
+            run = pa.repeat(self._run, len(part))
+            yield part.set_column(part.schema.get_field_index("run"), "run", run)
 
 
-@contextmanager
-def open_run(
-    folder: ResultFolder, inputs: list[StoredFile], settings: dict[str, object], summary: Summary
-) -> Iterator[PartWriter]:
-    """Stage what is written; when the block succeeds, commit it with the counts in `summary`."""
-    writer = PartWriter(folder, summary.run)
-    try:
-        yield writer
-        writer.flush()
-        manifest = Manifest(
-            generation=generation_of(summary.run),
-            run=summary.run,
-            finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
-            classifier_version=summary.classifier_version,
-            settings=settings,
-            inputs=[_entry(file, summary) for file in inputs],
-            parts=writer.parts,
-        )
-        folder.commit(manifest, writer.parts)
-    except BaseException:
-        folder.abandon(summary.run)
-        raise
-
-
-def _entry(file: StoredFile, summary: Summary) -> InputEntry:
-    path = source_path(file)
-    read, rejected = summary.read_by_file[path], summary.rejected_by_file[path]
-    return InputEntry(
-        path=path,
-        size=file.size,
-        stamp=file.stamp,
-        run=summary.run,
-        classifier_version=summary.classifier_version,
-        read=read,
-        classified=read - rejected,
-        rejected=rejected,
-    )
+def _places_by_source(part: pa.Table) -> Iterator[tuple[str, Array]]:
+    sources = pc.dictionary_encode(part["source_file"].combine_chunks())
+    codes = sources.indices.to_numpy()
+    groups = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
+    return zip(sources.dictionary.to_pylist(), groups, strict=True)

@@ -5,6 +5,21 @@ import pyarrow as pa
 from masm_ray.records import Columns, kept_columns
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "answered_by")
+RESULT_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "label": pa.string(),
+        "confidence": pa.float32(),
+        "status": pa.string(),
+        "reason": pa.string(),
+        "answered_by": pa.string(),
+        "source_file": pa.string(),
+        "source_row": pa.int64(),
+        "source_line": pa.int64(),
+        "run": pa.string(),
+        "classifier_version": pa.string(),
+    }
+)
 
 
 class ResultRows:

@@ -7,6 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.bulk.repeats import SeenIds
+from masm_ray.storage import Location
+
+_IDS_SHOWN = 3
+
 
 @dataclass
 class Summary:
@@ -14,7 +19,16 @@ class Summary:
     classifier_version: str
     on_ray: bool
     seconds: float = 0.0
+    files: int = 0
+    unchanged_files: int = 0
+    gone: list[str] = field(default_factory=list)
+    pruned: bool = False
+    resumed: int = 0  # of the records read, those taken over from an unfinished run
     by_teacher: int = 0
+    rejects: Location | None = None
+    ids: SeenIds = field(default_factory=SeenIds, repr=False)
+    repeated_ids: int = 0
+    some_repeated_ids: list[str] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
@@ -27,6 +41,9 @@ class Summary:
 
     def count(self, results: pa.Table) -> None:
         rejected = pc.equal(results["status"], "rejected")
+        repeated = self.ids.add(results["id"])
+        self.repeated_ids += len(repeated)
+        self.some_repeated_ids += repeated[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
         self.by_teacher += _counts(results["answered_by"]).get("teacher", 0)
         self.statuses.update(_counts(results["status"]))
         self.labels.update(_counts(results["label"]))

@@ -1,7 +1,5 @@
 """`masm classify`."""
 
-import copy
-import gc
 from typing import Annotated
 
 from typer import Argument, Option
@@ -28,6 +26,16 @@ def classify(
             help="The student alone, the teacher on the student's doubts, or the teacher alone."
         ),
     ] = Effort.BALANCED,
+    reclassify: Annotated[
+        bool, Option("--reclassify", help="Classify all files again, as after a new classifier.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Drop the results of input files that no longer exist.")
+    ] = False,
+    max_rejected: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Publish nothing past this share of rejects. By default 0.25."),
+    ] = None,
     labels: options.Labels = None,
     encoder: options.Encoder = None,
     model: options.Model = None,
@@ -48,7 +56,7 @@ def classify(
             "--labels, --encoder, --model and --seed need --examples, not --classifier."
         )
 
-    from masm_ray.bulk import BulkJob
+    from masm_ray.bulk import BulkJob, FitRequest
     from masm_ray.classifier import Classifier
 
     columns = options.columns_from(id_column, text_columns, label_column, encoding)
@@ -57,6 +65,9 @@ def classify(
         out,
         columns=columns,
         effort=effort,
+        reclassify=reclassify,
+        prune=prune,
+        max_rejected=max_rejected,
         use_ray=use_ray,
         address=address,
         workers=workers,
@@ -65,20 +76,7 @@ def classify(
     if job.unread:
         report(f"Passing over {len(job.unread):,} other files, such as {job.unread[0]}.")
     if examples is not None:
-        fitted = Classifier.fit(
-            examples,
-            records,
-            labels,
-            columns=columns,
-            encoder=encoder,
-            model=model,
-            seed=seed,
-            report=report,
-        )
-        if job.use_ray:
-            # A copy has the weights but no built teacher, which only the workers need now.
-            fitted = copy.copy(fitted)
-            gc.collect()
+        fitted = job.fit(FitRequest(examples, labels, encoder, model, seed), report)
     else:
         assert classifier is not None
         fitted = Classifier.load(classifier)

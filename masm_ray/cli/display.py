@@ -62,6 +62,28 @@ def progress_bar() -> Iterator[Callable[[int], None]]:
 
 
 def show_summary(summary: "Summary", out: str) -> None:
+    if summary.files:
+        _show_counts(summary)
+    else:
+        print("There is no new or changed file.")
+    if summary.unchanged_files:
+        print(f"Unchanged files, not read again: {summary.unchanged_files:,}")
+    if summary.resumed:
+        print(f"Records taken over from an unfinished run: {summary.resumed:,}")
+    if summary.repeated_ids:
+        some = ", ".join(repr(each[:40]) for each in summary.some_repeated_ids)
+        print(f"Records with a repeated id, all kept: {summary.repeated_ids:,}, such as {some}")
+    if summary.gone:
+        fate = "dropped" if summary.pruned else "kept until you give --prune"
+        print(f"Input files that are gone, their results {fate}: {len(summary.gone):,}")
+        for path in summary.gone[:LABELS_SHOWN]:
+            print(f"    {path}")
+    if summary.statuses["rejected"]:
+        print(f"Rejected records are listed in {summary.rejects}")
+    print(f"Results are in {out}")
+
+
+def _show_counts(summary: "Summary") -> None:
     where = "on Ray" if summary.on_ray else "without Ray"
     statuses = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())
     print(
@@ -74,4 +96,3 @@ def show_summary(summary: "Summary", out: str) -> None:
         print(f"{sum(count for _, count in rest):>11,}  in other classes")
     for reason, count in summary.reasons.most_common(LABELS_SHOWN):
         print(f"{count:>11,}  rejected: {reason}")
-    print(f"Results are in {out}")

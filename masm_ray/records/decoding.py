@@ -59,7 +59,7 @@ def replace_bad_bytes(text: str) -> str:
 
 def _transcoded(source: Source) -> Iterator[bytes]:
     chunks = _raw_chunks(source)
-    encoding = source.encoding
+    encoding = source.columns.encoding
     if encoding is None:
         for chunk in chunks:  # Plain ASCII says nothing about the encoding.
             if not chunk.isascii() or _may_be_utf16(chunk):

@@ -58,7 +58,7 @@ def labelled_rows(pattern: Pattern, columns: Columns) -> Iterator[LabelledRow]:
     label_name = columns.label or "label"
     spellings: dict[str, str] = {}
     for file in find_record_files(pattern):
-        source = Source(file, required=(*text_names, label_name), encoding=columns.encoding)
+        source = Source(file, required=(*text_names, label_name), columns=columns)
         for block in read_blocks(source):
             texts, problems = texts_and_problems(block, source, text_names)
             label_lists = _lists(column_of(block, source, label_name))
@@ -87,7 +87,9 @@ def _label_rows(
     pattern: Pattern, encoding: str | None
 ) -> Iterator[tuple[int, Source, str, str, list[str]]]:
     for file in find_record_files(pattern):
-        source = Source(file, ("label",), ("description", "synonyms"), encoding=encoding)
+        source = Source(
+            file, ("label",), ("description", "synonyms"), columns=Columns(encoding=encoding)
+        )
         for block in read_blocks(source):
             cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
             for line, problem, *texts in _rows(block.lines, block.problems, *cells):

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from masm_ray.errors import MasmError
 from masm_ray.records.formats import FORMAT_NAMES, is_readable, reader_for
-from masm_ray.storage import Location, Pattern, StoredFile, find_files, search_root
+from masm_ray.storage import (
+    Location,
+    MissingFileError,
+    Pattern,
+    StoredFile,
+    find_files,
+    search_root,
+)
 
 _CLUTTER_PREFIXES = (".", "~$", "__MACOSX")
 _CLUTTER_NAMES = {"Thumbs.db", "desktop.ini", "_SUCCESS"}
@@ -44,7 +51,8 @@ def scan_record_files(pattern: Pattern) -> Scan:
         else:
             scan.unread.append(file.location)
     if not scan.files:
-        raise MasmError(f"{Location.of(pattern)} has no file that can be read ({FORMAT_NAMES}).")
+        problem = MasmError if scan.unread else MissingFileError
+        raise problem(f"{Location.of(pattern)} has no file that can be read ({FORMAT_NAMES}).")
     return scan
 
 

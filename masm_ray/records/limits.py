@@ -8,8 +8,12 @@ MAX_COLUMNS = 2_000
 MAX_TITLE_ROWS = 50
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 50_000_000
+MAX_DOCUMENT_BYTES = 256 << 20
+MAX_MARKUP_BYTES = 64 << 20  # of a Word file's XML, which takes ten times that in memory
 # A gzipped file may unpack to whichever is more.
 GZIP_ALLOWANCE_BYTES = 1 << 30
 GZIP_MAX_RATIO = 200
 
 OVERSIZED = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MB"
+OVERSIZED_DOCUMENT = "the document is over the limit on its size"
+TOO_LONG = f"the text is over the limit of {MAX_TEXT_CHARACTERS:,} characters"

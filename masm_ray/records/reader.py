@@ -8,15 +8,13 @@ import pyarrow.compute as pc
 
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank
 from masm_ray.records.columns import Columns
-from masm_ray.records.files import RecordFile
-from masm_ray.records.formats import reader_for
-from masm_ray.records.limits import MAX_TEXT_CHARACTERS
+from masm_ray.records.formats import is_document, reader_for
+from masm_ray.records.limits import MAX_TEXT_CHARACTERS, TOO_LONG
 from masm_ray.records.source import Block, Source
 from masm_ray.storage import StoredFile
 
 KEPT_PREFIX = "input:"
 EMPTY_TEXT = "the text is empty"
-TOO_LONG = f"the text is over the limit of {MAX_TEXT_CHARACTERS:,} characters"
 
 
 def read_records(
@@ -40,17 +38,15 @@ def read_records(
         required=(*text_names, columns.id) if columns.id else text_names,
         optional=() if columns.id else ("id",),
         all_columns=keep_columns,
-        encoding=columns.encoding,
+        columns=columns,
     )
-    name = file.name if isinstance(file, RecordFile) else file.location.name
-    id_prefix = name.encode(errors="replace").decode()
     next_row = 1
     for block in read_blocks(source):
         rows = pa.array(np.arange(next_row, next_row + len(block)))
         next_row += len(block)
         text, problems = texts_and_problems(block, source, text_names)
         records = {
-            "id": _ids(column_of(block, source, columns.id or "id"), id_prefix, rows),
+            "id": _ids(column_of(block, source, columns.id or "id"), source.name, rows),
             "text": text,
             "row": rows,
             "line": block.lines,
@@ -69,7 +65,7 @@ def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
-    if source.file.size:
+    if source.file.size or is_document(source.file.location):
         yield from filter(len, reader_for(source.file.location)(source))
 
 

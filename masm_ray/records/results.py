@@ -1,5 +1,6 @@
 """Results as one file, which appears whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,23 +20,26 @@ def is_result_file(where: Pattern) -> bool:
 
 
 @contextmanager
-def open_result_file(where: Pattern) -> Iterator["ResultFile"]:
+def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["ResultFile"]:
     """Collect tables with `.write(table)`, and write the file when the block succeeds."""
     location = Location.of(where)
     if not is_result_file(location):
         raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
     writer = WRITERS["." + location.name.lower().rpartition(".")[2]]
     folder = str(location.parent) if location.is_local else None
-    with location.open_output() as stream:
+    with _disk_errors_explained(location):
+        if folder:
+            os.makedirs(folder, exist_ok=True)
         spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        try:
-            results = ResultFile(location, writer, spool)
-            yield results
-            with _disk_errors_explained(location):
+    try:
+        results = ResultFile(location, writer, spool)
+        yield results
+        if even_if_empty or results.rows:
+            with location.open_output() as stream, _disk_errors_explained(location):
                 writer.write(stream, results.schema, results.tables())
-        finally:
-            with suppress(OSError):  # On a full disk, closing fails as the write before it did.
-                spool.close()
+    finally:
+        with suppress(OSError):  # On a full disk, closing fails as the write before it did.
+            spool.close()
 
 
 class ResultFile:
@@ -49,12 +53,12 @@ class ResultFile:
         self._writer = writer
         self._spool = spool
         self._sizes: list[int] = []
-        self._rows = 0
+        self.rows = 0
         self.schema = pa.schema([])
 
     def write(self, table: pa.Table) -> None:
-        self._rows += len(table)
-        if self._writer.max_rows is not None and self._rows > self._writer.max_rows:
+        self.rows += len(table)
+        if self._writer.max_rows is not None and self.rows > self._writer.max_rows:
             raise MasmError(
                 f"{self._location} cannot hold more than {self._writer.max_rows:,} records, so "
                 "write to .csv or .parquet."

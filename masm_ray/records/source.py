@@ -1,11 +1,12 @@
 """What a format's reader is given, and what it gives back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
+from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
 
@@ -20,7 +21,13 @@ class Source:
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     all_columns: bool = False
-    encoding: str | None = None
+    columns: Columns = field(default_factory=Columns)
+
+    @property
+    def name(self) -> str:
+        """The path below the folder searched, as valid text."""
+        name: str = getattr(self.file, "name", self.file.location.name)
+        return name.encode(errors="replace").decode()
 
     def __str__(self) -> str:
         return str(self.file.location)

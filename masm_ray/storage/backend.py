@@ -15,6 +15,10 @@ class MissingFileError(MasmError):
         return cls(f"{address} does not exist.")
 
 
+class StoreUnreachableError(MasmError):
+    """The server gave no answer, for as long as we were willing to retry."""
+
+
 class Entry(NamedTuple):
     address: str
     size: int

@@ -11,7 +11,7 @@ from botocore import exceptions
 from botocore.config import Config
 
 from masm_ray.errors import MasmError
-from masm_ray.storage.backend import MissingFileError
+from masm_ray.storage.backend import MissingFileError, StoreUnreachableError
 
 # A server that never answered is probably a wrong address; one that did is probably restarting.
 FIRST_CONTACT_PATIENCE_SECONDS = 12.0
@@ -68,7 +68,7 @@ def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
         ) from error
     except _NETWORK_ERRORS as error:
         server = connection.client.meta.endpoint_url
-        raise MasmError(f"Cannot reach {address}: no answer from {server}.") from error
+        raise StoreUnreachableError(f"Cannot reach {address}: no answer from {server}.") from error
     except exceptions.ParamValidationError as error:
         raise MasmError(f"{address} is not a valid S3 address.") from error
     except (exceptions.BotoCoreError, ValueError) as error:

@@ -4,7 +4,6 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from masm_ray.errors import MasmError
 from masm_ray.storage.backend import MissingFileError
 from masm_ray.storage.location import Location, StoredFile
 
@@ -28,11 +27,11 @@ def find_files(pattern: Pattern) -> list[StoredFile]:
         glob = location.relative_to(root).split("/")
         files = [f for f in files if _matches(f.location.relative_to(root).split("/"), glob)]
         if not files:
-            raise MasmError(f"No file matches {location}.")
+            raise MissingFileError(f"No file matches {location}.")
     if files:
         return files
     if location.exists():
-        raise MasmError(f"The folder {location} is empty.")
+        raise MissingFileError(f"The folder {location} is empty.")
     raise MissingFileError.at(str(location))
 
 

@@ -21,7 +21,10 @@ def out(request, tmp_path):
 
 @pytest.fixture
 def run(classifier, out):
-    return lambda progress=None: BulkJob(RECORDS, out, effort="fast").run(classifier, progress)
+    def run(progress=None):
+        return BulkJob(RECORDS, out, effort="fast", reclassify=True).run(classifier, progress)
+
+    return run
 
 
 def names(out):
@@ -32,7 +35,7 @@ def runs(table):
     return set(table["run"].to_pylist())
 
 
-def test_a_rerun_replaces_the_results_and_leaves_no_old_part(run, out):
+def test_reclassifying_replaces_the_results_and_leaves_no_old_part(run, out):
     first, second = run(), run()
     results = read_results(out)
     assert len(results) == first.read == second.read
@@ -58,10 +61,10 @@ def test_the_manifest_has_counts_that_add_up(classifier, tmp_path):
     assert [(part["rows"], part["sources"]) for part in manifest["parts"]] == [(3, [str(records)])]
 
 
-def test_an_interrupted_run_leaves_the_earlier_one_as_it_was(run, out, monkeypatch):
+def test_an_interrupted_run_leaves_the_earlier_one_and_is_resumed(run, out, monkeypatch):
     monkeypatch.setattr(parts, "ROWS_PER_PART", 1)
     run()
-    before, files = read_results(out), names(out)
+    before = read_results(out)
 
     def interrupt(done):
         assert any(name.startswith("_staging/") for name in names(out))
@@ -70,7 +73,9 @@ def test_an_interrupted_run_leaves_the_earlier_one_as_it_was(run, out, monkeypat
 
     with pytest.raises(KeyboardInterrupt):
         run(interrupt)
-    assert (read_results(out), names(out)) == (before, files)
+    assert read_results(out) == before
+    assert run().resumed == len(before)
+    assert read_results(out).drop_columns("run") == before.drop_columns("run")
 
 
 def test_a_killed_runs_parts_are_ignored_and_then_swept_but_a_users_files_stay(run, out):

@@ -12,31 +12,17 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 import ray
-from ray._private.node import Node
-from ray._private.parameter import RayParams
 
 from masm_ray import Effort, MasmError, read_results
 from masm_ray.bulk import BulkJob, batches
-from masm_ray.cluster import connect
 from masm_ray.storage import Location
+from tests.bulk.cluster import local_cluster
 
 
 @pytest.fixture(scope="module")
 def cluster(s3_server):
-    with connect(logical_cpus=0):
-        address = ray.get_runtime_context().gcs_address
-        second = RayParams(
-            gcs_address=address,
-            node_ip_address="127.0.0.1",
-            num_cpus=2,
-            object_store_memory=2**30,
-            dashboard_agent_listen_port=0,
-        )
-        node = Node(second, head=False, shutdown_at_exit=False, spawn_reaper=False)
-        try:
-            yield address
-        finally:
-            node.kill_all_processes(check_alive=False, allow_graceful=True)
+    with local_cluster(2) as running:
+        yield running.address
 
 
 @pytest.fixture(scope="module")

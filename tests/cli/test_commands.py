@@ -13,10 +13,10 @@ RECORDS = "examples/en/records.csv"
 
 
 def masm(*arguments):
-    """The exit status, which for a user's error is its message."""
+    """The exit status, or for status 1 the error's message."""
     with pytest.raises(SystemExit) as stopped:
         main([str(argument) for argument in arguments])
-    return stopped.value.code
+    return f"Error: {stopped.value.__cause__}" if stopped.value.code == 1 else stopped.value.code
 
 
 def column(path, name):
@@ -119,5 +119,5 @@ def test_bad_input_gets_one_sentence_before_any_fitting_and_harms_nothing(
     message = masm(*command.split())
     assert message.startswith("Error: ") and "\n" not in message
     assert cause in message.replace(str(office), "")
-    assert capsys.readouterr().err == ""
+    assert capsys.readouterr().err == message + "\n"
     assert {path: path.read_bytes() for path in office.iterdir()} == before

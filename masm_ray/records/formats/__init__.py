@@ -7,7 +7,7 @@ reader calls `source.check_columns` with the file's column names before its firs
 from collections.abc import Callable, Iterator
 
 from masm_ray.errors import MasmError
-from masm_ray.records.formats import delimited, json_records, parquet, workbook
+from masm_ray.records.formats import delimited, documents, json_records, parquet, workbook
 from masm_ray.records.source import Block, Source
 from masm_ray.storage import Location
 
@@ -20,17 +20,27 @@ _TEXT_FORMATS: dict[str, Reader] = {
     ".ndjson": json_records.read,
     ".json": json_records.read,
 }
+_DOCUMENTS: dict[str, Reader] = {
+    ".txt": documents.read_text,
+    ".docx": documents.read_word,
+    ".pdf": documents.read_pdf,
+}
 FORMATS: dict[str, Reader] = {
     **_TEXT_FORMATS,
     **{f"{suffix}.gz": reader for suffix, reader in _TEXT_FORMATS.items()},
     ".parquet": parquet.read,
     ".xlsx": workbook.read,
+    **_DOCUMENTS,
 }
 FORMAT_NAMES = ", ".join(suffix for suffix in FORMATS if not suffix.endswith(".gz"))
 
 
 def is_readable(location: Location) -> bool:
     return location.name.lower().endswith(tuple(FORMATS))
+
+
+def is_document(location: Location) -> bool:
+    return location.name.lower().endswith(tuple(_DOCUMENTS))
 
 
 def reader_for(location: Location) -> Reader:

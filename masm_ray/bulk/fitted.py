@@ -1,0 +1,56 @@
+"""The classifier that `--examples` fits, kept beside the results so that later runs reuse it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from masm_ray.classifier import Classifier
+from masm_ray.classifier.inputs import read_lesson
+from masm_ray.records import Columns
+from masm_ray.storage import Location, Pattern
+from masm_ray.storage.bundle import current_version, delete_bundle
+
+_INDEX = re.compile(r"[0-9a-f]{16}/classifier\.json")
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    examples: Pattern
+    labels: Pattern | None = None
+    encoder: str | None = None
+    model: Pattern | None = None
+    seed: int = 0
+
+    def fit(self, corpus: Pattern, columns: Columns, report: Callable[[str], None]) -> Classifier:
+        options = {"encoder": self.encoder, "model": self.model, "seed": self.seed}
+        return Classifier.fit(
+            self.examples,
+            corpus,
+            self.labels,
+            columns=columns,
+            report=report,
+            **options,  # type: ignore[arg-type]
+        )
+
+    def place_in(self, out: Location, columns: Columns) -> Location:
+        """Named by what the examples say and by the settings, but not by the growing corpus."""
+        lesson = read_lesson(self.examples, self.labels, columns)
+        model = self.model and current_version(Location.of(self.model), "model")
+        content = [
+            lesson.classes,
+            lesson.descriptions,
+            sorted(zip(lesson.labels, lesson.texts, strict=True)),
+            [self.encoder, model, self.seed, asdict(columns)["text"]],
+        ]
+        return out / "_classifiers" / hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+def drop_all_but(place: Location) -> None:
+    for file in place.parent.list_files():
+        if (
+            _INDEX.fullmatch(file.location.relative_to(place.parent))
+            and file.location.parent != place
+        ):
+            delete_bundle(file.location.parent, "classifier")

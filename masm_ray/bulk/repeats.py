@@ -1,0 +1,50 @@
+"""Finding ids that have come before, in at most 32 bytes an id however long it is."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+from numpy import uint64
+
+from masm_ray.text.terms import Array, as_arrow, raw_bytes
+
+
+class SeenIds:
+    """A set of 64-bit hashes. In 100 million ids, a false repeat has one chance in 3,000."""
+
+    def __init__(self) -> None:
+        self._slots, self._count = np.zeros(1024, uint64), 0
+
+    def add(self, ids: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Add the ids, and return those that were there already."""
+        self._count += len(ids)
+        if 2 * self._count > len(self._slots):
+            known = self._slots[self._slots != 0]
+            self._slots = np.zeros(1 << (2 * self._count).bit_length(), uint64)
+            _insert(known, self._slots)
+        return ids.filter(_insert(_hashes(*raw_bytes(as_arrow(ids))), self._slots))
+
+
+@njit(cache=True, nogil=True)
+def _hashes(data: Array, bounds: Array) -> Any:
+    hashes = np.empty(len(bounds) - 1, uint64)
+    for row in range(len(hashes)):
+        value = uint64(0xCBF29CE484222325)
+        for byte in data[bounds[row] : bounds[row + 1]]:
+            value = (value ^ uint64(byte)) * uint64(0x9E3779B97F4A7C15)
+            value ^= value >> uint64(32)
+        hashes[row] = max(value, uint64(1))
+    return hashes
+
+
+@njit(cache=True, nogil=True)
+def _insert(hashes: Array, slots: Array) -> Any:
+    mask, repeated = uint64(len(slots) - 1), np.empty(len(hashes), np.bool_)
+    for row, value in enumerate(hashes):
+        at = value & mask
+        while slots[at] != 0 and slots[at] != value:
+            at = (at + uint64(1)) & mask
+        repeated[row] = slots[at] == value
+        slots[at] = value
+    return repeated

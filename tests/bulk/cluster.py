@@ -1,0 +1,41 @@
+"""Several Ray nodes on this machine. The head, where the driver is, has no CPUs."""
+
+from contextlib import contextmanager
+
+import ray
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+from masm_ray.cluster import connect
+
+
+class LocalCluster:
+    def __init__(self):
+        self.address = ray.get_runtime_context().gcs_address
+        self.nodes = []
+
+    def add_node(self, cpus):
+        settings = RayParams(
+            gcs_address=self.address,
+            node_ip_address="127.0.0.1",
+            num_cpus=cpus,
+            object_store_memory=2**30,
+            dashboard_agent_listen_port=0,
+        )
+        self.nodes.append(Node(settings, head=False, shutdown_at_exit=False, spawn_reaper=False))
+
+    def remove_node(self):
+        self.nodes.pop().kill_all_processes(check_alive=False, allow_graceful=False)
+
+
+@contextmanager
+def local_cluster(*cpus):
+    with connect(logical_cpus=0):
+        cluster = LocalCluster()
+        try:
+            for count in cpus:
+                cluster.add_node(count)
+            yield cluster
+        finally:
+            while cluster.nodes:
+                cluster.remove_node()
