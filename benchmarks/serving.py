@@ -71,6 +71,8 @@ def main() -> None:
     parser.add_argument("--results", default="out/answers")
     parser.add_argument("--seconds", type=float, default=12)
     arguments = parser.parse_args()
+    # In a shell's background job the servers would inherit a deaf ear for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     texts = list(islice(recombined_texts(arguments.task), 96_000))
     records = [{"id": number, "text": text} for number, text in enumerate(texts)]
     bodies = {

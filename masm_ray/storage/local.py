@@ -40,6 +40,10 @@ class LocalBackend:
             elif entry := self.stat(child.path):
                 yield entry
 
+    def read(self, address: str) -> bytes:
+        with self.open_input(address) as stream:
+            return stream.read()
+
     @contextmanager
     def open_input(self, address: str) -> Iterator[BinaryIO]:
         with _explained("read", address):

@@ -101,8 +101,8 @@ class Location:
         return self._backend.open_output(self.address, only_if_absent)
 
     def read_bytes(self) -> bytes:
-        with self.open_input() as stream:
-            return stream.read()
+        """The whole of one version of the file, even while it is being replaced."""
+        return self._backend.read(self.address)
 
     def write_bytes(self, data: bytes | memoryview, only_if_absent: bool = False) -> None:
         with self.open_output(only_if_absent) as stream:

@@ -42,6 +42,12 @@ class S3Backend:
                 return
             page_mark = {"ContinuationToken": page["NextContinuationToken"]}
 
+    def read(self, address: str) -> bytes:
+        if not (key := split_address(address)[1]):
+            raise MissingFileError.at(address)
+        content: bytes = request("get_object", address, Key=key)["Body"]
+        return content
+
     @contextmanager
     def open_input(self, address: str) -> Iterator[BinaryIO]:
         with io.BufferedReader(ObjectReader(self._existing(address)), _READ_AHEAD_BYTES) as stream:

@@ -1,7 +1,6 @@
 """One worker's part in each step of meta-training."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,21 +62,23 @@ class Learner:
         self._scaler.update()
         return float(total)
 
-    @contextmanager
-    def as_delivered(self) -> Iterator[dict[str, Tensor]]:
-        """Give the model the weights that it would be saved with, and yield a copy of them.
+    def validate(self) -> tuple[float, dict[str, Tensor]]:
+        """The accuracy on the validation classes, and a copy of the weights that reach it.
 
-        A pretrained encoder keeps only a part of its change (Wortsman et al., 2022): the whole
-        makes it forget how to tell apart classes that training never had.
+        Fine-tuning can make an encoder forget how to tell apart classes that training never had.
+        So the weights halfway back to the start are tried too (Wortsman et al., 2022).
         """
-        trained, share = _copies(self.weights), self.syllabus.recipe.kept_change
-        delivered = {
-            name: self._start[name].lerp(weight, share) if name.startswith("encoder") else weight
-            for name, weight in trained.items()
-        }
-        self.model.load_state_dict(delivered, strict=False)
-        yield delivered
-        self.model.load_state_dict(trained, strict=False)
+        trained = _copies(self.weights)
+        candidates = [trained]
+        if self.syllabus.recipe.try_halfway and self.optimiser.state:
+            candidates.insert(
+                0, {name: w.lerp(self._start[name], 0.5) for name, w in trained.items()}
+            )
+        scored = []
+        for weights in candidates:  # the trained ones last, so that the model keeps them
+            self.model.load_state_dict(weights, strict=False)
+            scored.append((self.syllabus.validation.run(self.model).accuracy.mean, weights))
+        return max(scored, key=lambda pair: pair[0])
 
     def loss(self, numbers: Sequence[int]) -> Tensor:
         """The mean cross-entropy of these episodes' queries, from one pass of the encoder."""

@@ -24,9 +24,8 @@ def run_loop(
 
     def validate(step: int, loss: float | None) -> None:
         if leading:
-            with learner.as_delivered() as weights:
-                scores = learner.syllabus.validation.run(learner.model)
-            checkpoint.curve.append(Point(step, loss, scores.accuracy.mean))
+            accuracy, weights = learner.validate()
+            checkpoint.curve.append(Point(step, loss, accuracy))
             if best_of(checkpoint.curve).step == step:
                 checkpoint.best_weights = weights
             _capture(learner, checkpoint)

@@ -26,14 +26,14 @@ class Recipe:
     shots: int = 1
     queries: int = 1
     episodes_per_step: int = 4
-    max_steps: int = 160
+    max_steps: int = 120
     learning_rate: float = 5e-5
     head_learning_rate: float = 1e-3
     warm_up_steps: int = 10
-    kept_change: float = 0.5
-    validate_every: int = 20
+    try_halfway: bool = True
+    validate_every: int = 30
     validation_episodes: int = 300
-    patience: int = 4
+    patience: int = 3
     window_bytes: int = 320
     min_count: int = 5
     synonym_replacement: bool = False
@@ -46,7 +46,7 @@ _ON_WORD_VECTORS = Recipe(
     episodes_per_step=8,
     max_steps=2_000,
     learning_rate=1e-3,
-    kept_change=1.0,
+    try_halfway=False,
     validate_every=50,
     patience=10,
     window_bytes=1_500,
@@ -102,7 +102,7 @@ class Plan:
             return self
         recipe = self.recipe
         texts_a_step = recipe.episodes_per_step * shape.ways * shape.texts_per_class
-        enough = max(recipe.validate_every, _MOST_PASSES * texts // texts_a_step)
+        enough = max(2 * recipe.warm_up_steps, _MOST_PASSES * texts // texts_a_step)
         return replace(self, recipe=replace(recipe, max_steps=min(recipe.max_steps, enough)))
 
     def build_model(self, texts: Sequence[str], names: Sequence[str]) -> Model:

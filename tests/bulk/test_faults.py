@@ -62,7 +62,7 @@ class Nights:
         names = [file.location.relative_to(out) for file in out.list_files()]
         visible = [name for name in names if name.endswith(".parquet")]
         assert sum(len(parts.read_part(out / name)) for name in visible) == len(self.after)
-        assert not any(name.startswith("_staging") for name in names)
+        assert [name for name in names if name.startswith("_staging")] == []
 
 
 @pytest.fixture(scope="module")
@@ -136,5 +136,7 @@ def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
 
     assert nights.run(out, disturb).on_ray
     restart.join()
-    assert not faults
+    assert not faults and answers(out) == nights.after
+    # A write that timed out may land after its retry was moved on. The next run removes it.
+    assert nights.run(out).read == 0
     nights.check_finished(out)

@@ -169,16 +169,16 @@ def test_an_empty_file_has_no_records(save, read, name, content):
 
 
 def test_files_that_are_not_read_are_reported(save, tmp_path):
-    for name in ("a.csv", "b.pdf", "_old/c.csv", ".DS_Store", "~$a.xlsx"):
+    for name in ("a.csv", "b.png", "_old/c.csv", ".DS_Store", "~$a.xlsx"):
         save(name, "text\n")
     files, unread = scan_record_files(tmp_path)
     assert [file.name for file in files] == ["a.csv"]
-    assert [location.name for location in unread] == ["c.csv", "b.pdf"]
+    assert [location.name for location in unread] == ["c.csv", "b.png"]
     assert len(find_record_files(tmp_path / "_old")) == 1
     with pytest.raises(MasmError, match="not of a type that can be read"):
-        find_record_files(tmp_path / "b.pdf")
+        find_record_files(tmp_path / "b.png")
     with pytest.raises(MasmError, match="no file that can be read"):
-        find_record_files(tmp_path / "*.pdf")
+        find_record_files(tmp_path / "*.png")
 
 
 def test_naming_columns_does_not_load_arrow():

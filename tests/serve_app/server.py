@@ -1,7 +1,6 @@
 """`masm serve` as a real process, and clients that keep it busy."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -61,7 +60,7 @@ def serving(classifier, results, *options, key=None, environment=None):
             headers = {"Authorization": f"Bearer {key}"} if key else {}
             yield Server(process, f"http://127.0.0.1:{port}", results, headers)
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             rest = process.stderr.read()
     assert (process.returncode, rest) == (0, "")
 

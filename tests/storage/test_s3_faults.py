@@ -99,6 +99,15 @@ def test_an_object_replaced_while_it_is_read_is_an_error(file):
         stream.read()
 
 
+def test_a_file_that_is_often_replaced_always_reads_whole(file):
+    versions = [b"short", b"a longer one"]
+    file.write_bytes(versions[0])
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(lambda: [file.write_bytes(each) for each in versions * 30])
+        while not writing.done():
+            assert file.read_bytes() in versions
+
+
 def test_a_listing_goes_past_a_thousand_objects(file):
     locations = [file / f"{number:04}" for number in range(1005)]
     with ThreadPoolExecutor(4) as pool:

@@ -74,9 +74,9 @@ def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
     started = [sys.executable, "-m", "masm_ray.cli", *map(str, command)]
     with subprocess.Popen(started, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "loss" in line)
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 130
+    assert process.returncode == 143
     assert 0 < Checkpoint.from_bytes(checkpoint_file(out).read_bytes()).curve[-1].step < 120
 
     other_data = write_rows(tmp_path / "other.jsonl", toy_rows(seed=9))
