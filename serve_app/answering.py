@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ray import serve
 
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.episodes.task import Encoded
 from masm_ray.text.terms import as_arrow
@@ -24,6 +25,7 @@ _CHARACTERS_A_TURN = 20_000
 class Job(NamedTuple):
     classifier: Classifier
     effort: Effort
+    detail: Detail
     texts: list[str]
 
 
@@ -44,7 +46,7 @@ class Answering:
     @serve.batch(max_batch_size=MAX_BATCH, batch_wait_timeout_s=0.002)  # type: ignore[untyped-decorator]
     async def _student(self, jobs: list[Job]) -> list[Any]:
         self._meter.note("batch_records", sum(len(job.texts) for job in jobs))
-        return await asyncio.to_thread(in_groups, jobs, lambda job: job[:2], _ask_student)
+        return await asyncio.to_thread(in_groups, jobs, lambda job: job[:3], _ask_student)
 
     @serve.batch(max_batch_size=MAX_BATCH // 4, batch_wait_timeout_s=0)  # type: ignore[untyped-decorator]
     async def _teacher(self, jobs: list[Job]) -> list[Any]:
@@ -80,7 +82,7 @@ def _encoder_of(job: Job) -> Hashable:
 
 def _ask_student(jobs: list[Job]) -> list[list[tuple[Row, bool]]]:
     texts = as_arrow([text for job in jobs for text in job.texts])
-    answers, doubted = jobs[0].classifier.ask_student(texts, jobs[0].effort)
+    answers, doubted = jobs[0].classifier.ask_student(texts, jobs[0].effort, jobs[0].detail)
     drafts = list(zip(answers.to_pylist(), doubted.tolist(), strict=True))
     return [drafts[span] for span in _spans(jobs)]
 
@@ -90,7 +92,9 @@ def _ask_teachers(jobs: list[Job]) -> list[list[Row]]:
     encoder = jobs[0].classifier.teacher.model.encoder
     vectors = encoder.embed([text for job in jobs for text in job.texts])
     return [
-        job.classifier.ask_teacher(Encoded(as_arrow(job.texts), vectors[span])).to_pylist()
+        job.classifier.ask_teacher(
+            Encoded(as_arrow(job.texts), vectors[span]), job.detail
+        ).to_pylist()
         for job, span in zip(jobs, _spans(jobs), strict=True)
     ]
 

@@ -1,15 +1,17 @@
 """Turning failures into answers. None of them quotes a record."""
 
+import asyncio
 import logging
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
 from fastapi import HTTPException
 from fastapi.exceptions import RequestValidationError
 
 from masm_ray.errors import MasmError
 
+T = TypeVar("T")
 RETRY_SOON = {"Retry-After": "1"}
 logger = logging.getLogger("ray.serve")
 
@@ -19,11 +21,10 @@ class StoreDown(HTTPException):
         super().__init__(503, "The store cannot be used at present; try again.", RETRY_SOON)
 
 
-@contextmanager
-def using_store() -> Iterator[None]:
-    """The cause names paths and servers, so it goes to the operator and not to the client."""
+async def in_store(work: Callable[[], T]) -> T:
+    """A failure's cause names paths and servers, so it goes to the operator, not the client."""
     try:
-        yield
+        return await asyncio.to_thread(work)
     except MasmError as error:
         logger.error(str(error))
         raise StoreDown from None

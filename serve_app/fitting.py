@@ -29,16 +29,16 @@ class Fitting:
         self._fitted = LRUCache[bytes, Classifier](_CACHED_BYTES, _size_of)
         self._waiting: dict[bytes, asyncio.Future[Classifier]] = {}
 
-    async def classifier_for(self, lesson: Lesson, corpus: list[str] | None = None) -> Classifier:
+    async def classifier_for(self, lesson: Lesson, earlier: Classifier | None = None) -> Classifier:
         """Requests with the same lesson share one fit, which outlives any that is cancelled."""
         content = lesson.model_dump_json(include={"examples", "labels", "corpus"})
-        key = hashlib.sha256(content.encode()).digest()
+        key = hashlib.sha256(f"{earlier} {content}".encode()).digest()
         if (classifier := self._fitted.get(key)) is not None:
             return classifier
         if key not in self._waiting:
             if len(self._waiting) >= MAX_WAITING_FITS:
                 raise HTTPException(429, "Too many new sets of examples are waiting.", RETRY_SOON)
-            fit = asyncio.wrap_future(self._thread.submit(self._fit, lesson, corpus))
+            fit = asyncio.wrap_future(self._thread.submit(self._fit, lesson, earlier))
             fit.add_done_callback(lambda _: self._keep(key))
             self._waiting[key] = fit
         return await asyncio.shield(self._waiting[key])
@@ -49,7 +49,8 @@ class Fitting:
             self._meter.note("fits")
             self._fitted[key] = fit.result()
 
-    def _fit(self, lesson: Lesson, corpus: list[str] | None) -> Classifier:
+    def _fit(self, lesson: Lesson, earlier: Classifier | None) -> Classifier:
+        corpus = getattr(lesson, "corpus", [])
         examples = [(example.text, str(example.label)) for example in lesson.examples]
         labels = dict(
             (each.label, each.description) if isinstance(each, Described) else (each, None)
@@ -61,11 +62,11 @@ class Fitting:
                 f"The examples are over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters: "
                 "use masm fit."
             )
-        model = self._model
-        wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus or [])
+        model = earlier.teacher.model if earlier else self._model
+        wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus)
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
-        return Classifier.fit(examples, corpus or None, labels, model=model)
+        return Classifier.fit(examples, corpus or None, labels, model=model, reuse=earlier)
 
     @cached_property
     def _multilingual(self) -> Model:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from serve_app.limits import MAX_BODY_BYTES
 
-_NEEDS_NO_KEY = {"/healthz", "/docs", "/openapi.json"}
+_NEEDS_NO_KEY = {"/", "/page.js", "/page.css", "/healthz", "/docs", "/openapi.json"}
 
 
 def is_loopback(host: str | None) -> bool:

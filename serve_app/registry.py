@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cachetools import LRUCache
 from fastapi import HTTPException
@@ -12,7 +11,7 @@ from masm_ray.classifier import Classifier
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 from masm_ray.storage.bundle import current_version, delete_bundle
-from serve_app.errors import using_store
+from serve_app.errors import in_store
 from serve_app.limits import MAX_NAMED_CLASSIFIERS
 
 DEFAULT = "default"
@@ -21,8 +20,6 @@ DEFAULT = "default"
 _FRESH_SECONDS = 1.0
 _MOST_LOADED = 32
 _KIND = "classifier"
-
-T = TypeVar("T")
 
 
 class _Sighting(NamedTuple):
@@ -51,23 +48,23 @@ class Registry:
             versions = {name: current_version(self._folder / name, _KIND) for name in self._names()}
             return {name: version for name, version in versions.items() if version}
 
-        return {DEFAULT: self._default.version} | await _in_store(read)
+        return {DEFAULT: self._default.version} | await in_store(read)
 
     async def check_room(self, name: str) -> None:
         _check_changeable(name)
-        names = await _in_store(self._names)
+        names = await in_store(self._names)
         if name not in names and len(names) >= MAX_NAMED_CLASSIFIERS:
             raise MasmError(f"There are already {MAX_NAMED_CLASSIFIERS:,} named classifiers.")
 
     async def put(self, name: str, classifier: Classifier) -> None:
-        await _in_store(lambda: classifier.save(self._folder / name))
+        await in_store(lambda: classifier.save(self._folder / name))
         await asyncio.sleep(_FRESH_SECONDS)
 
     async def delete(self, name: str) -> None:
         _check_changeable(name)
-        if not await _in_store((self._folder / name).exists):
+        if not await in_store((self._folder / name).exists):
             raise HTTPException(404, f"There is no classifier named {name}.")
-        await _in_store(lambda: delete_bundle(self._folder / name, _KIND))
+        await in_store(lambda: delete_bundle(self._folder / name, _KIND))
         await asyncio.sleep(_FRESH_SECONDS)
 
     async def _look(self, name: str, earlier: _Sighting | None) -> Classifier | None:
@@ -76,7 +73,7 @@ class Registry:
         if earlier is not None:
             await asyncio.wait([earlier.classifier])
             known = None if earlier.classifier.exception() else earlier.classifier.result()
-        return await _in_store(lambda: _load(self._folder / name, known))
+        return await in_store(lambda: _load(self._folder / name, known))
 
     def _names(self) -> list[str]:
         indexes = (
@@ -106,8 +103,3 @@ def warmed_up(classifier: Classifier) -> Classifier:
 def _check_changeable(name: str) -> None:
     if name == DEFAULT:
         raise HTTPException(409, "The default classifier is the one that the server started with.")
-
-
-async def _in_store(work: Callable[[], T]) -> T:
-    with using_store():
-        return await asyncio.to_thread(work)

@@ -4,22 +4,21 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Header, Path, Request, Response
+from fastapi import FastAPI, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException as Refusal
 
-from masm_ray.classifier import Classifier
 from masm_ray.errors import MasmError
 from serve_app import schemas
-from serve_app.errors import invalid, unexpected
+from serve_app.errors import in_store, invalid, unexpected
 from serve_app.guards import Access, BodyLimit
 from serve_app.limits import MAX_NAME_CHARACTERS
+from serve_app.page_routes import add_page
 from serve_app.service import Service
 
-Name = Annotated[str, Path(pattern=schemas.NAME_PATTERN)]
 IdempotencyKey = Annotated[
     str | None,
     Header(max_length=MAX_NAME_CHARACTERS, description="Send the same one with a retry."),
@@ -82,22 +81,21 @@ def build_api(service: Service, key: bytes | None) -> FastAPI:
         return schemas.Listing(classifiers=listed)
 
     @api.get("/v1/classifiers/{name}")
-    async def describe_classifier(name: Name) -> schemas.Details:
-        return _details(name, await service.registry.get(name))
+    async def describe_classifier(name: schemas.Name) -> schemas.Details:
+        return schemas.Details.of(name, await service.registry.get(name))
 
     @api.put("/v1/classifiers/{name}")
     async def create_or_replace_classifier(
-        name: Name, lesson: schemas.NewClassifier
+        name: schemas.Name, lesson: schemas.NewClassifier
     ) -> schemas.Details:
         """Once this returns, every replica answers with the new version."""
-        await service.registry.check_room(name)
-        classifier = await service.fitting.classifier_for(lesson, lesson.corpus)
-        await service.registry.put(name, classifier)
-        return _details(name, classifier)
+        return await service.create(name, lesson)
 
     @api.delete("/v1/classifiers/{name}", status_code=204)
-    async def delete_classifier(name: Name) -> None:
+    async def delete_classifier(name: schemas.Name) -> None:
+        """Its corrections go with it."""
         await service.registry.delete(name)
+        await in_store(lambda: service.corrections.delete(name))
 
     @api.get("/healthz")
     async def health() -> dict[str, str]:
@@ -107,13 +105,5 @@ def build_api(service: Service, key: bytes | None) -> FastAPI:
     async def metrics() -> Response:
         return Response(await service.meter.render(), media_type=CONTENT_TYPE_LATEST)
 
+    add_page(api, service)
     return api
-
-
-def _details(name: str, classifier: Classifier) -> schemas.Details:
-    return schemas.Details(
-        name=name,
-        version=classifier.version,
-        classes=classifier.classes,
-        encoder=classifier.encoder_name,
-    )

@@ -2,8 +2,11 @@
 
 from typing import Annotated, Literal
 
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
+from masm_ray.classifier import Classifier
+from masm_ray.classifier.answers import MAX_TOP_K
 from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.effort import Effort
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
@@ -12,6 +15,7 @@ from serve_app.limits import MAX_EXAMPLES, MAX_NAME_CHARACTERS, MAX_RECORDS
 # One path segment, and the same on a file system that ignores case.
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 
+Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Short = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
 
@@ -48,12 +52,30 @@ class ClassifyRequest(Lesson):
     records: list[Record] = Field(max_length=MAX_RECORDS, fail_fast=True)
     classifier: str | None = Field(None, pattern=NAME_PATTERN, description="A named classifier.")
     effort: Effort | None = None
+    top_k: int = Field(1, ge=1, le=MAX_TOP_K, description="Adds label_2, confidence_2 and so on.")
+    reasons: bool = Field(False, description="Adds words and nearest_examples.")
 
 
-class NewClassifier(Lesson):
+class Refit(BaseModel):
     corpus: list[Text] = Field(
         [], max_length=MAX_RECORDS, fail_fast=True, description="Unlabelled records to learn from."
     )
+
+
+class NewClassifier(Lesson, Refit):
+    pass
+
+
+class Correction(BaseModel):
+    text: Annotated[Text, Field(pattern=r"\S")]
+    label: Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
+
+
+class ClassifiedFile(BaseModel):
+    file: str = Field(description="The input with its answers, in base64.")
+    records: int
+    doubtful: list[str] = Field(description="The least sure texts first.")
+    corpus: list[str] = Field(description="A sample of the texts, to send with a refit.")
 
 
 class Result(BaseModel):
@@ -62,6 +84,7 @@ class Result(BaseModel):
     confidence: float | None
     status: Literal["ok", "review", "unknown", "rejected"]
     reason: str | None
+    novelty: float | None
     answered_by: Literal["student", "teacher"] | None
     classifier_version: str
 
@@ -85,6 +108,11 @@ class Listing(BaseModel):
 class Details(Listed):
     classes: list[str]
     encoder: str
+
+    @classmethod
+    def of(cls, name: str, classifier: Classifier) -> "Details":
+        facts = {"classes": classifier.classes, "encoder": classifier.encoder_name}
+        return cls.model_validate({"name": name, "version": classifier.version, **facts})
 
 
 class Problem(BaseModel):

@@ -8,15 +8,17 @@ from typing import Any
 from masm_ray.bulk.batches import NO_WORDS
 from masm_ray.bulk.journal import Journal
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.answers import Detail
 from masm_ray.errors import MasmError
 from masm_ray.records.reader import EMPTY_TEXT
 from masm_ray.storage import Location
-from serve_app.answering import Answering, Job
+from serve_app.answering import Answering, Job, Row
+from serve_app.corrections import Corrections
 from serve_app.fitting import Fitting
 from serve_app.metrics import Meter
 from serve_app.recorder import Recorder
 from serve_app.registry import DEFAULT, Registry
-from serve_app.schemas import ClassifyRequest
+from serve_app.schemas import ClassifyRequest, Details, NewClassifier
 from serve_app.settings import Settings
 
 
@@ -26,6 +28,7 @@ class Service:
         self.settings, self.meter = settings, meter
         self.registry = Registry(store / "_classifiers", default)
         self.fitting = Fitting(default.teacher.model, meter)
+        self.corrections = Corrections(store / "_corrections")
         self._answering = Answering(meter)
         self._recorder = Recorder(Journal(store), meter)
 
@@ -33,7 +36,9 @@ class Service:
         name, classifier = await self._chosen(request)
         texts = [record.text or "" for record in request.records]
         effort = request.effort or self.settings.effort
-        rows = await self._answering.answer(Job(classifier, effort, texts))
+        rows = await self._answering.answer(
+            Job(classifier, effort, Detail(request.top_k, request.reasons), texts)
+        )
 
         request_id = _request_id(request, key)
         origin = {"request_id": request_id, "idempotency_key": key, "classifier": name}
@@ -48,19 +53,32 @@ class Service:
                 "reason": rejection if row["status"] == "rejected" else None,
                 "classifier_version": classifier.version,
             }
-            kept = {"id": str(result["id"]), "text": text if self.settings.store_text else None}
+            kept = {"id": str(result["id"]), "text": text}
             results.append(result)
             stored.append({**result, **origin, **kept, "source_row": number})
-        await self._recorder.store(stored)
-
-        for answerer, count in Counter(row["answered_by"] or "nobody" for row in rows).items():
-            self.meter.note("records", count, answerer)
+        await self.store(stored)
         return {
             "results": results,
             "request_id": request_id,
             "classifier": name,
             "classifier_version": classifier.version,
         }
+
+    async def store(self, rows: list[Row]) -> None:
+        if not self.settings.store_text:
+            for row in rows:
+                del row["text"]
+        await self._recorder.store(rows)
+        for answerer, count in Counter(row["answered_by"] or "nobody" for row in rows).items():
+            self.meter.note("records", count, answerer)
+
+    async def create(
+        self, name: str, lesson: NewClassifier, earlier: Classifier | None = None
+    ) -> Details:
+        await self.registry.check_room(name)
+        classifier = await self.fitting.classifier_for(lesson, earlier)
+        await self.registry.put(name, classifier)
+        return Details.of(name, classifier)
 
     async def _chosen(self, request: ClassifyRequest) -> tuple[str | None, Classifier]:
         if not (request.examples or request.labels):

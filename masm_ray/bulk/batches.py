@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.records import Columns, read_records
 from masm_ray.storage import StoredFile
@@ -87,9 +88,11 @@ def _joined(pieces: list[pa.Table]) -> pa.Table:
     return pieces[0] if len(pieces) == 1 else pa.concat_tables(pieces).combine_chunks()
 
 
-def classify_batch(batch: pa.Table, classifier: "Classifier", effort: Effort) -> pa.Table:
+def classify_batch(
+    batch: pa.Table, classifier: "Classifier", effort: Effort, detail: Detail
+) -> pa.Table:
     """Swap the batch's `text` and `problem` for the classifier's answers and a `reason`."""
-    answers = classifier.predict(batch["text"], effort)
+    answers = classifier.predict(batch["text"], effort, *detail)
     rejected = pc.equal(answers["status"], "rejected")
     reason = pc.coalesce(batch["problem"], pc.if_else(rejected, NO_WORDS, None))
     results = batch.drop_columns(["text", "problem"]).append_column("reason", reason)

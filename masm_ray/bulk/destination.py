@@ -20,7 +20,7 @@ class _OnlyTrying(Exception):
 
 def check_destination(out: Location, records: Location, inputs: Iterable[StoredFile]) -> None:
     real_out, real_records = _resolved(out), _resolved(records)
-    written = (real_out, companion(real_out, "rejects.csv"))
+    written = (real_out, *(companion(real_out, end) for end in ("rejects.csv", "report.html")))
     for file in inputs:
         real = _resolved(file.location)
         if real in written or real.is_inside(real_out):

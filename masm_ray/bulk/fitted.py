@@ -40,7 +40,7 @@ class FitRequest:
         model = self.model and current_version(Location.of(self.model), "model")
         content = [
             lesson.classes,
-            lesson.descriptions,
+            lesson.details,
             sorted(zip(lesson.labels, lesson.texts, strict=True)),
             [self.encoder, model, self.seed, asdict(columns)["text"]],
         ]

@@ -18,6 +18,7 @@ from masm_ray.bulk.outputs import FileOutput, FolderOutput, Output
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import Summary
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import check_reachable, cluster_address
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -48,6 +49,8 @@ class BulkJob:
         *,
         columns: Columns | None = None,
         effort: Effort | str = Effort.BALANCED,
+        top_k: int = 1,
+        reasons: bool = False,
         reclassify: bool = False,
         prune: bool = False,
         max_rejected: float | None = None,
@@ -60,6 +63,8 @@ class BulkJob:
             raise MasmError("--address and --workers need Ray, so they cannot go with --no-ray.")
         self.records, self.out = Location.of(records), Location.of(out)
         self.columns, self.effort = columns or Columns(), Effort(effort)
+        self._detail = Detail(top_k, reasons)
+        self._detail.check()
         self._reclassify, self._prune, self._max_rejected = reclassify, prune, max_rejected
         self._address, self._workers = address, workers
         self._folder = None if is_result_file(self.out) else ResultFolder(self.out)
@@ -135,6 +140,7 @@ class BulkJob:
             "id_column": columns.id,
             "text_column": list(columns.text),
             "encoding": columns.encoding,
+            **self._detail._asdict(),
         }
 
     def _scan(self) -> Scan:
@@ -201,7 +207,7 @@ class BulkJob:
     ) -> Generator[pa.Table, None, None]:
         if not (self.use_ray and reader.files):
             for batch in reader.batches():
-                yield classify_batch(batch, classifier, self.effort)
+                yield classify_batch(batch, classifier, self.effort, self._detail)
             return
         from masm_ray.bulk.ray_data import classify_on_ray
 
@@ -209,6 +215,7 @@ class BulkJob:
             reader,
             classifier,
             self.effort,
+            self._detail,
             in_order=self._folder is None,
             address=self._address,
             workers=self._workers,

@@ -16,6 +16,7 @@ from ray.data.block import BlockMetadata
 
 from masm_ray.bulk.batches import Reader, classify_batch
 from masm_ray.bulk.pool import plan_pool
+from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import connect, plain_task_errors
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.effort import Effort
@@ -45,19 +46,20 @@ class RecordSource(ray.data.Datasource):
 class Classify:
     """One actor of the pool."""
 
-    def __init__(self, shared: list[ray.ObjectRef], effort: Effort) -> None:
+    def __init__(self, shared: list[ray.ObjectRef], effort: Effort, detail: Detail) -> None:
         # The weights stay in the object store, one copy a node.
         self.classifier = ray.get(shared[0])
-        self.effort = effort
+        self.options = (effort, detail)
 
     def __call__(self, block: pa.Table) -> pa.Table:
-        return _sealed(classify_batch(_opened(block), self.classifier, self.effort))
+        return _sealed(classify_batch(_opened(block), self.classifier, *self.options))
 
 
 def classify_on_ray(
     reader: Reader,
     classifier: "Classifier",
     effort: Effort,
+    detail: Detail,
     *,
     in_order: bool,
     address: str | None,
@@ -84,7 +86,7 @@ def classify_on_ray(
         _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
         results = records.map_batches(
             Classify,
-            fn_constructor_args=([ray.put(classifier)], effort),
+            fn_constructor_args=([ray.put(classifier)], effort, detail),
             batch_size=None,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(

@@ -1,10 +1,13 @@
 """The columns of a result, as users see them."""
 
+import re
+
 import pyarrow as pa
 
 from masm_ray.records import Columns, kept_columns
 
-ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "answered_by")
+ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
+_DETAIL_COLUMN = re.compile(r"(label|confidence)_\d+|words|nearest_examples")
 RESULT_SCHEMA = pa.schema(
     {
         "id": pa.string(),
@@ -12,6 +15,7 @@ RESULT_SCHEMA = pa.schema(
         "confidence": pa.float32(),
         "status": pa.string(),
         "reason": pa.string(),
+        "novelty": pa.float32(),
         "answered_by": pa.string(),
         "source_file": pa.string(),
         "source_row": pa.int64(),
@@ -32,7 +36,8 @@ class ResultRows:
         self._version = version
 
     def of(self, batch: pa.Table) -> pa.Table:
-        results = {name: batch[name] for name in ANSWER_COLUMNS} | {
+        details = filter(_DETAIL_COLUMN.fullmatch, batch.column_names)
+        results = {name: batch[name] for name in (*ANSWER_COLUMNS, *details)} | {
             "source_file": self._paths.take(batch["source"]),
             "source_row": batch["row"],
             "source_line": batch["line"],

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,6 +33,7 @@ class Summary:
     statuses: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
+    confidences: list[int] = field(default_factory=lambda: [0] * 10)  # counts, by tenths
     read_by_file: Counter[str] = field(default_factory=Counter)
     rejected_by_file: Counter[str] = field(default_factory=Counter)
 
@@ -46,6 +48,8 @@ class Summary:
         self.some_repeated_ids += repeated[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
         self.by_teacher += _counts(results["answered_by"]).get("teacher", 0)
         self.statuses.update(_counts(results["status"]))
+        tenths = (10 * results["confidence"].drop_null().to_numpy()).astype(int).clip(max=9)
+        self.confidences = (np.bincount(tenths, minlength=10) + self.confidences).tolist()
         self.labels.update(_counts(results["label"]))
         self.reasons.update(_counts(results["reason"]))
         self.read_by_file.update(_counts(results["source_file"]))

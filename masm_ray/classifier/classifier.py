@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.classifier.inputs import Corpus, Examples, Labels, read_lesson, sample_corpus
+from masm_ray.classifier.answers import Detail, Evidence, answer_columns
+from masm_ray.classifier.inputs import Corpus, Examples, Labels, Lesson, read_lesson, sample_corpus
+from masm_ray.classifier.quality import Quality
+from masm_ray.classifier.reasons import Reasons
 from masm_ray.classifier.student import Student, choose, sureness
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -20,13 +24,13 @@ from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bu
 from masm_ray.text.terms import Array, Texts, as_arrow, raw_bytes
 
 if TYPE_CHECKING:
+    from masm_ray.classifier.features import Features
     from masm_ray.classifier.teacher import Teacher
     from masm_ray.episodes.task import Encoded
     from masm_ray.model import Model
 
 FORMAT_VERSION = 1
 _LOGITS_AT_ONCE = 1 << 20
-_STATUSES = pa.array(["ok", "rejected"])
 
 
 class Classifier:
@@ -42,6 +46,8 @@ class Classifier:
         self.version = version
         self.classes: list[str] = summary["classes"]
         self.encoder_name: str = summary["encoder"]
+        self.quality = Quality(**summary["quality"])
+        self.corpus_counts = dict(zip(self.classes, summary["corpus_counts"], strict=True))
         self._bundle = bundle
         self._labels = pa.array(self.classes, pa.string())
         self._student = Student.from_buffer(bundle["student.safetensors"])
@@ -59,6 +65,7 @@ class Classifier:
         encoder: str | None = None,
         model: "Model | Pattern | None" = None,
         seed: int = 0,
+        reuse: "Classifier | None" = None,
         report: Callable[[str], None] | None = None,
     ) -> Self:
         """Learn the classes of `examples`. The same inputs and seed give the same classifier.
@@ -71,65 +78,121 @@ class Classifier:
             encoder: a sentence-transformers name or folder. By default the text decides.
             model: a trained model or its path, instead of `encoder`.
             seed: chooses the corpus sample.
+            reuse: an earlier classifier. Texts that it has read are not encoded again.
             report: is told of each stage.
         """
         if seed < 0:
             raise MasmError(f"The seed must be 0 or more, not {seed}.")
         lesson = read_lesson(examples, labels, columns or Columns())
         sample = sample_corpus(corpus, columns or Columns(), seed)
+        from masm_ray.classifier.features import Features
         from masm_ray.classifier.fitting import fit_bundle, open_model
 
         report = report or (lambda message: None)
         opened = open_model(model, encoder, lesson, sample, report)
-        bundle, teacher = fit_bundle(opened, lesson, sample, report)
+        features = reuse._features_for(opened) if reuse else Features(opened.encoder)
+        bundle, teacher = fit_bundle(opened, lesson, sample, features, report)
         return cls(bundle, bundle_version(bundle), teacher)
 
-    def predict(self, texts: Texts, effort: Effort | str = Effort.BALANCED) -> pa.Table:
-        """One row a text: `label`, `confidence`, `status` and `answered_by`.
+    def predict(
+        self,
+        texts: Texts,
+        effort: Effort | str = Effort.BALANCED,
+        top_k: int = 1,
+        reasons: bool = False,
+    ) -> pa.Table:
+        """One row a text: `label`, `confidence`, `status`, `novelty` and `answered_by`.
 
-        A text with no letter or digit, or over a million characters, is `rejected` and gets no
-        label. No answer depends on the other texts.
+        `top_k` adds `label_2`, `confidence_2` and so on. `reasons` adds `words` and
+        `nearest_examples`. A text with no letter or digit, or over a million characters, is
+        `rejected` and gets no label. No answer depends on the other texts.
         """
         if effort not in list(Effort):
             raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
+        detail = Detail(top_k, reasons)
+        detail.check()
         array = as_arrow([texts] if isinstance(texts, str) else texts)
         step = _LOGITS_AT_ONCE // len(self.classes)
-        starts = range(0, max(len(array), 1), step)
-        return pa.concat_tables(self._answer(array[at : at + step], effort) for at in starts)
+        parts = (array[at : at + step] for at in range(0, max(len(array), 1), step))
+        return pa.concat_tables(self._answer(part, effort, detail) for part in parts)
 
     def ask_student(
-        self, texts: pa.LargeStringArray, effort: Effort | str
+        self, texts: pa.LargeStringArray, effort: Effort | str, detail: Detail
     ) -> tuple[pa.Table, Array]:
         """The first half of `predict`: the student's answers, and which of them it doubts."""
-        logits, familiar = self._student.logits(texts)
-        best, confidence, lead = choose(logits)
-        rejected = np.isnan(familiar) | _too_long(texts)
+        logits, newness, familiar = self._student.read(texts)
+        choices, rejected = choose(logits), np.isnan(familiar) | _too_long(texts)
         doubt = {"fast": -np.inf, "balanced": self._student.doubt, "thorough": np.inf}[effort]
-        doubted = (sureness(lead, familiar) <= doubt) & ~rejected
-        return self._table(best, confidence, rejected, "student"), doubted
+        doubted = (sureness(choices.lead, familiar) <= doubt) & ~rejected
+        evidence = Evidence(logits, choices, newness, self._student.strangeness(familiar), rejected)
+        return self._table(texts, evidence, "student", detail), doubted
 
-    def ask_teacher(self, records: "Encoded") -> pa.Table:
+    def ask_teacher(self, records: "Encoded", detail: Detail) -> pa.Table:
         """The second half, for doubted texts that the teacher's encoder has read."""
-        best, confidence, _ = choose(self.teacher.score(records))
-        return self._table(best, confidence, np.zeros(len(best), bool), "teacher")
+        logits, (newness, strangeness) = self.teacher.score(records), self.teacher.novelty(records)
+        # The teacher can read new words, so they alone call for a review and no more.
+        by_wording = self._student.strangeness(self._student.read(records.texts).familiar)
+        strangeness = np.maximum(strangeness, by_wording.clip(max=-0.05))
+        evidence = Evidence(
+            logits, choose(logits), newness, strangeness, np.zeros(len(logits), bool)
+        )
+        return self._table(records.texts, evidence, "teacher", detail)
 
-    def _answer(self, texts: pa.LargeStringArray, effort: Effort | str) -> pa.Table:
-        answers, doubted = self.ask_student(texts, effort)
+    def _answer(self, texts: pa.LargeStringArray, effort: Effort | str, detail: Detail) -> pa.Table:
+        answers, doubted = self.ask_student(texts, effort, detail)
         if not doubted.any():
             return answers
-        second = map(self.ask_teacher, self.teacher.encode(texts.filter(doubted)))
+        second = [self.ask_teacher(p, detail) for p in self.teacher.encode(texts.filter(doubted))]
         rows = np.where(doubted, len(texts) + doubted.cumsum() - 1, np.arange(len(texts)))
         return pa.concat_tables([answers, *second]).take(rows)
 
-    def _table(self, best: Array, confidence: Array, rejected: Array, answerer: str) -> pa.Table:
-        return pa.table(
-            {
-                "label": self._labels.take(pa.array(best, mask=rejected)),
-                "confidence": pa.array(confidence, mask=rejected),
-                "status": _STATUSES.take(rejected.view(np.int8)),
-                "answered_by": pa.array([answerer, None]).take(rejected.view(np.int8)),
-            }
-        )
+    def _table(
+        self, texts: pa.LargeStringArray, evidence: Evidence, answerer: str, detail: Detail
+    ) -> pa.Table:
+        columns = answer_columns(evidence, self._labels, answerer, detail.top_k)
+        if detail.reasons:
+            columns |= self._reasons.columns(texts, evidence.choices.best, evidence.rejected)
+        return pa.table(columns)
+
+    def suggest(
+        self, corpus: Corpus, count: int, *, columns: Columns | None = None, seed: int = 0
+    ) -> list[str]:
+        """The records of a corpus most worth labelling next, best first.
+
+        With the corpus and seed of `fit`, the encoder has nothing new to read.
+        """
+        import torch
+
+        from masm_ray.classifier.suggestion import most_worth_labelling
+
+        teacher, features = self.teacher, self._features_for(self.teacher.model)
+        sample = features.of_corpus(sample_corpus(corpus, columns or Columns(), seed))
+        fresh = pc.invert(pc.is_in(sample.texts, as_arrow(self.lesson.texts)))
+        sample = sample.take(torch.from_numpy(np.flatnonzero(fresh)))
+        if not len(sample):
+            raise MasmError("The corpus has no record that is not already an example.")
+        doubt = torch.from_numpy(1 - choose(teacher.score(sample)).confidence)
+        labelled = teacher.points(features.of_examples(self.lesson.texts))
+        chosen = most_worth_labelling(teacher.points(sample), doubt, labelled, count)
+        texts: list[str] = sample.texts.take(chosen).to_pylist()
+        return texts
+
+    def _features_for(self, model: "Model") -> "Features":
+        """With this classifier's vectors, if they are that model's."""
+        from masm_ray.classifier.features import Features
+
+        files = {f"model/{name}": file for name, file in model.to_bundle().items()}
+        same = all(name in self._bundle and self._bundle[name] == files[name] for name in files)
+        return Features(model.encoder, self._bundle["features.safetensors"] if same else None)
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        """The classes and examples that it was fitted on."""
+        return Lesson(**json.loads(self._bundle["examples.json"].to_pybytes()))
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self._student, self.lesson)
 
     @property
     def teacher(self) -> "Teacher":

@@ -13,19 +13,19 @@ _ENOUGH = 300
 
 
 def held_out_scores(method: Method, task: Task, state: State) -> tuple[Tensor, Tensor]:
-    """Scores and true classes of held-out examples: all of them, or some hundreds.
+    """Scores and numbers of held-out examples: all of them, or some hundreds.
 
     The method adapts anew for each fold. A closed form will not do, since an example's label
     comes back through the corpus texts that it helped to label.
     """
     folds = torch.empty_like(task.labels)
     folds[task.labels.argsort(stable=True)] = torch.arange(len(folds)) % _FOLDS
-    scores, labels = torch.empty(0, task.classes), task.labels[:0]
+    scores, rows = torch.empty(0, task.classes), task.labels[:0]
     for fold in folds.unique():
         shown, hidden = (folds != fold).nonzero()[:, 0], (folds == fold).nonzero()[:, 0]
         fewer = replace(task, examples=task.examples.take(shown), labels=task.labels[shown])
         fold_scores = method.score(method.readapt(fewer, state), task.examples.take(hidden))
-        scores, labels = torch.cat([scores, fold_scores]), torch.cat([labels, task.labels[hidden]])
-        if len(labels) >= _ENOUGH:
+        scores, rows = torch.cat([scores, fold_scores]), torch.cat([rows, hidden])
+        if len(rows) >= _ENOUGH:
             break
-    return scores, labels
+    return scores, rows

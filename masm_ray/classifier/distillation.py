@@ -1,5 +1,7 @@
 """Teaching the student the teacher's logits, and deciding when it should ask for help."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
@@ -20,37 +22,47 @@ _FEWEST_TO_TRUST = 100
 _LEAST_SHARE, _TOLERATED_LOSS = 0.003, 0.015
 
 
-def distil(texts: pa.LargeStringArray, logits: Array, unlabelled: int) -> tuple[Student, float]:
+def distil(
+    texts: pa.LargeStringArray, logits: Array, newness: Array, unlabelled: int
+) -> tuple[Student, float]:
     """The student, and the share of records it is expected to pass to the teacher.
 
     The first `unlabelled` texts are the corpus sample, in random order.
     """
     size = min(_MOST_TERMS, _MOST_WEIGHTS // logits.shape[1])
     min_texts = 2 if unlabelled >= 1000 else 1
-    logits = logits - logits.mean(1, keepdims=True)
+    targets = np.column_stack([logits - logits.mean(1, keepdims=True), newness])
 
     def learn(rows: Array) -> Student:
         lexicon = Lexicon.fit(texts.take(rows), size, min_texts)
-        return Student(lexicon, *_ridge(lexicon.vectors(texts.take(rows)), logits[rows]), np.inf)
+        return Student(lexicon, *_ridge(lexicon.vectors(texts.take(rows)), targets[rows]))
 
     everything = np.arange(len(texts))
     student = learn(everything)
     if unlabelled < _FEWEST_TO_TRUST:
-        return student, 1.0
+        # Too little is known of the wording to ask more than that some of it is familiar.
+        return replace(student, least_familiar=0.03, familiar_spread=0.03), 1.0
 
     tested = min(unlabelled, _ENOUGH_HELD_OUT)
     folds = np.array_split(everything[:tested], max(1, _FOLDS * tested // unlabelled))
-    answers = [learn(np.delete(everything, fold)).logits(texts.take(fold)) for fold in folds]
-    held_out, familiar = (
-        np.nan_to_num(np.concatenate(part)) for part in zip(*answers, strict=True)
-    )
+    answers = [learn(np.delete(everything, fold)).read(texts.take(fold)) for fold in folds]
+    held_out, _, familiar = (np.nan_to_num(np.concatenate(p)) for p in zip(*answers, strict=True))
     beliefs = softmax(logits[:tested])
     scale = np.float32(best_scale(held_out, beliefs, 1.0))
     choices = choose(held_out * scale)
     regrets = beliefs.max(1) - beliefs[np.arange(tested), choices.best]
     price = teacher_price(texts[:tested].nbytes / tested)
     doubt, share = doubt_threshold(sureness(choices.lead, familiar), regrets, price)
-    return Student(student.lexicon, student.weights * scale, student.bias * scale, doubt), share
+    scales = np.append(np.full(logits.shape[1], scale), np.float32(1))
+    weights, bias = student.weights * scales, student.bias * scales
+    return Student(student.lexicon, weights, bias, doubt, *_strange_below(familiar)), share
+
+
+def _strange_below(familiar: Array) -> tuple[float, float]:
+    """The share of known terms that hardly any real record falls below, and a unit about it."""
+    usual, rare = np.quantile(familiar, [0.5, 0.01]).tolist()
+    bar = max(0.85 * rare, 0.25 * usual, 0.03)
+    return bar, max((usual - bar) / 5, 0.01)
 
 
 def teacher_price(record_bytes: float) -> float:

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import torch
 
 from masm_ray.classifier.distillation import distil
+from masm_ray.classifier.features import Features
 from masm_ray.classifier.inputs import Lesson
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
@@ -16,8 +20,6 @@ from masm_ray.errors import MasmError
 from masm_ray.model import Model
 from masm_ray.storage import Pattern
 from masm_ray.storage.bundle import Bundle
-from masm_ray.text.excerpts import excerpts
-from masm_ray.text.terms import as_arrow
 
 Report = Callable[[str], None]
 
@@ -46,7 +48,7 @@ def open_model(
 
 @torch.no_grad()
 def fit_bundle(
-    model: Model, lesson: Lesson, sample: list[str], report: Report
+    model: Model, lesson: Lesson, sample: list[str], features: Features, report: Report
 ) -> tuple[Bundle, Teacher]:
     report(
         f"Reading {len(lesson.texts):,} examples of {len(lesson.classes):,} classes"
@@ -54,28 +56,35 @@ def fit_bundle(
     )
     labels = torch.tensor(lesson.labels, dtype=torch.long)
     names = ClassNames(lesson.descriptions, model.method.synonym_prototypes)
-    affordable = excerpts(sample, model.encoder.bytes_a_minute)
     task = Task(
-        examples=Encoded.by(model.encoder, lesson.texts),
+        examples=features.of_examples(lesson.texts),
         labels=labels,
         names=names.encode(model.encoder, names.weights_from(lesson.texts, labels)),
-        unlabelled=Encoded(as_arrow(sample), model.encoder.embed(affordable)),
+        unlabelled=features.of_corpus(sample),
     )
     report("Fitting the teacher and its student")
-    teacher = Teacher.fit(model, task)
+    teacher, quality = Teacher.fit(model, task, lesson.classes)
     seen = Encoded.join(task.unlabelled, task.examples, task.names)
-    student, teacher_share = distil(seen.texts, teacher.score(seen), len(sample))
+    logits = teacher.score(seen)
+    student, teacher_share = distil(seen.texts, logits, teacher.novelty(seen)[0], len(sample))
     report(f"At balanced effort, about {teacher_share:.1%} of new records will go to the teacher")
+    counts = np.bincount(logits[: len(sample)].argmax(1), minlength=task.classes)
     summary = {
         "classes": lesson.classes,
         "encoder": model.encoder.name,
         "method": model.method_name,
-        "examples": len(lesson.texts),
-        "corpus_sample": len(sample),
+        "corpus_counts": counts.tolist(),
         "teacher_share": teacher_share,
+        "quality": asdict(quality),
     }
     files = {
-        "summary.json": pa.py_buffer(json.dumps(summary, ensure_ascii=False, indent=2).encode()),
+        "summary.json": _as_json(summary),
+        "examples.json": _as_json(asdict(lesson)),
+        "features.safetensors": features.to_buffer(),
         "student.safetensors": student.to_buffer(),
     }
     return files | teacher.to_bundle(), teacher
+
+
+def _as_json(content: dict[str, Any]) -> pa.Buffer:
+    return pa.py_buffer(json.dumps(content, ensure_ascii=False, indent=1).encode())

@@ -28,12 +28,16 @@ _MOST_SAMPLED, _FEWEST_SAMPLED = 10_000, 300
 
 @dataclass(frozen=True)
 class Lesson:
-    """The classes, sorted; a text that describes each; and the examples with their classes."""
+    """The classes, sorted; what the user says of each; and the examples with their classes."""
 
     classes: list[str]
-    descriptions: list[str]
+    details: list[str | None]
     texts: list[str]
     labels: list[int]
+
+    @property
+    def descriptions(self) -> list[str]:
+        return list(map(describe_class, self.classes, self.details))
 
 
 def read_lesson(examples: Examples, labels: Labels | None, columns: Columns) -> Lesson:
@@ -52,7 +56,7 @@ def read_lesson(examples: Examples, labels: Labels | None, columns: Columns) -> 
     described = {label_key(label): text for label, text in details if text}
     return Lesson(
         classes,
-        [describe_class(name, described.get(label_key(name))) for name in classes],
+        [described.get(label_key(name)) for name in classes],
         [text or "" for text, _ in pairs],
         [number[label_key(label)] for _, label in pairs],
     )

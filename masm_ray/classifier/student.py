@@ -45,27 +45,43 @@ def sureness(lead: Array, familiar: Array) -> Array:
     return product
 
 
+class Reading(NamedTuple):
+    """`familiar` is a text's share of known terms, and NaN when it has no word."""
+
+    logits: Array
+    newness: Array
+    familiar: Array
+
+
 @dataclass(frozen=True)
 class Student:
-    """Records whose `sureness` is at most `doubt` go to the teacher at `balanced` effort."""
+    """`weights` has a column for each class, then one for the teacher's measure of newness.
+
+    Records whose `sureness` is at most `doubt` go to the teacher at `balanced` effort. Those less
+    familiar than `least_familiar` are strange.
+    """
 
     lexicon: Lexicon
     weights: Array
     bias: Array
-    doubt: float
+    doubt: float = np.inf
+    least_familiar: float = 0.0
+    familiar_spread: float = 1.0
 
-    def logits(self, texts: pa.LargeStringArray) -> tuple[Array, Array]:
-        """The logits, and each text's share of known terms (NaN when it has no word)."""
-        logits, familiar = self.lexicon.project(texts, self.weights)
-        logits += self.bias
-        return logits, familiar
+    def read(self, texts: pa.LargeStringArray) -> Reading:
+        outputs, familiar = self.lexicon.project(texts, self.weights)
+        return Reading(outputs[:, :-1] + self.bias[:-1], outputs[:, -1] + self.bias[-1], familiar)
+
+    def strangeness(self, familiar: Array) -> Array:
+        return (self.least_familiar - np.nan_to_num(familiar)) / self.familiar_spread
 
     def to_buffer(self) -> pa.Buffer:
-        arrays = {"weights": self.weights, "bias": self.bias, "doubt": np.array([self.doubt])}
+        thresholds = np.array([self.doubt, self.least_familiar, self.familiar_spread])
+        arrays = {"weights": self.weights, "bias": self.bias, "thresholds": thresholds}
         return pa.py_buffer(save(arrays | self.lexicon.arrays()))
 
     @classmethod
     def from_buffer(cls, buffer: pa.Buffer) -> Self:
         arrays = load(buffer.to_pybytes())
         lexicon = Lexicon(*(arrays[name] for name in Lexicon.ARRAYS))
-        return cls(lexicon, arrays["weights"], arrays["bias"], float(arrays["doubt"][0]))
+        return cls(lexicon, arrays["weights"], arrays["bias"], *arrays["thresholds"].tolist())

@@ -6,10 +6,13 @@ from typing import Self
 import pyarrow as pa
 import torch
 from safetensors.torch import load, save
+from torch import Tensor
 from torch.nn.functional import one_hot
 
-from masm_ray.classifier.calibration import best_scale
+from masm_ray.classifier.calibration import best_scale, softmax
 from masm_ray.classifier.cross_validation import held_out_scores
+from masm_ray.classifier.novelty import fit_novelty, novelty_signs
+from masm_ray.classifier.quality import Quality
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import State
 from masm_ray.methods.parts.trust import spread_of
@@ -18,7 +21,7 @@ from masm_ray.storage.bundle import Bundle
 from masm_ray.text.terms import Array
 
 _MODEL = "model/"
-_TEXTS_AT_ONCE = 4096
+_TEXTS_AT_ONCE = 2048
 # For scores of spread 1; calibration starts here.
 _USUAL_SCALE = 1.2
 
@@ -29,17 +32,31 @@ class Teacher:
         self._state = state
 
     @classmethod
-    def fit(cls, model: Model, task: Task) -> Self:
-        state = model.method.adapt(task)
-        spread = spread_of(model.method.score(state, Encoded.join(task.names, task.unlabelled)))
-        scores, labels = held_out_scores(model.method, task, state)
-        truth = one_hot(labels, task.classes).numpy()
+    def fit(cls, model: Model, task: Task, classes: list[str]) -> tuple[Self, Quality]:
+        method = model.method
+        state = method.adapt(task)
+        spread = spread_of(method.score(state, Encoded.join(task.names, task.unlabelled)))
+        scores, rows = held_out_scores(method, task, state)
+        truth = one_hot(task.labels[rows], task.classes).numpy()
         scale = best_scale(scores.numpy(), truth, _USUAL_SCALE / float(spread))
-        return cls(model, {**state, "scale": torch.tensor(scale)})
+        beliefs = softmax(scale * scores.numpy())
+        quality = Quality.of(classes, rows.numpy(), task.labels[rows].numpy(), beliefs)
+        novelty = fit_novelty(method, state, task)
+        return cls(model, {**state, **novelty, "scale": torch.tensor(scale)}), quality
 
     def score(self, records: Encoded) -> Array:
         """Calibrated logits."""
         return (self.model.method.score(self._state, records) * self._state["scale"]).numpy()
+
+    def novelty(self, records: Encoded) -> tuple[Array, Array]:
+        """Newness and strangeness."""
+        parts = (records.take(rows) for rows in torch.arange(len(records)).split(_TEXTS_AT_ONCE))
+        signs = [novelty_signs(self.model.method, self._state, part) for part in parts]
+        newness, strangeness = (torch.cat(each).numpy() for each in zip(*signs, strict=True))
+        return newness, strangeness
+
+    def points(self, records: Encoded) -> Tensor:
+        return self.model.method.points(self._state, records)
 
     def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):

@@ -11,6 +11,7 @@ from masm_ray.cli.compact import compact
 from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.fit import fit
 from masm_ray.cli.serve import serve
+from masm_ray.cli.suggest import suggest
 from masm_ray.cli.train import train
 from masm_ray.errors import MasmError
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
-for command in (classify, fit, train, evaluate, serve, compact):
+for command in (classify, fit, suggest, train, evaluate, serve, compact):
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from masm_ray.cli import options
-from masm_ray.cli.display import progress_bar, report, show_summary
+from masm_ray.cli.display import progress_bar, report, show_quality, show_summary
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
@@ -26,6 +26,10 @@ def classify(
             help="The student alone, the teacher on the student's doubts, or the teacher alone."
         ),
     ] = Effort.BALANCED,
+    top_k: Annotated[int, Option(help="Give this many classes for each record.")] = 1,
+    reasons: Annotated[
+        bool, Option("--reasons", help="Add the weightiest words and the nearest examples.")
+    ] = False,
     reclassify: Annotated[
         bool, Option("--reclassify", help="Classify all files again, as after a new classifier.")
     ] = False,
@@ -58,6 +62,7 @@ def classify(
 
     from masm_ray.bulk import BulkJob, FitRequest
     from masm_ray.classifier import Classifier
+    from masm_ray.reports.run_report import write_report
 
     columns = options.columns_from(id_column, text_columns, label_column, encoding)
     job = BulkJob(
@@ -65,6 +70,8 @@ def classify(
         out,
         columns=columns,
         effort=effort,
+        top_k=top_k,
+        reasons=reasons,
         reclassify=reclassify,
         prune=prune,
         max_rejected=max_rejected,
@@ -77,9 +84,12 @@ def classify(
         report(f"Passing over {len(job.unread):,} other files, such as {job.unread[0]}.")
     if examples is not None:
         fitted = job.fit(FitRequest(examples, labels, encoder, model, seed), report)
+        show_quality(fitted.quality)
     else:
         assert classifier is not None
         fitted = Classifier.load(classifier)
     with progress_bar() as show_progress:
         summary = job.run(fitted, show_progress)
     show_summary(summary, out)
+    if summary.read:
+        print(f"The report is {write_report(summary, fitted.corpus_counts, job.out)}")

@@ -11,10 +11,12 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
     from masm_ray.bulk import Summary
+    from masm_ray.classifier.quality import Quality
     from masm_ray.training import keeper
 
 SECONDS_BETWEEN_LOG_LINES = 30
 LABELS_SHOWN = 8
+_PROBLEMS_SHOWN = 5
 
 
 def report(message: str) -> None:
@@ -59,6 +61,23 @@ def progress_bar() -> Iterator[Callable[[int], None]]:
                 last_line = time.monotonic()
 
         yield show
+
+
+def show_quality(quality: "Quality") -> None:
+    from masm_ray.classifier.quality import wilson_interval
+
+    if not quality.tested:
+        print("There are no examples to estimate the accuracy from.")
+        return
+    low, high = wilson_interval(quality.right, quality.tested)
+    print(
+        f"Estimated accuracy: {quality.right / quality.tested:.0%} (95% interval {low:.0%} to "
+        f"{high:.0%}), by cross-validation on {quality.tested:,} examples"
+    )
+    for one, other, count in quality.confused[:_PROBLEMS_SHOWN]:
+        print(f"  Confused {count} times: {one} / {other}")
+    for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
+        print(f"  Example {number} is labelled {label}, but looks like {looks_like}")
 
 
 def show_summary(summary: "Summary", out: str) -> None:

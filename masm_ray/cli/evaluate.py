@@ -2,12 +2,14 @@
 
 import json
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from masm_ray.cli import options
 from masm_ray.cli.display import report
+from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
     from masm_ray.evaluation.evaluate import Evaluation
@@ -21,6 +23,10 @@ class Split(StrEnum):
 
 def evaluate(
     data: Annotated[str, Argument(help="Labelled texts: a file, folder, glob or s3://.")],
+    classifier: Annotated[
+        str | None, Option(help="Score this classifier on all of DATA, in place of episodes.")
+    ] = None,
+    effort: Annotated[Effort, Option(help="The classifier's effort.")] = Effort.BALANCED,
     model: options.Model = None,
     encoder: options.Encoder = None,
     splits: options.Splits = None,
@@ -39,7 +45,18 @@ def evaluate(
     label_column: options.LabelColumn = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Score a model, or else the pretrained encoder, on N-way K-shot episodes."""
+    """Score a classifier on a labelled file, or a model on N-way K-shot episodes."""
+    columns = options.columns_from(id_column, text_columns, label_column, encoding)
+    if classifier is not None:
+        if model or encoder or splits:
+            raise MasmError("--model, --encoder and --splits are for episodes, not --classifier.")
+        from masm_ray.classifier import Classifier
+        from masm_ray.evaluation.labelled import score_classifier
+
+        scores = score_classifier(Classifier.load(classifier), data, columns, effort).as_json()
+        print(json.dumps(scores, ensure_ascii=False) if as_json else _tabulated(scores))
+        return
+
     from masm_ray.episodes.shape import Shape
     from masm_ray.evaluation.evaluate import evaluate
 
@@ -52,7 +69,7 @@ def evaluate(
         split=split.value,
         episodes=episodes,
         seed=seed,
-        columns=options.columns_from(id_column, text_columns, label_column, encoding),
+        columns=columns,
         report=report,
     )
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else _described(result))
@@ -74,4 +91,22 @@ def _described(result: "Evaluation") -> str:
             f"The model was trained on {result.classes_seen_in_training:,} of these classes, so "
             "this overstates how it does on new ones."
         )
+    return "\n".join(lines)
+
+
+def _tabulated(scores: dict[str, Any]) -> str:
+    low, high = scores["accuracy_interval"]
+    lines = [
+        f"Accuracy {scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) and macro-F1 "
+        f"{scores['macro_f1']:.1%}, on {scores['records']:,} records",
+        "  records  precision  recall      F1  class",
+        *(
+            "{records:>9,}{precision:>11.1%}{recall:>8.1%}{f1:>8.1%}  {label}".format(**row)
+            for row in scores["classes"]
+        ),
+    ]
+    if scores["left_out"]:
+        lines.append(f"Rows left out for want of a text or a label: {scores['left_out']:,}")
+    if seen := scores["seen_as_examples"]:
+        lines.append(f"{seen:,} of these are the classifier's own examples, which flatters it.")
     return "\n".join(lines)

@@ -58,8 +58,11 @@ class Adaptive(Method):
         state["landmark_weights"] = whitening @ weights[points.shape[1] :]
         return state
 
+    def points(self, state: State, records: Encoded) -> Tensor:
+        return _blend(state, *two_views(state, records))
+
     def score(self, state: State, records: Encoded) -> Tensor:
-        points = _blend(state, *two_views(state, records))
+        points = self.points(state, records)
         return points @ state["point_weights"] + _kernel(state, points) @ state["landmark_weights"]
 
 

@@ -46,6 +46,10 @@ class Method(nn.Module, ABC):
         """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
         return self.adapt(task)
 
+    def points(self, state: State, records: Encoded) -> Tensor:
+        """Vectors of length at most 1, whose dot products say how alike two records are."""
+        return records.vectors
+
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """The logits whose cross-entropy meta-training lowers, for a batch of episodes."""
         return self.score(self.adapt(task), queries)

@@ -10,9 +10,11 @@ from masm_ray.errors import MasmError
 from masm_ray.records.cells import column_as_lines, column_as_text, is_list, value_as_text
 from masm_ray.records.columns import Columns
 from masm_ray.records.files import find_record_files
+from masm_ray.records.formats import is_document
 from masm_ray.records.reader import EMPTY_TEXT, column_of, read_blocks, texts_and_problems
+from masm_ray.records.sheet import SUGGESTION
 from masm_ray.records.source import Source
-from masm_ray.storage import Location, Pattern
+from masm_ray.storage import Location, Pattern, StoredFile
 
 _EXAMPLES = pa.schema({"text": pa.string(), "label": pa.string()})
 _LABELS = pa.schema(
@@ -54,17 +56,30 @@ class LabelledRow(NamedTuple):
 
 def labelled_rows(pattern: Pattern, columns: Columns) -> Iterator[LabelledRow]:
     """Every row of the files, streamed, with each class spelled as it is first."""
-    text_names = columns.text or ("text",)
-    label_name = columns.label or "label"
     spellings: dict[str, str] = {}
     for file in find_record_files(pattern):
-        source = Source(file, required=(*text_names, label_name), columns=columns)
+        is_sheet = _is_sheet(file, columns)
+        own = Columns(encoding=columns.encoding) if is_sheet else columns
+        text_names, label_name = own.text or ("text",), own.label or "label"
+        source = Source(file, required=(*text_names, label_name), columns=own)
         for block in read_blocks(source):
             texts, problems = texts_and_problems(block, source, text_names)
             label_lists = _lists(column_of(block, source, label_name))
             for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
                 spelled = [spellings.setdefault(label_key(label), label) for label in labels]
-                yield LabelledRow(source, line, text, problem, spelled)
+                if labels or problem or not is_sheet:
+                    yield LabelledRow(source, line, text, problem, spelled)
+
+
+def _is_sheet(file: StoredFile, columns: Columns) -> bool:
+    """Whether `masm suggest` wrote the file."""
+    if is_document(file.location):
+        return False
+    source = Source(file, required=("text", "label", SUGGESTION), columns=columns)
+    try:
+        return next(read_blocks(source), None) is not None
+    except MasmError:
+        return False
 
 
 def read_labels(pattern: Pattern, encoding: str | None = None) -> pa.Table:

@@ -61,6 +61,6 @@ def test_held_out_scores_do_not_know_the_examples_own_label():
     method = Adaptive(WIDTH)
     state = method.adapt(task)
     assert (method.score(state, task.examples).argmax(1) == task.labels).float().mean() > 0.7
-    scores, labels = held_out_scores(method, task, state)
-    assert sorted(labels.tolist()) == sorted(task.labels.tolist())
-    assert (scores.argmax(1) == labels).float().mean() < 0.35
+    scores, rows = held_out_scores(method, task, state)
+    assert sorted(rows.tolist()) == list(range(len(task.labels)))
+    assert (scores.argmax(1) == task.labels[rows]).float().mean() < 0.35

@@ -1,0 +1,51 @@
+"""The encoder's vectors for the texts of a fit, kept so that the next fit need not read them."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+import torch
+from safetensors.numpy import load, save
+
+from masm_ray.encoders.base import Encoder
+from masm_ray.episodes.task import Encoded
+from masm_ray.text.excerpts import excerpts
+from masm_ray.text.terms import Array, as_arrow
+
+
+class Features:
+    """Texts are known by a hash. New vectors are rounded like kept ones, so both give one fit."""
+
+    def __init__(self, encoder: Encoder, earlier: pa.Buffer | None = None) -> None:
+        self._encoder = encoder
+        arrays = load(earlier.to_pybytes()) if earlier else {"hashes": np.zeros(0), "vectors": []}
+        self._earlier = dict(zip(arrays["hashes"].tolist(), arrays["vectors"], strict=True))  # type: ignore[attr-defined]
+        self._used: dict[int, Array] = {}
+
+    def of_examples(self, texts: Sequence[str]) -> Encoded:
+        return self._encoded(texts, texts)
+
+    def of_corpus(self, sample: Sequence[str]) -> Encoded:
+        """A slow encoder reads excerpts of the longest."""
+        return self._encoded(sample, excerpts(sample, self._encoder.bytes_a_minute))
+
+    def to_buffer(self) -> pa.Buffer:
+        hashes = np.array(list(self._used), np.int64)
+        return pa.py_buffer(save({"hashes": hashes, "vectors": self._matrix(list(self._used))}))
+
+    def _encoded(self, texts: Sequence[str], read: Sequence[str]) -> Encoded:
+        hashes = [_hash(text) for text in read]
+        new = {h: text for h, text in zip(hashes, read, strict=True) if h not in self._earlier}
+        vectors = self._encoder.embed(list(new.values())).half().numpy()
+        self._earlier.update(zip(new, vectors, strict=True))
+        self._used.update((each, self._earlier[each]) for each in hashes)
+        return Encoded(as_arrow(texts), torch.from_numpy(self._matrix(hashes)).float())
+
+    def _matrix(self, hashes: list[int]) -> Array:
+        rows = np.array([self._used[each] for each in hashes], np.float16)
+        return rows.reshape(len(hashes), self._encoder.dimension)
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

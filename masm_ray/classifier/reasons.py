@@ -1,0 +1,79 @@
+"""Why a record got its class: the words that weighed most, and the nearest labelled examples."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import chain
+from math import log
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from masm_ray.classifier.inputs import Lesson
+from masm_ray.classifier.student import Student
+from masm_ray.text.terms import Array, as_arrow
+from masm_ray.text.words import FUNCTION_WORDS, split_words
+
+_WORDS, _EXAMPLES, _EXAMPLE_CHARACTERS = 5, 3, 300
+_RECORDS_AT_ONCE = 256
+_EXAMPLE = pa.struct({"label": pa.string(), "text": pa.string()})
+
+
+class Reasons:
+    """Both come from the student's lexicon, so they cost no pass of the encoder."""
+
+    def __init__(self, student: Student, lesson: Lesson) -> None:
+        self._student, self._lesson = student, lesson
+
+    def columns(
+        self, texts: pa.LargeStringArray, best: Array, rejected: Array
+    ) -> dict[str, pa.Array]:
+        words, examples = [], []
+        for start in range(0, len(texts), _RECORDS_AT_ONCE):
+            span = slice(start, start + _RECORDS_AT_ONCE)
+            words += self._words(texts[span].to_pylist(), best[span])
+            examples += self._examples(texts[span], best[span])
+        return {
+            "words": pa.array(words, pa.list_(pa.string()), mask=rejected),
+            "nearest_examples": pa.array(examples, pa.list_(_EXAMPLE), mask=rejected),
+        }
+
+    def _words(self, texts: list[str], best: Array) -> list[list[str]]:
+        """A word weighs what its own terms add to the class's score."""
+        counts = [Counter(w for w in split_words(t) if w not in FUNCTION_WORDS) for t in texts]
+        place = {word: at for at, word in enumerate(dict.fromkeys(chain(*counts)))}
+        lexicon = self._student.lexicon
+        terms = lexicon.vectors(as_arrow(list(place)))
+        terms.data = lexicon.rarity[terms.indices]
+        classes, columns = np.unique(best, return_inverse=True)
+        pulls = terms @ self._student.weights[:, classes]
+        found = []
+        for count, column in zip(counts, columns, strict=True):
+            weights = {word: (1 + log(n)) * pulls[place[word], column] for word, n in count.items()}
+            ranked = sorted(weights, key=weights.__getitem__, reverse=True)
+            found.append([word for word in ranked[:_WORDS] if weights[word] > 0])
+        return found
+
+    def _examples(self, texts: pa.LargeStringArray, best: Array) -> list[list[dict[str, str]]]:
+        """By TF-IDF cosine. The first is always the nearest of the record's own class."""
+        lesson, labels = self._lesson, np.array(self._lesson.labels)
+        similarities = (self._student.lexicon.vectors(texts) @ self._example_terms).toarray()
+        found = []
+        for similarity, label in zip(similarities, best, strict=True):
+            if len(own := np.flatnonzero(labels == label)):
+                similarity[own[similarity[own].argmax()]] = np.inf
+            nearest = np.argsort(-similarity, kind="stable")[:_EXAMPLES]
+            found.append(
+                [
+                    {
+                        "label": lesson.classes[labels[at]],
+                        "text": lesson.texts[at][:_EXAMPLE_CHARACTERS],
+                    }
+                    for at in nearest[similarity[nearest] > 0]
+                ]
+            )
+        return found
+
+    @cached_property
+    def _example_terms(self) -> Any:
+        return self._student.lexicon.vectors(as_arrow(self._lesson.texts)).T.tocsr()

@@ -1,0 +1,41 @@
+"""A sheet of records for a person to label."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from masm_ray.errors import MasmError
+from masm_ray.records.columns import Columns
+from masm_ray.records.files import find_record_files
+from masm_ray.records.reader import read_records
+from masm_ray.records.results import is_result_file, open_result_file
+from masm_ray.storage import Location, Pattern
+
+# This column marks a sheet, whose columns have the default names and whose rows may stay blank.
+SUGGESTION = "suggested_label"
+
+
+def check_new_sheet(out: Pattern) -> None:
+    location = Location.of(out)
+    if not is_result_file(location):
+        raise MasmError(f"{location} must end in .xlsx, .csv, .jsonl or .parquet.")
+    if location.exists():
+        raise MasmError(f"{location} exists, and may have been filled in: choose another name.")
+
+
+def write_sheet(
+    out: Pattern, texts: list[str], answers: pa.Table, records: Pattern, columns: Columns
+) -> None:
+    """`label` is left blank, so that no guess is taken for a person's answer."""
+    wanted, ids = pa.array(texts, pa.string()), dict[str, str]()
+    for block in (b for file in find_record_files(records) for b in read_records(file, columns)):
+        found = block.filter(pc.is_in(block["text"], wanted))
+        ids = dict(zip(found["text"].to_pylist(), found["id"].to_pylist(), strict=True)) | ids
+    sheet = {
+        "id": pa.array(map(ids.get, texts), pa.string()),
+        "text": wanted,
+        "label": pa.nulls(len(texts), pa.string()),
+        SUGGESTION: answers["label"],
+        "runner_up": answers["label_2"],
+    }
+    with open_result_file(out) as file:
+        file.write(pa.table(sheet))

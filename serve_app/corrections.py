@@ -1,0 +1,54 @@
+"""A clerk's corrections, one small file each, so that replicas never write the same list."""
+
+import hashlib
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from masm_ray.classifier.inputs import Lesson as Fitted
+from masm_ray.errors import MasmError
+from masm_ray.storage import Location
+from serve_app.schemas import Correction, Described, Example, NewClassifier
+
+FORMAT_VERSION = 1
+
+
+class Corrections:
+    def __init__(self, folder: Location) -> None:
+        self._folder = folder
+
+    def add(self, name: str, correction: Correction) -> None:
+        """A second correction of one text replaces the first."""
+        file = f"{hashlib.sha256(correction.text.encode()).hexdigest()[:32]}.json"
+        content = {"format_version": FORMAT_VERSION, "time": time.time(), **correction.model_dump()}
+        (self._folder / name / file).write_bytes(json.dumps(content).encode())
+
+    def of(self, name: str) -> list[Correction]:
+        stored = (self._folder / name).list_files()
+        files = [file.location for file in stored if file.location.name.endswith(".json")]
+        with ThreadPoolExecutor(16) as threads:
+            found = [json.loads(content) for content in threads.map(Location.read_bytes, files)]
+        if any(each["format_version"] > FORMAT_VERSION for each in found):
+            raise MasmError(f"The corrections of {name} are from a newer masm-ray.")
+        return [Correction(text=each["text"], label=each["label"]) for each in found]
+
+    def delete(self, name: str) -> None:
+        (self._folder / name).delete()
+
+
+def corrected(fitted: Fitted, corrections: list[Correction], corpus: list[str]) -> NewClassifier:
+    """What a classifier was taught, and the corrections, which overrule an example."""
+    changed = {correction.text for correction in corrections}
+    pairs = zip(fitted.texts, fitted.labels, strict=True)
+    kept = [(text, fitted.classes[label]) for text, label in pairs if text not in changed]
+    return NewClassifier.model_construct(
+        examples=[
+            Example.model_construct(text=text, label=label)
+            for text, label in [*kept, *((each.text, each.label) for each in corrections)]
+        ],
+        labels=[
+            Described.model_construct(label=label, description=detail)
+            for label, detail in zip(fitted.classes, fitted.details, strict=True)
+        ],
+        corpus=corpus,
+    )

@@ -1,0 +1,99 @@
+"""The clerk's page, and the routes that it needs besides the API's own."""
+
+import asyncio
+import base64
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Annotated, Literal
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+
+from masm_ray.records import Columns
+from serve_app import schemas
+from serve_app.corrections import corrected
+from serve_app.errors import in_store
+from serve_app.registry import DEFAULT
+from serve_app.service import Service
+from serve_app.uploads import Upload, classify_upload, lesson_in
+
+# Refitting the default classifier, which cannot change, makes or replaces this one.
+CORRECTED_DEFAULT = "default-corrected"
+_ASSETS = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+_BINARY = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
+_Word = Annotated[str | None, Query(max_length=255)]
+
+
+async def _upload(
+    request: Request,
+    filename: Annotated[str, Query(max_length=255)],
+    text_column: _Word = None,
+    label_column: _Word = None,
+) -> Upload:
+    columns = Columns(text=(text_column,) if text_column else (), label=label_column or None)
+    return Upload(filename, await request.body(), columns)
+
+
+Uploaded = Annotated[Upload, Depends(_upload)]
+
+
+def add_page(api: FastAPI, service: Service) -> None:
+    reader = ThreadPoolExecutor(1)  # PDFium is not thread-safe, and one file's memory is enough
+
+    async def asset(request: Request) -> Response:
+        name = _ASSETS[request.url.path]
+        content = (files(__package__) / "page" / name).read_bytes()
+        return Response(content, headers=_HEADERS, media_type=_TYPES[name.partition(".")[2]])
+
+    for path in _ASSETS:
+        api.get(path, include_in_schema=False)(asset)
+
+    @api.put("/v1/classifiers/{name}/examples", openapi_extra=_BINARY)
+    async def create_classifier_from_file(name: schemas.Name, upload: Uploaded) -> schemas.Details:
+        return await service.create(
+            name, await asyncio.wrap_future(reader.submit(lesson_in, upload))
+        )
+
+    @api.post("/v1/classifiers/{name}/files", openapi_extra=_BINARY)
+    async def classify_file(
+        name: schemas.Name, upload: Uploaded, to: Literal["csv", "xlsx"] = "csv"
+    ) -> schemas.ClassifiedFile:
+        classifier, settings = await service.registry.get(name), service.settings
+        work = reader.submit(classify_upload, upload, classifier, settings.effort, f".{to}")
+        done = await asyncio.wrap_future(work)
+        origin = {"request_id": secrets.token_hex(16), "classifier": name}
+        await service.store([row | origin for row in done.rows])
+        return schemas.ClassifiedFile(
+            file=base64.b64encode(done.file).decode(),
+            records=len(done.rows),
+            doubtful=done.doubtful,
+            corpus=done.corpus,
+        )
+
+    @api.get("/v1/classifiers/{name}/corrections")
+    async def list_corrections(name: schemas.Name) -> list[schemas.Correction]:
+        await service.registry.get(name)
+        return await in_store(lambda: service.corrections.of(_owner(name)))
+
+    @api.post("/v1/classifiers/{name}/corrections", status_code=204)
+    async def correct(name: schemas.Name, correction: schemas.Correction) -> None:
+        """Store a text with its right label, for the next refit."""
+        await service.registry.get(name)
+        await in_store(lambda: service.corrections.add(_owner(name), correction))
+
+    @api.post("/v1/classifiers/{name}/refit")
+    async def refit(name: schemas.Name, body: schemas.Refit) -> schemas.Details:
+        """Fit again on the classifier's examples and its corrections."""
+        earlier = await service.registry.get(name)
+        lesson = corrected(earlier.lesson, await list_corrections(name), body.corpus)
+        return await service.create(_owner(name), lesson, earlier)
+
+
+def _owner(name: str) -> str:
+    return CORRECTED_DEFAULT if name == DEFAULT else name

@@ -1,0 +1,115 @@
+"""Files from the page, read by the same code as files on the command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from masm_ray.bulk import BulkJob
+from masm_ray.bulk.rows import RESULT_SCHEMA
+from masm_ray.classifier import Classifier
+from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
+from masm_ray.records import Columns, find_record_files, open_result_file, read_records
+from masm_ray.records.examples import labelled_rows, read_examples
+from masm_ray.records.formats import FORMAT_NAMES, FORMATS
+from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
+from serve_app.schemas import Example, NewClassifier
+
+_MOST_TO_REVIEW, _CORPUS_TEXTS, _RETURNED_CHARACTERS = 500, 10_000, 4_000_000
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
+    columns: Columns
+
+
+class Classified(NamedTuple):
+    """The file to download, its answers, its doubtful texts, and texts for a refit to learn from."""
+
+    file: bytes
+    rows: list[dict[str, Any]]
+    doubtful: list[str]
+    corpus: list[str]
+
+
+def lesson_in(upload: Upload) -> NewClassifier:
+    with _saved(upload) as path:
+        _check_size(
+            ((1, len(r.text or "")) for r in labelled_rows(path, upload.columns)), MAX_EXAMPLES
+        )
+        rows = read_examples(path, upload.columns).to_pylist()
+    return NewClassifier.model_construct(examples=[Example.model_construct(**row) for row in rows])
+
+
+def classify_upload(
+    upload: Upload, classifier: Classifier, effort: Effort, ending: str
+) -> Classified:
+    with _saved(upload) as path:
+        (file,), texts = find_record_files(path), list[str | None]()
+
+        def sizes() -> Iterator[tuple[int, int]]:
+            for block in read_records(file, upload.columns):
+                texts.extend(block["text"].to_pylist())
+                yield len(block), pc.sum(pc.utf8_length(block["text"])).as_py() or 0
+
+        _check_size(sizes(), MAX_UPLOADED_RECORDS)
+        raw, download = (path.parent.with_name(f"results{end}") for end in (".parquet", ending))
+        options: dict[str, Any] = {"effort": effort, "max_rejected": 1, "use_ray": False}
+        BulkJob(path, raw, columns=upload.columns, **options).run(classifier)
+        results = pq.read_table(raw)
+        place = results.schema.get_field_index("source_file")
+        results = results.set_column(place, "source_file", [[path.name] * len(results)])
+        with open_result_file(download) as output:
+            output.write(results)
+        rows = results.select(RESULT_SCHEMA.names).to_pylist()
+        answered = [(row | {"text": text}) for row, text in zip(rows, texts, strict=True)]
+        unsure = (row for row in answered if row["status"] in ("review", "unknown"))
+        doubtful = [row["text"] for row in sorted(unsure, key=lambda row: row["confidence"])]
+        return Classified(
+            download.read_bytes(),
+            answered,
+            _first(doubtful, _MOST_TO_REVIEW),
+            _first(sorted(set(filter(None, texts)), key=hash), _CORPUS_TEXTS),
+        )
+
+
+@contextmanager
+def _saved(upload: Upload) -> Iterator[Path]:
+    """Under a plain form of its name. Messages then name the file, and no folder of ours."""
+    name = "".join(c for c in PureWindowsPath(upload.name).name if c.isalnum() or c in " .-_")[-60:]
+    if not name.lower().endswith(tuple(FORMATS)):
+        raise MasmError(f"The file's name must end in one of {FORMAT_NAMES}.")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "in", name)
+        path.parent.mkdir()
+        path.write_bytes(upload.content)
+        try:
+            yield path
+        except MasmError as error:
+            raise MasmError(str(error).replace(f"{path.parent}/", "")) from None
+
+
+def _check_size(sizes: Iterator[tuple[int, int]], most_records: int) -> None:
+    records = characters = 0
+    for count, length in sizes:
+        records, characters = records + count, characters + length
+        if records > most_records or characters > MAX_UPLOADED_CHARACTERS:
+            raise MasmError(
+                f"An upload may have {most_records:,} records and {MAX_UPLOADED_CHARACTERS:,} "
+                "characters: use the masm command for more."
+            )
+
+
+def _first(texts: list[str], most: int) -> list[str]:
+    kept, characters = [], 0
+    for text in dict.fromkeys(texts):
+        if len(kept) == most or (characters := characters + len(text)) > _RETURNED_CHARACTERS:
+            break
+        kept.append(text)
+    return kept
