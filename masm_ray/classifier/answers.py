@@ -12,8 +12,6 @@ from masm_ray.text.terms import Array
 REVIEW_BELOW_CONFIDENCE = 0.7
 REVIEW_FROM_NOVELTY, UNKNOWN_FROM_NOVELTY = 0.4, 0.5
 MAX_TOP_K = 20
-# Real labels are noisy, so no answer is certain however far its score leads.
-LEAST_DOUBT = 0.04
 _STATUSES = pa.array(["ok", "review", "unknown", "rejected"])
 
 
@@ -42,11 +40,11 @@ class Evidence(NamedTuple):
 
 
 def answer_columns(
-    evidence: Evidence, classes: pa.Array, answerer: str, top_k: int
+    evidence: Evidence, classes: pa.Array, noise: float, answerer: str, top_k: int
 ) -> dict[str, pa.Array]:
     logits, (best, peak, _), newness, strangeness, rejected = evidence
     novelty = _sigmoid(np.maximum(newness, strangeness))
-    trust = (1 - LEAST_DOUBT) * _sigmoid(-3 * strangeness)
+    trust = (1 - noise) * _sigmoid(-3 * strangeness)
 
     def confidence_of(probability: Array) -> Array:
         mixed: Array = trust * probability + (1 - trust) / len(classes)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.classifier.answers import Detail, Evidence, answer_columns
+from masm_ray.classifier.calibration import label_noise
 from masm_ray.classifier.inputs import Corpus, Examples, Labels, Lesson, read_lesson, sample_corpus
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
@@ -149,7 +150,8 @@ class Classifier:
     def _table(
         self, texts: pa.LargeStringArray, evidence: Evidence, answerer: str, detail: Detail
     ) -> pa.Table:
-        columns = answer_columns(evidence, self._labels, answerer, detail.top_k)
+        noise = label_noise(self.quality.right, self.quality.tested)
+        columns = answer_columns(evidence, self._labels, noise, answerer, detail.top_k)
         if detail.reasons:
             columns |= self._reasons.columns(texts, evidence.choices.best, evidence.rejected)
         return pa.table(columns)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-_NEIGHBOURS, _LOCALITY, _DOUBT_POWER = 50, 6.0, 1.0
+_NEIGHBOURS = 50
 _ROWS_AT_ONCE = 1_000
 
 
@@ -17,18 +17,13 @@ def most_worth_labelling(points: Tensor, doubt: Tensor, labelled: Tensor, count:
         for rows in points.split(_ROWS_AT_ONCE)
     ]
     reach, neighbours = (torch.cat(part) for part in zip(*nearest, strict=True))
-    reach = _influence(reach)
     covered = torch.zeros(len(points))
     for rows in labelled.split(_ROWS_AT_ONCE) if len(labelled) else ():
-        covered = covered.maximum(_influence(points @ rows.T).amax(1))
-    stakes, chosen = doubt[neighbours] ** _DOUBT_POWER, list[int]()
+        covered = covered.maximum((points @ rows.T).amax(1))
+    stakes, chosen = doubt[neighbours], list[int]()
     for _ in range(min(count, len(points))):
         gains = ((reach - covered[neighbours]).relu() * stakes).sum(1)
         gains[chosen] = -1
         chosen.append(best := int(gains.argmax()))
         covered[neighbours[best]] = covered[neighbours[best]].maximum(reach[best])
     return chosen
-
-
-def _influence(cosines: Tensor) -> Tensor:
-    return cosines.clamp(min=0) ** (_LOCALITY / 6)

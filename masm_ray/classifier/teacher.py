@@ -9,7 +9,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from masm_ray.classifier.calibration import best_scale, softmax
+from masm_ray.classifier.calibration import best_scale, label_noise, softmax
 from masm_ray.classifier.cross_validation import held_out_scores
 from masm_ray.classifier.novelty import fit_novelty, novelty_signs
 from masm_ray.classifier.quality import Quality
@@ -38,7 +38,8 @@ class Teacher:
         spread = spread_of(method.score(state, Encoded.join(task.names, task.unlabelled)))
         scores, rows = held_out_scores(method, task, state)
         truth = one_hot(task.labels[rows], task.classes).numpy()
-        scale = best_scale(scores.numpy(), truth, _USUAL_SCALE / float(spread))
+        noise = label_noise(int((scores.argmax(1) == task.labels[rows]).sum()), len(rows))
+        scale = best_scale(scores.numpy(), truth, _USUAL_SCALE / float(spread), noise)
         beliefs = softmax(scale * scores.numpy())
         quality = Quality.of(classes, rows.numpy(), task.labels[rows].numpy(), beliefs)
         novelty = fit_novelty(method, state, task)

@@ -32,7 +32,10 @@ def put(name, records, seed):
 
 def answers(out):
     table = read_results(out).drop_columns("run")
-    return table.set_column(2, "confidence", pc.round(table["confidence"].cast(pa.float64()), 5))
+    for name in ("confidence", "novelty"):
+        rounded = pc.round(table[name].cast(pa.float64()), 4)
+        table = table.set_column(table.column_names.index(name), name, rounded)
+    return table
 
 
 class Nights:

@@ -7,6 +7,7 @@ import yaml
 from fastapi import HTTPException
 
 from masm_ray import Classifier, Effort, read_results
+from masm_ray.classifier.answers import Detail
 from serve_app.answering import Job, _ask_teachers, _encoder_of, in_groups
 from serve_app.local import SERVE_ENVIRONMENT
 from tests.s3_server import free_ports
@@ -17,7 +18,7 @@ def test_one_failing_job_spares_the_rest_of_its_batch_and_its_text_stays_out_of_
     def work(jobs):
         return [int(job.texts[0]) for job in jobs]
 
-    jobs = [Job(None, Effort.FAST, [text]) for text in ("1", "confidential", "3")]
+    jobs = [Job(None, Effort.FAST, Detail(), [text]) for text in ("1", "confidential", "3")]
     first, failure, third = in_groups(jobs, lambda job: "one group", work)
     assert (first, third) == (1, 3) and isinstance(failure, HTTPException)
     assert "confidential" not in caplog.text + failure.detail
@@ -26,7 +27,7 @@ def test_one_failing_job_spares_the_rest_of_its_batch_and_its_text_stays_out_of_
 def test_different_sets_of_examples_share_one_pass_of_the_encoder(classifier_path, monkeypatch):
     served = Classifier.load(classifier_path)
     other = Classifier.fit({"rent": [], "salary": []}, model=served.teacher.model)
-    jobs = [Job(each, Effort.THOROUGH, ["no pay since May"]) for each in (served, other)]
+    jobs = [Job(each, Effort.THOROUGH, Detail(), ["no pay since May"]) for each in (served, other)]
     encoder, passes = _encoder_of(jobs[0]), []
     monkeypatch.setattr(
         encoder, "embed", lambda t, embed=encoder.embed: passes.append(t) or embed(t)

@@ -1,0 +1,100 @@
+"""Calibration, novelty, suggestions and many examples, on a folder of tasks at default settings.
+
+    python -m benchmarks.clerk TASKS [--draws 3]
+
+`corpus-answers.jsonl.gz` stands in for the person who labels more records.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.accuracy import first_examples, print_row, read_lines, remember_vectors
+from masm_ray import Classifier
+from masm_ray.encoders.hub import default_encoder
+from masm_ray.model import Model
+from masm_ray.text.terms import Array
+
+MORE_EXAMPLES, MANY_EXAMPLES = 5, 40
+
+
+def labelled(records: Path, answers: Path) -> dict[str, str]:
+    label_of = {row["id"]: row["label"] for row in read_lines(answers)}
+    return {row["text"]: label_of[row["id"]] for row in read_lines(records)}
+
+
+def calibration_error(confidence: Array, right: Array) -> float:
+    bins = (10 * confidence).astype(int).clip(max=9)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
+    path = task / "corpus.jsonl.gz"
+    corpus = labelled(path, task / "corpus-answers.jsonl.gz")
+    test = labelled(task / "test.jsonl.gz", task / "answers.jsonl.gz")
+    texts, truth, chance = list(test), np.array(list(test.values())), Random(draw)
+    examples = first_examples(task / f"examples-{draw}.csv", 5)
+
+    def accuracy_with(more: list[str]) -> float:
+        classifier = Classifier.fit(examples + [(t, corpus[t]) for t in more], path, model=model)
+        return float(np.mean(truth == classifier.predict(texts)["label"].to_numpy()))
+
+    base = Classifier.fit(examples, path, model=model)
+    answers = base.predict(texts)
+    right, confidence = truth == answers["label"].to_numpy(), answers["confidence"].to_numpy()
+    left_out = chance.sample(base.classes, len(base.classes) // 4)
+    fewer = Classifier.fit(
+        [pair for pair in examples if pair[1] not in left_out], path, model=model
+    )
+    count, shuffled = MORE_EXAMPLES * len(base.classes), chance.sample(list(corpus), len(corpus))
+    taken, many = Counter(label for _, label in examples), []
+    for text in shuffled:
+        taken[corpus[text]] += 1
+        many += [text] * (taken[corpus[text]] <= MANY_EXAMPLES)
+    known, labels = zip(*examples, *((text, corpus[text]) for text in many), strict=True)
+    peer = LogisticRegression(C=100, max_iter=1000).fit(model.encoder.embed(known), labels)
+    return {
+        "accuracy": right.mean(),
+        "calibration error": calibration_error(confidence, right),
+        "surer half": right[np.argsort(confidence)[len(right) // 2 :]].mean(),
+        "% unknown": np.mean(answers["status"].to_numpy() == "unknown"),
+        "AUROC": roc_auc_score(np.isin(truth, left_out), fewer.predict(texts)["novelty"]),
+        "suggested gain": accuracy_with(base.suggest(path, count)) - right.mean(),
+        "random gain": accuracy_with(shuffled[:count]) - right.mean(),
+        "40 a class": accuracy_with(many),
+        "encoder + LR": np.mean(truth == peer.predict(model.encoder.embed(texts))),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--vectors", type=Path, help="as for benchmarks.accuracy")
+    arguments = parser.parse_args()
+    rows = []
+    for task in sorted(arguments.tasks.iterdir()):
+        sample = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
+        model = Model.pretrained(default_encoder(sample)).for_inference()
+        kept = arguments.vectors / f"{task.name}.pt" if arguments.vectors else None
+        cache = torch.load(kept) if kept and kept.exists() else {}
+        remember_vectors(model.encoder, cache)
+        draws = [score_draw(task, draw, model) for draw in range(arguments.draws)]
+        if kept:
+            torch.save(cache, kept)
+        rows.append(100 * np.mean([list(draw.values()) for draw in draws], 0))
+        if len(rows) == 1:
+            print_row("Task", *draws[0])
+            print_row(*["---"] * (1 + len(draws[0])))
+        print_row(task.name, *rows[-1])
+    print_row("Mean", *np.mean(rows, 0))
+
+
+if __name__ == "__main__":
+    main()
