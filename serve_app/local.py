@@ -66,7 +66,9 @@ def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
     from masm_ray.cluster.embedded import embedded_ray
 
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
-    with patch.dict(os.environ, SERVE_ENVIRONMENT), embedded_ray(num_cpus=cpus):
+    # Ray's workers would otherwise give way to every other process on the machine.
+    environment = SERVE_ENVIRONMENT | {"RAY_worker_niceness": "0"}
+    with patch.dict(os.environ, environment), embedded_ray(num_cpus=cpus):
         serve.start(
             http_options={"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS},
             logging_config={"enable_access_log": False},

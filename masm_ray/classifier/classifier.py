@@ -174,6 +174,7 @@ class Classifier:
         if not len(sample):
             raise MasmError("The corpus has no record that is not already an example.")
         doubt = torch.from_numpy(1 - choose(teacher.score(sample)).confidence)
+        doubt = doubt.maximum(torch.from_numpy(teacher.novelty(sample)[0]).sigmoid())
         labelled = teacher.points(features.of_examples(self.lesson.texts))
         chosen = most_worth_labelling(teacher.points(sample), doubt, labelled, count)
         texts: list[str] = sample.texts.take(chosen).to_pylist()

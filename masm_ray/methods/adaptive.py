@@ -6,6 +6,8 @@ and refits. A text's next label comes from the fit that leaves it out, so that i
 confirm its own mistake; both heads give that score in closed form.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
@@ -20,10 +22,20 @@ _CORPUS_TEXT_WEIGHT = 0.1  # in the ridge
 _CORPUS_WEIGHT = 10.0  # in a prototype, all of its texts together
 _ROUNDS = 5
 _SHARPNESS = 4.0
-_PENALTY, _LEAST_PENALTY = 6e-4, 0.3
-_LANDMARKS = 600
-_KERNEL_DECAY = 1.5
+_LEAST_PENALTY = 0.3
 _TRAINING_SHARPNESS = 15.0
+
+
+class _Capacity(NamedTuple):
+    landmarks: int
+    kernel_decay: float
+    penalty: float
+    prototype_weight: float
+
+
+# Many examples can pin down a finer boundary than prototypes draw.
+_FOR_FEW, _FOR_MANY = _Capacity(600, 1.5, 6e-4, 1.0), _Capacity(1500, 3.0, 1e-4, 0.3)
+_MANY_PER_CLASS = 15
 
 
 class Adaptive(Method):
@@ -47,13 +59,15 @@ class Adaptive(Method):
         state["share"] = torch.tensor(share_of_wording((meaning[:known], wording[:known]), members))
         points = _blend(state, meaning, wording)
         order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
-        state["landmarks"] = points[order[:_LANDMARKS]]
+        capacity = _FOR_MANY if len(task.labels) >= _MANY_PER_CLASS * task.classes else _FOR_FEW
+        state["landmarks"] = points[order[: capacity.landmarks]]
+        state["kernel_decay"] = torch.tensor(capacity.kernel_decay)
 
         # Nyström features: their dot products approximate the kernel.
         scales, axes = torch.linalg.eigh(_kernel(state, state["landmarks"]).double())
         whitening = (axes / scales.clamp(min=1e-3).sqrt()).float()
         features = torch.cat([points, _kernel(state, points) @ whitening], 1)
-        weights = _self_train(features, points.shape[1], members)
+        weights = _self_train(features, points.shape[1], members, capacity)
         state["point_weights"] = weights[: points.shape[1]].clone()
         state["landmark_weights"] = whitening @ weights[points.shape[1] :]
         return state
@@ -85,10 +99,10 @@ def _blend(state: State, meaning: Tensor, wording: Tensor) -> Tensor:
 
 
 def _kernel(state: State, points: Tensor) -> Tensor:
-    return (_KERNEL_DECAY * (points @ state["landmarks"].T - 1)).exp()
+    return (state["kernel_decay"] * (points @ state["landmarks"].T - 1)).exp()
 
 
-def _self_train(features: Tensor, linear: int, members: Tensor) -> Tensor:
+def _self_train(features: Tensor, linear: int, members: Tensor, capacity: _Capacity) -> Tensor:
     """Both heads as one weight matrix.
 
     The rows that `members` labels come first. Prototypes use the first `linear` columns.
@@ -97,7 +111,7 @@ def _self_train(features: Tensor, linear: int, members: Tensor) -> Tensor:
     corpus_weights = torch.full((len(points) - known,), _CORPUS_TEXT_WEIGHT)
     row_weights = torch.cat([members.sum(1), corpus_weights])[:, None]
     gram = (features.T @ (features * row_weights)).double()
-    gram.diagonal().add_(max(_PENALTY * float(row_weights.sum()), _LEAST_PENALTY))
+    gram.diagonal().add_(max(capacity.penalty * float(row_weights.sum()), _LEAST_PENALTY))
     solver = features @ torch.cholesky_inverse(torch.linalg.cholesky(gram)).float()
     influence = (features * solver).sum(1, keepdim=True)
     kept = (1 - influence * row_weights).clamp(min=1e-3)
@@ -119,9 +133,10 @@ def _self_train(features: Tensor, linear: int, members: Tensor) -> Tensor:
         squared_norms = prototypes.square().sum(1) + shares * (shares * self_dots - 2 * dots)
         by_prototype = (dots - shares * self_dots) / squared_norms.clamp(min=1e-2).sqrt()
 
-        scores = by_ridge / spread_of(by_ridge) + by_prototype / spread_of(by_prototype)
+        prototype_scale = spread_of(by_prototype) / capacity.prototype_weight
+        scores = by_ridge / spread_of(by_ridge) + by_prototype / prototype_scale
     weights = ridge / spread_of(by_ridge)
-    weights[:linear] += normalize(prototypes).T / spread_of(by_prototype)
+    weights[:linear] += normalize(prototypes).T / prototype_scale
     return weights / spread_of(scores)
 
 
