@@ -9,6 +9,8 @@ import argparse
 import sys
 from pathlib import Path
 
+import torch
+
 from benchmarks.accuracy import print_row, remember_vectors
 from benchmarks.process import measure
 from benchmarks.speed import MASM
@@ -25,6 +27,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--trained-only", action="store_true")
     parser.add_argument("--work", type=Path, default=Path("out/models"))
+    parser.add_argument("--vectors", type=Path, help="as kept by benchmarks.accuracy")
     divide = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments, options = parser.parse_args(sys.argv[1:divide]), sys.argv[divide + 1 :]
 
@@ -39,7 +42,9 @@ def main() -> None:
         if not arguments.trained_only:
             models = {"untrained": Model.pretrained(trained.encoder.name)} | models
         for title, model in models.items():
-            remember_vectors(model.encoder, {})
+            kept = arguments.vectors and arguments.vectors / f"{name}.pt"
+            known = model is not trained and kept and kept.exists()
+            remember_vectors(model.encoder, torch.load(kept) if known else {})
             for unlabelled in arguments.unlabelled:
                 results = [
                     evaluate(

@@ -30,7 +30,7 @@ class Upload(NamedTuple):
 
 
 class Classified(NamedTuple):
-    """The file to download, its answers, its doubtful texts, and texts for a refit to learn from."""
+    """The file to download, its answers, its doubtful texts, and a corpus for a refit."""
 
     file: bytes
     rows: list[dict[str, Any]]
@@ -107,7 +107,7 @@ def _check_size(sizes: Iterator[tuple[int, int]], most_records: int) -> None:
 
 
 def _first(texts: list[str], most: int) -> list[str]:
-    kept, characters = [], 0
+    kept, characters = list[str](), 0
     for text in dict.fromkeys(texts):
         if len(kept) == most or (characters := characters + len(text)) > _RETURNED_CHARACTERS:
             break

@@ -22,7 +22,8 @@ def classifier():
     """Fitted on a corpus large enough that `balanced` uses both student and teacher."""
     records = column("en/records.csv", "text")
     sentences = [sentence for record in records for sentence in record.split(". ")]
-    corpus = records + sentences + column("en/history.csv", "text")
+    others = column("en/history.csv", "text") + column("en/examples.csv", "text")
+    corpus = records + sentences + others
     return Classifier.fit(EXAMPLES / "en/examples.csv", corpus, EXAMPLES / "en/labels.csv")
 
 

@@ -19,8 +19,10 @@ class Features:
 
     def __init__(self, encoder: Encoder, earlier: pa.Buffer | None = None) -> None:
         self._encoder = encoder
-        arrays = load(earlier.to_pybytes()) if earlier else {"hashes": np.zeros(0), "vectors": []}
-        self._earlier = dict(zip(arrays["hashes"].tolist(), arrays["vectors"], strict=True))  # type: ignore[attr-defined]
+        self._earlier: dict[int, Array] = {}
+        if earlier is not None:
+            arrays = load(earlier.to_pybytes())
+            self._earlier.update(zip(arrays["hashes"].tolist(), arrays["vectors"], strict=True))
         self._used: dict[int, Array] = {}
 
     def of_examples(self, texts: Sequence[str]) -> Encoded:

@@ -84,6 +84,8 @@ class Siamese(WordNetwork):
             Convolution(inputs, filters=filters, window=window) for window in (2, 3, 4)
         )
         self.project = nn.Linear(3 * filters, outputs, bias=False)
+        if attention:  # random filters would drown what the word vectors already know
+            self.project.weight.data *= 0.02
         scale = position_scale if position_codes else 0.0
         self.attention = MultiHeadAttention(inputs, outputs, heads, scale) if attention else None
 
