@@ -14,8 +14,10 @@ demo: setup
 		$(BIN)/python scripts/show_results.py out/demo-$$language.csv || exit 1; \
 	done
 
+# Two test files run at once, so neither may spin threads or starve the other's Ray workers.
 test: setup .venv/.wordnet
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 \
+		$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
 soak: setup .venv/.wordnet
 	$(BIN)/pytest -m soak $(PYTEST_ARGS)

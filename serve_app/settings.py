@@ -8,8 +8,6 @@ from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 
-_SHORTEST_KEY = 8
-
 
 class Settings(BaseModel):
     """The key itself is no setting, since Ray shows an application's arguments."""
@@ -28,10 +26,8 @@ class Settings(BaseModel):
     max_queued: int = 256
 
     def api_key(self) -> bytes | None:
-        if self.api_key_file is not None:
-            key = Location.of(self.api_key_file).read_bytes().strip()
-        elif not (key := os.fsencode(os.environ.get("MASM_API_KEY", "")).strip()):
-            return None
-        if len(key) < _SHORTEST_KEY:
-            raise MasmError(f"The API key must have at least {_SHORTEST_KEY} characters.")
-        return key
+        if self.api_key_file is None:
+            return os.fsencode(os.environ.get("MASM_API_KEY", "")).strip() or None
+        if key := Location.of(self.api_key_file).read_bytes().strip():
+            return key
+        raise MasmError(f"The API key file {self.api_key_file} is empty.")

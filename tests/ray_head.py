@@ -28,7 +28,7 @@ def head(s3_server, tmp_path_factory):
         shutil.copytree(part, folder / part)
     # Without this file the head would ask the cloud metadata services who hosts it.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    port, dashboard, client = free_ports(3)
+    port, dashboard, client, agent = free_ports(4)
     scripts = Path(sys.executable).parent
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/tmp") as logs:
         token = secrets.token_hex(32)
@@ -42,6 +42,8 @@ def head(s3_server, tmp_path_factory):
                 *(scripts / "ray", "start", "--head", "--block", "--num-cpus=2"),
                 *(f"--port={port}", f"--dashboard-port={dashboard}", f"--temp-dir={logs}"),
                 *(f"--ray-client-server-port={client}", "--dashboard-host=127.0.0.1"),
+                f"--dashboard-agent-listen-port={agent}",
+                *("--min-worker-port=0", "--max-worker-port=0"),
             ],
             cwd=folder,
             env=os.environ | _environment(home, scripts),

@@ -1,5 +1,6 @@
 """The `masm` command. Commands import the heavy libraries only once they run."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ for command in (classify, fit, suggest, train, evaluate, serve, compact):
 def main(arguments: Sequence[str] | None = None) -> None:
     # A scheduler's stop then unwinds like Ctrl-C, and unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # cron's locale may not have Chinese
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="masm")
     except MasmError as error:

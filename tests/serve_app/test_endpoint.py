@@ -216,10 +216,17 @@ def test_compaction_changes_no_answer(server, capsys):
     assert sum(file.location.name.endswith(".parquet") for file in files) <= 2  # about midnight
 
 
-def test_schemathesis_finds_no_server_error(server, tmp_path):
+@pytest.mark.parametrize(
+    "search",
+    [
+        "--phases=fuzzing --max-examples=8",
+        pytest.param("--phases=coverage,fuzzing --max-examples=40", marks=pytest.mark.soak),
+    ],
+)
+def test_schemathesis_finds_no_server_error(server, tmp_path, search):
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
     checks = "--checks=not_a_server_error,response_schema_conformance"
-    options = ["--max-examples=25", "--seed=1", "--phases=coverage,fuzzing", "--request-timeout=90"]
+    options = [*search.split(), "--seed=1", "--request-timeout=90"]
     done = subprocess.run(
         [*command, checks, *options, "--suppress-health-check=all"],
         cwd=tmp_path,
