@@ -88,9 +88,19 @@ class ResultFolder:
 
     def commit(self, manifest: Manifest, staged: list[PartEntry]) -> None:
         """Raises `FileExistsError` if another run has taken the generation."""
-        for part in staged:
-            self._staged(part.name).move_to(self.location / part.name)
-        self._manifest(manifest.generation).write_bytes(manifest.to_bytes(), only_if_absent=True)
+        moved = []
+        try:
+            for part in staged:
+                self._staged(part.name).move_to(self.location / part.name)
+                moved.append(part.name)
+            file = self._manifest(manifest.generation)
+            file.write_bytes(manifest.to_bytes(), only_if_absent=True)
+        except BaseException:
+            # Hide them from plain readers again. On S3, a write that failed may yet land.
+            if self.location.is_local and self.generation() < manifest.generation:
+                for name in moved:
+                    (self.location / name).move_to(self._staged(name))
+            raise
         self.sweep(manifest)
 
     def discard_if_overtaken(self, run: str) -> bool:

@@ -139,3 +139,21 @@ def test_results_still_read_after_the_folder_is_moved(classifier, tmp_path):
     assert read_results(tmp_path / "there") == before
     assert before.schema.field("confidence").type == pa.float32()
     assert set(before["source_file"].to_pylist()) == {str(Path(RECORDS).absolute())}
+
+
+def test_a_disk_that_fills_at_the_commit_leaves_every_reader_the_earlier_results(
+    classifier, tmp_path, monkeypatch
+):
+    def run():
+        return BulkJob(RECORDS, tmp_path, effort="fast", reclassify=True).run(classifier)
+
+    def full(*arguments, **options):
+        raise MasmError("Cannot write: no space left on device.")
+
+    first = run()
+    with monkeypatch.context() as patch, pytest.raises(MasmError, match="no space"):
+        patch.setattr(Location, "write_bytes", full)
+        run()
+    assert runs(read_results(tmp_path)) == runs(pyarrow.dataset.dataset(tmp_path).to_table())
+    assert runs(read_results(tmp_path)) == {first.run}
+    assert run().resumed == first.read
