@@ -6,13 +6,14 @@ FOLDER has `NAME.jsonl.gz` and `NAME.splits.json`.
 """
 
 import argparse
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import torch
 
 from benchmarks.accuracy import print_row, remember_vectors
-from benchmarks.process import measure
 from benchmarks.speed import MASM
 from masm_ray.episodes.shape import Shape
 from masm_ray.evaluation.evaluate import evaluate
@@ -37,7 +38,9 @@ def main() -> None:
         data, splits = (arguments.folder / f"{name}.{end}" for end in ("jsonl.gz", "splits.json"))
         out = arguments.work / name
         command = [*MASM, "train", str(data), f"--splits={splits}", f"--out={out}", "--restart"]
-        seconds = measure([*command, *options]).seconds
+        start = time.perf_counter()
+        subprocess.run([*command, *options], check=True, stdout=sys.stderr)
+        seconds = time.perf_counter() - start
         models = {f"trained in {seconds:.0f} s": (trained := Model.load(out))}
         if not arguments.trained_only:
             models = {"untrained": Model.pretrained(trained.encoder.name)} | models
