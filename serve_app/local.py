@@ -54,7 +54,7 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
             raise MasmError(f"The endpoint could not start: {cause}.") from None
         report(f"Answers are stored in {settings.results}")
         report(f"Serving classifier {version} at http://{host}:{port}")
-        with suppress(KeyboardInterrupt, SystemExit):
+        with suppress(KeyboardInterrupt):
             threading.Event().wait()
 
 

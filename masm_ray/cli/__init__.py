@@ -28,7 +28,7 @@ for command in (classify, fit, suggest, train, evaluate, serve, compact):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     # A scheduler's stop then unwinds like Ctrl-C, and unfinished files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # cron's locale may not have Chinese
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

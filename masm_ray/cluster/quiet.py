@@ -22,6 +22,8 @@ def init_quietly(address: str, **options: Any) -> None:
         patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_level),
         # That handler answers a scheduler's SIGTERM with a native stack trace.
         patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        # Ray would replace the program's own handler by one that exits with a misleading status.
+        patch.object(ray._private.utils, "set_sigterm_handler"),
         _stderr_discarded(),
     ):
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)

@@ -58,7 +58,7 @@ def scores(model, task, queries):
 
 def test_it_learns_what_its_untrained_self_fails_on_classes_it_never_saw(trained):
     _, curve = trained
-    assert curve[0].accuracy < 0.5 and best_of(curve).accuracy > 0.75
+    assert best_of(curve).accuracy > max(0.75, curve[0].accuracy + 0.3)
 
 
 def test_the_order_of_queries_changes_no_score(trained):

@@ -76,7 +76,7 @@ def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
         next(line for line in process.stderr if "loss" in line)
         process.terminate()
         assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 143
+    assert process.returncode == 130
     assert 0 < Checkpoint.from_bytes(checkpoint_file(out).read_bytes()).curve[-1].step < 120
 
     other_data = write_rows(tmp_path / "other.jsonl", toy_rows(seed=9))
