@@ -6,6 +6,7 @@ python -m benchmarks.speed TASKS --sizes 300000 3000000 --efforts fast balanced
 import argparse
 import csv
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -89,6 +90,7 @@ def main() -> None:
     task = arguments.tasks / arguments.task
     examples, corpus = task / "examples-0.csv", task / "corpus.jsonl.gz"
     saved = arguments.work / f"{task.name}-classifier"
+    shutil.rmtree(saved, ignore_errors=True)  # or `fit` would reuse its features
     arguments.work.mkdir(parents=True, exist_ok=True)
 
     # Whole processes come first, while this one holds no library whose pages they could share.
