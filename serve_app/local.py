@@ -5,7 +5,8 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from io import StringIO
 from unittest.mock import patch
 
 from masm_ray.bulk.journal import Journal
@@ -68,7 +69,7 @@ def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
     # Ray's workers would otherwise give way to every other process on the machine.
     environment = SERVE_ENVIRONMENT | {"RAY_worker_niceness": "0"}
-    with patch.dict(os.environ, environment), embedded_ray(num_cpus=cpus):
+    with ExitStack() as last, patch.dict(os.environ, environment), embedded_ray(num_cpus=cpus):
         serve.start(
             http_options={"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS},
             logging_config={"enable_access_log": False},
@@ -76,6 +77,8 @@ def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
         try:
             yield
         finally:
+            # Ray prints the end of Serve's controller as if it were a failure.
+            last.enter_context(redirect_stdout(StringIO()))
             serve.shutdown()
 
 

@@ -4,8 +4,7 @@ Results come back to the driver, which alone writes. Local files are read on the
 So no worker ever needs to see the driver's disk.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -40,7 +39,7 @@ class RecordSource(ray.data.Datasource):
 
     def get_read_tasks(self, *args: Any, **kwargs: Any) -> list[ray.data.ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
-        return [ray.data.ReadTask(partial(_read, each), unknown) for each in self.readers]
+        return [ray.data.ReadTask(_reading(each), unknown) for each in self.readers]
 
 
 class Classify:
@@ -99,8 +98,9 @@ def classify_on_ray(
         yield from map(_opened, blocks)
 
 
-def _read(reader: Reader) -> Iterator[pa.Table]:
-    return map(_sealed, reader.batches())
+def _reading(reader: Reader) -> Callable[[], Iterator[pa.Table]]:
+    """Not a `partial`: Ray asks for the name of a task that is over 1 MB, as with many files."""
+    return lambda: map(_sealed, reader.batches())
 
 
 def _sealed(batch: pa.Table) -> pa.Table:

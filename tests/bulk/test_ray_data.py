@@ -110,3 +110,12 @@ def test_the_job_script_joins_its_cluster_and_a_tasks_error_is_one_sentence(
     assert line.startswith("Error: ") and "b.csv" in line and "CONFIDENTIAL" not in line
     with pytest.raises(MasmError, match="finished run"):
         read_results(tmp_path / "out")
+
+
+def test_a_reader_of_very_many_files_is_a_task_like_any_other(cluster, classifier, tmp_path):
+    folder = tmp_path.joinpath("in", *["long name " * 20] * 10)
+    folder.mkdir(parents=True)
+    for number in range(600):  # their paths alone are over 1 MB
+        (folder / f"{number}.txt").write_text("no pay since May")
+    summary = BulkJob(tmp_path / "in", tmp_path / "out", effort="fast").run(classifier)
+    assert summary.on_ray and summary.read == 600
