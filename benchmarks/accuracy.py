@@ -10,7 +10,9 @@ import argparse
 import gzip
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,18 @@ def remember_vectors(encoder: Encoder, cache: dict[str, torch.Tensor]) -> None:
     encoder.embed = remembering  # type: ignore[method-assign]
 
 
+@contextmanager
+def kept_vectors(encoder: Encoder, folder: Path | None, name: str) -> Iterator[None]:
+    """`remember_vectors`, and between runs too if there is a folder."""
+    file = folder / f"{name}.pt" if folder else None
+    cache = torch.load(file) if file and file.exists() else {}
+    remember_vectors(encoder, cache)
+    yield
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        torch.save(cache, file)
+
+
 def first_examples(path: Path, shots: int) -> list[tuple[str, str]]:
     seen: Counter[str] = Counter()
     pairs = []
@@ -53,18 +67,13 @@ def first_examples(path: Path, shots: int) -> list[tuple[str, str]]:
     return pairs
 
 
-def score_task(task: Path, shots: int, vectors: Path | None) -> dict[str, float]:
+def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
     corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
     answers = {row["id"]: row["label"] for row in read_lines(task / "answers.jsonl.gz")}
     test = read_lines(task / "test.jsonl.gz")
     texts, truth = [row["text"] for row in test], np.array([answers[row["id"]] for row in test])
 
-    encoder = default_encoder(corpus)
-    model = Model.pretrained(encoder).for_inference()
-    kept = vectors / f"{task.name}.pt" if vectors else None
-    cache = torch.load(kept) if kept and kept.exists() else {}
-    remember_vectors(model.encoder, cache)
-    analyzer = "word" if encoder == ENGLISH_ENCODER else "char"
+    analyzer = "word" if model.encoder.name == ENGLISH_ENCODER else "char"
     tfidf = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
     peers = {"encoder + LR": model.encoder.embed, "TF-IDF + LR": tfidf.fit(corpus).transform}
 
@@ -81,14 +90,29 @@ def score_task(task: Path, shots: int, vectors: Path | None) -> dict[str, float]
         scores = {name: np.mean(truth == np.array(guess)) for name, guess in guesses.items()}
         answerers = np.array(results[Effort.BALANCED]["answered_by"].to_pylist())
         draws.append(scores | {"% to teacher": np.mean(answerers == "teacher")})
-    if kept:
-        torch.save(cache, kept)
     return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
 
 
 def print_row(*cells: str | float) -> None:
     shown = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
     print("|", " | ".join(shown), "|", flush=True)
+
+
+def print_scores(
+    tasks: Sequence[Path], vectors: Path | None, score: Callable[[Path, Model], dict[str, float]]
+) -> None:
+    """A row for each task, scored with its default encoder, and their mean."""
+    rows: list[dict[str, float]] = []
+    for task in tasks:
+        corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
+        model = Model.pretrained(default_encoder(corpus)).for_inference()
+        with kept_vectors(model.encoder, vectors, task.name):
+            rows.append(score(task, model))
+        if len(rows) == 1:
+            print_row("Task", *rows[0])
+            print_row(*["---"] * (1 + len(rows[0])))
+        print_row(task.name, *rows[-1].values())
+    print_row("Mean", *(float(np.mean([row[name] for row in rows])) for name in rows[0]))
 
 
 def main() -> None:
@@ -98,17 +122,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the tasks to run")
     parser.add_argument("--vectors", type=Path, help="a folder that keeps embeddings between runs")
     arguments = parser.parse_args()
-    if arguments.vectors:
-        arguments.vectors.mkdir(parents=True, exist_ok=True)
-
-    rows: list[dict[str, float]] = []
-    for name in arguments.only or sorted(task.name for task in arguments.tasks.iterdir()):
-        rows.append(score_task(arguments.tasks / name, arguments.shots, arguments.vectors))
-        if len(rows) == 1:
-            print_row("Task", *rows[0])
-            print_row(*["---"] * (1 + len(rows[0])))
-        print_row(name, *rows[-1].values())
-    print_row("Mean", *(float(np.mean([row[name] for row in rows])) for name in rows[0]))
+    names = arguments.only or sorted(task.name for task in arguments.tasks.iterdir())
+    tasks = [arguments.tasks / name for name in names]
+    print_scores(tasks, arguments.vectors, partial(score_task, shots=arguments.shots))
 
 
 if __name__ == "__main__":

@@ -11,13 +11,11 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy import first_examples, print_row, read_lines, remember_vectors
+from benchmarks.accuracy import first_examples, print_scores, read_lines
 from masm_ray import Classifier
-from masm_ray.encoders.hub import default_encoder
 from masm_ray.model import Model
 from masm_ray.text.terms import Array
 
@@ -78,22 +76,12 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--vectors", type=Path, help="as for benchmarks.accuracy")
     arguments = parser.parse_args()
-    rows = []
-    for task in sorted(arguments.tasks.iterdir()):
-        sample = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
-        model = Model.pretrained(default_encoder(sample)).for_inference()
-        kept = arguments.vectors / f"{task.name}.pt" if arguments.vectors else None
-        cache = torch.load(kept) if kept and kept.exists() else {}
-        remember_vectors(model.encoder, cache)
+
+    def score_task(task: Path, model: Model) -> dict[str, float]:
         draws = [score_draw(task, draw, model) for draw in range(arguments.draws)]
-        if kept:
-            torch.save(cache, kept)
-        rows.append(100 * np.mean([list(draw.values()) for draw in draws], 0))
-        if len(rows) == 1:
-            print_row("Task", *draws[0])
-            print_row(*["---"] * (1 + len(draws[0])))
-        print_row(task.name, *rows[-1])
-    print_row("Mean", *np.mean(rows, 0))
+        return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
+
+    print_scores(sorted(arguments.tasks.iterdir()), arguments.vectors, score_task)
 
 
 if __name__ == "__main__":

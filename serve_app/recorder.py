@@ -1,14 +1,12 @@
 """Storing the answers of concurrent requests as one file."""
 
-import asyncio
 from typing import Any
 
 from ray import serve
 
 from masm_ray.bulk.journal import Journal
-from masm_ray.errors import MasmError
 from serve_app.answering import MAX_BATCH, Row
-from serve_app.errors import StoreDown, logger
+from serve_app.errors import StoreDown, in_store
 from serve_app.metrics import Meter
 
 
@@ -25,9 +23,8 @@ class Recorder:
     async def _commit(self, requests: list[list[Row]]) -> list[Any]:
         rows = [row for request in requests for row in request]
         try:
-            await asyncio.to_thread(self._journal.append, rows)
-        except MasmError as error:
-            logger.error(str(error))
+            await in_store(lambda: self._journal.append(rows))
+        except StoreDown:
             self._meter.note("storage_failures")
             return [False] * len(requests)
         self._meter.note("commit_records", len(rows))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.inputs import read_lesson
@@ -24,14 +24,15 @@ class FitRequest:
     seed: int = 0
 
     def fit(self, corpus: Pattern, columns: Columns, report: Callable[[str], None]) -> Classifier:
-        options = {"encoder": self.encoder, "model": self.model, "seed": self.seed}
         return Classifier.fit(
             self.examples,
             corpus,
             self.labels,
             columns=columns,
+            encoder=self.encoder,
+            model=self.model,
+            seed=self.seed,
             report=report,
-            **options,  # type: ignore[arg-type]
         )
 
     def place_in(self, out: Location, columns: Columns) -> Location:
@@ -42,7 +43,7 @@ class FitRequest:
             lesson.classes,
             lesson.details,
             sorted(zip(lesson.labels, lesson.texts, strict=True)),
-            [self.encoder, model, self.seed, asdict(columns)["text"]],
+            [self.encoder, model, self.seed, columns.text],
         ]
         return out / "_classifiers" / hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 

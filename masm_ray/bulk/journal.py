@@ -24,6 +24,7 @@ from masm_ray.bulk.parquet import read_part
 from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location, MissingFileError, StoredFile
+from masm_ray.storage.local import UNFINISHED_PREFIX
 
 FORMAT_VERSION = 1
 SCHEMA = pa.schema(
@@ -65,7 +66,7 @@ class Journal:
                 file.location.relative_to(self.location) for file in self.location.list_files()
             )
             # Replicas that start together see each other's marker, or its draft.
-            if any(not name.startswith(("_journal", "_unfinished", ".")) for name in names):
+            if any(not name.startswith(("_journal", UNFINISHED_PREFIX, ".")) for name in names):
                 raise MasmError(
                     f"{self.location} holds other files: choose a new or empty folder for answers."
                 )

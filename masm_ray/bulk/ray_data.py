@@ -16,7 +16,7 @@ from ray.data.block import BlockMetadata
 from masm_ray.bulk.batches import Reader, classify_batch
 from masm_ray.bulk.pool import plan_pool
 from masm_ray.classifier.answers import Detail
-from masm_ray.cluster import connect, plain_task_errors
+from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.effort import Effort
 
@@ -67,12 +67,10 @@ def classify_on_ray(
     store_bytes = CLASSIFIER_ROOM + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
     cpus = max(workers or 0, usable_cores())
     with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        pool = plan_pool(nodes, effort, workers)
+        pool = plan_pool(live_nodes(), effort, workers)
         # Readers that ran ahead of the one being written would only pile up batches.
         reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
         readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
-        this_node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
         # Readers reserve no CPU, or a pool that fills the cluster would starve them.
         records = ray.data.read_datasource(
@@ -80,7 +78,7 @@ def classify_on_ray(
             override_num_blocks=len(readers),
             compute=ray.data.TaskPoolStrategy(size=reading_at_once),
             num_cpus=0,
-            label_selector=this_node if reader.is_local else None,
+            label_selector=this_node() if reader.is_local else None,
         )
         _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
         results = records.map_batches(

@@ -87,10 +87,11 @@ class Classifier:
         lesson = read_lesson(examples, labels, columns or Columns())
         sample = sample_corpus(corpus, columns or Columns(), seed)
         from masm_ray.classifier.features import Features
-        from masm_ray.classifier.fitting import fit_bundle, open_model
+        from masm_ray.classifier.fitting import fit_bundle
+        from masm_ray.model import Model
 
         report = report or (lambda message: None)
-        opened = open_model(model, encoder, lesson, sample, report)
+        opened = Model.chosen(model, encoder, report, lesson.texts, lesson.descriptions, sample)
         features = reuse._features_for(opened) if reuse else Features(opened.encoder)
         bundle, teacher = fit_bundle(opened, lesson, sample, features, report)
         return cls(bundle, bundle_version(bundle), teacher)
@@ -183,8 +184,9 @@ class Classifier:
     def _features_for(self, model: "Model") -> "Features":
         """With this classifier's vectors, if they are that model's."""
         from masm_ray.classifier.features import Features
+        from masm_ray.classifier.teacher import model_files
 
-        files = {f"model/{name}": file for name, file in model.to_bundle().items()}
+        files = model_files(model)
         same = all(name in self._bundle and self._bundle[name] == files[name] for name in files)
         return Features(model.encoder, self._bundle["features.safetensors"] if same else None)
 
@@ -202,11 +204,11 @@ class Classifier:
         """Built on first use: `fast` effort never imports torch."""
         with self._teacher_lock:
             if self._teacher is None:
-                from masm_ray.classifier.teacher import Teacher
+                from masm_ray.classifier.teacher import Teacher, model_files
 
                 self._teacher = Teacher.from_bundle(self._bundle)
                 # Classifiers of one model then hold one copy of its files.
-                self._bundle = self._bundle | self._teacher.model_files()
+                self._bundle = self._bundle | model_files(self._teacher.model)
             return self._teacher
 
     @property

@@ -13,37 +13,12 @@ from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.features import Features
 from masm_ray.classifier.inputs import Lesson
 from masm_ray.classifier.teacher import Teacher
-from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.errors import MasmError
 from masm_ray.model import Model
-from masm_ray.storage import Pattern
 from masm_ray.storage.bundle import Bundle
 
 Report = Callable[[str], None]
-
-
-def open_model(
-    model: Model | Pattern | None,
-    encoder: str | None,
-    lesson: Lesson,
-    sample: list[str],
-    report: Report,
-) -> Model:
-    if model is not None and encoder is not None:
-        raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
-    if model is not None:
-        opened = model if isinstance(model, Model) else Model.load(model)
-        report(f"Using the {opened.method_name} model, on {opened.encoder.name}")
-        return opened.for_inference()
-    if encoder is None:
-        encoder = default_encoder(lesson.texts, lesson.descriptions, sample)
-        kind = "English" if encoder == ENGLISH_ENCODER else "multilingual"
-        report(f"Using the {kind} encoder {encoder}")
-    else:
-        report(f"Using the encoder {encoder}")
-    return Model.pretrained(encoder).for_inference()
 
 
 @torch.no_grad()

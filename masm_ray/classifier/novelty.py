@@ -41,8 +41,10 @@ def fit_novelty(method: Method, state: State, task: Task) -> State:
     examples, labels = examples[some], task.labels[some]
     to_own = (examples * normalize(sums[labels] - examples)).sum(1, keepdim=True)
     held_out = (examples @ fitted["anchors"].T).scatter(1, labels[:, None], to_own).amax(1)
-    of_examples, of_corpus = _kinship(fitted, examples, held_out), _kinship(fitted, corpus, nearest)
-    usual = of_examples if len(examples) >= 2 * task.classes else of_corpus
+    if len(examples) >= 2 * task.classes:
+        usual = _kinship(fitted, examples, held_out)
+    else:
+        usual = _kinship(fitted, corpus, nearest)
     fitted["least_kinship"] = _bar(usual, _NEW, floor=-torch.inf)
     closeness = _similarities(known, fitted["known"]).amax(1)
     fitted["least_closeness"] = _bar(closeness, _STRANGE, floor=_UNRELATED)

@@ -64,14 +64,16 @@ class Teacher:
             part = texts[start : start + _TEXTS_AT_ONCE]
             yield Encoded(part, self.model.encoder.embed(part.to_pylist()))
 
-    def model_files(self) -> Bundle:
-        return nested(_MODEL, self.model.to_bundle())
-
     def to_bundle(self) -> Bundle:
         state = {name: tensor.contiguous() for name, tensor in self._state.items()}
-        return {"teacher.safetensors": pa.py_buffer(save(state)), **self.model_files()}
+        return {"teacher.safetensors": pa.py_buffer(save(state)), **model_files(self.model)}
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
         model = Model.shared(unnested(_MODEL, bundle))
         return cls(model, load(bundle["teacher.safetensors"].to_pybytes()))
+
+
+def model_files(model: Model) -> Bundle:
+    """The model's files, named as in a classifier."""
+    return nested(_MODEL, model.to_bundle())

@@ -3,7 +3,7 @@
 import os
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -59,6 +59,20 @@ def check_reachable(address: str) -> None:
         socket.create_connection((head.hostname, head.port), CONNECT_TIMEOUT_SECONDS).close()
     except (OSError, ValueError) as error:
         raise MasmError(f"Cannot reach a Ray cluster at {address}: {error}.") from None
+
+
+def live_nodes() -> list[Mapping[str, float]]:
+    """The resources of each node that is up."""
+    import ray
+
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def this_node() -> dict[str, str]:
+    """A label selector for the caller's own node."""
+    import ray
+
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 def _already_connected() -> bool:

@@ -1,1 +1,1 @@
-"""Scoring models on episodes."""
+"""Scoring models on episodes, and classifiers on labelled files."""

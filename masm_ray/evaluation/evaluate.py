@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from masm_ray.encoders.hub import default_encoder
 from masm_ray.episodes.labelled import LabelledTexts, read_splits
 from masm_ray.episodes.shape import Shape, fit_shape
 from masm_ray.errors import MasmError
@@ -56,22 +55,17 @@ def evaluate(
     report: Callable[[str], None] = lambda message: None,
 ) -> Evaluation:
     """Score a model, or else a pretrained encoder, on one split's classes or on all of them."""
-    if model is not None and encoder is not None:
-        raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
     texts = LabelledTexts(sample_history(data, columns or Columns(), seed, report))
     if splits is not None:
         texts = texts.only(getattr(read_splits(splits, texts.classes), split))
     shape, texts = fit_shape(shape, texts, f"A {shape.ways}-way evaluation", report)
     if episodes * shape.ways * shape.texts_per_class > MAX_DRAWN_TEXTS:
         raise MasmError(f"The episodes would hold over {MAX_DRAWN_TEXTS:,} texts: ask for fewer.")
-    if model is None:
-        model = Model.pretrained(encoder or default_encoder(texts.spread_sample(), texts.classes))
-    elif not isinstance(model, Model):
-        model = Model.load(model)
+    model = Model.chosen(model, encoder, report, texts.spread_sample(), texts.classes)
     test = EpisodicTest(texts, shape, episodes, seed, model.method.synonym_prototypes)
-    report(f"Encoding {len(test.texts):,} texts with {model.encoder.name}")
+    report(f"Encoding {len(test.texts):,} texts")
     return Evaluation(
-        scores=test.run(model.for_inference()),
+        scores=test.run(model),
         shape=shape,
         episodes=episodes,
         seed=seed,

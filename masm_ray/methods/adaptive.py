@@ -14,6 +14,7 @@ from torch.nn.functional import normalize, one_hot
 
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import Method, State
+from masm_ray.methods.parts.classes import class_sums
 from masm_ray.methods.parts.trust import share_of_wording, spread_of, trust_in_names
 from masm_ray.methods.parts.views import fit_views, two_views
 
@@ -44,8 +45,8 @@ class Adaptive(Method):
 
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
-        members = one_hot(task.labels, task.classes).float()
-        prototypes = members.T @ task.examples.vectors + NAME_WEIGHT * task.names.vectors
+        sums = class_sums(task.examples.vectors, task.labels, task.classes)
+        prototypes = sums + NAME_WEIGHT * task.names.vectors
         return _TRAINING_SHARPNESS * queries.vectors @ normalize(prototypes, dim=-1).mT
 
     def adapt(self, task: Task) -> State:

@@ -1,6 +1,7 @@
 """A model knows no classes: it is an encoder and a method."""
 
 import json
+from collections.abc import Callable, Sequence
 from threading import Lock
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -10,7 +11,9 @@ from safetensors.torch import load, save
 from torch import nn
 
 from masm_ray.encoders.base import Encoder
+from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.encoders.loading import encoder_class, pretrained_encoder
+from masm_ray.errors import MasmError
 from masm_ray.methods import DEFAULT_METHOD, method_class
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
 from masm_ray.storage.search import Pattern
@@ -35,6 +38,29 @@ class Model(nn.Module):
     def pretrained(cls, encoder: str) -> Self:
         """A sentence-transformers model, by hub name or folder, under the default method."""
         return cls(pretrained_encoder(encoder))
+
+    @classmethod
+    def chosen(
+        cls,
+        model: "Model | Pattern | None",
+        encoder: str | None,
+        announce: Callable[[str], None],
+        *samples: Sequence[str],
+    ) -> "Model":
+        """The model given; else the encoder given, or the default one for these texts."""
+        if model is not None and encoder is not None:
+            raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
+        if model is not None:
+            opened = model if isinstance(model, Model) else cls.load(model)
+            announce(f"Using the {opened.method_name} model, on {opened.encoder.name}")
+            return opened.for_inference()
+        if encoder is None:
+            encoder = default_encoder(*samples)
+            kind = "English" if encoder == ENGLISH_ENCODER else "multilingual"
+            announce(f"Using the {kind} encoder {encoder}")
+        else:
+            announce(f"Using the encoder {encoder}")
+        return cls.pretrained(encoder).for_inference()
 
     @classmethod
     def shared(cls, bundle: Bundle) -> "Model":

@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import ray
 import torch
 from ray._private.state import state as ray_state
 from ray._private.utils import get_num_cpus as usable_cores
 
-from masm_ray.cluster import cluster_address, connect
-from masm_ray.encoders.hub import default_encoder
+from masm_ray.cluster import cluster_address, connect, live_nodes
 from masm_ray.episodes.labelled import LabelledTexts
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.shape import Shape
@@ -69,7 +67,7 @@ class TrainingJob:
         check_bundle_destination(self.out, "model")
         self._data = LabelledTexts(sample_history(data, columns or Columns(), seed, report))
         samples = (self._data.spread_sample(), self._data.classes)
-        encoder = encoder or encoder_for(method, vectors, lambda: default_encoder(*samples))
+        encoder = encoder or encoder_for(method, vectors, *samples)
         self.plan = Plan.of(method, encoder, vectors, seed, settings)
         self.course = Course.split(self._data, splits, self.plan.recipe, seed, report)
         if "max_steps" not in (settings or {}):
@@ -105,9 +103,8 @@ class TrainingJob:
             crew = self._crew([{"CPU": cpus, "GPU": torch.cuda.device_count()}], {}, workers, gpu)
         with connect(address, logical_cpus=cpus):
             if crew is None:
-                nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
                 ceiling = ray_state.get_max_resources_from_cluster_config() or {}
-                crew = self._crew(nodes, ceiling, workers, gpu)
+                crew = self._crew(live_nodes(), ceiling, workers, gpu)
             model, syllabus, preprocessor = self.prepare()
             fingerprint, file = self._fingerprint(model), checkpoint_file(self.out)
             claim_bundle_folder(self.out, "model")

@@ -2,12 +2,13 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import torch
 
+from masm_ray.encoders.hub import default_encoder
 from masm_ray.encoders.loading import pretrained_encoder
 from masm_ray.encoders.word_networks import NETWORKS
 from masm_ray.encoders.word_vectors import word_vectors
@@ -124,9 +125,11 @@ class Plan:
         return {"method": self.method, "seed": self.seed} | lasting
 
 
-def encoder_for(method: str, vectors: str | None, transformer: Callable[[], str]) -> str:
+def encoder_for(method: str, vectors: str | None, *samples: Sequence[str]) -> str:
     """The encoder to use when the user names none."""
-    return method_class(method).default_encoder or ("attention" if vectors else transformer())
+    return method_class(method).default_encoder or (
+        "attention" if vectors else default_encoder(*samples)
+    )
 
 
 def _keyword_defaults(constructor: type) -> dict[str, Any]:

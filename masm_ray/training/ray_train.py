@@ -18,7 +18,7 @@ import torch
 from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.util.placement_group import placement_group, remove_placement_group
 
-from masm_ray.cluster import plain_task_errors
+from masm_ray.cluster import plain_task_errors, this_node
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.errors import MasmError
 from masm_ray.model import Model
@@ -55,8 +55,7 @@ def train_on_ray(
     """Train until `checkpoint_file` holds a finished run."""
     _await_resources(crew)
     start = ray.put(model.to_bundle())
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    keeper: Any = ray.remote(num_cpus=0, label_selector=here)(Keeper).remote(checkpoint_file)
+    keeper: Any = ray.remote(num_cpus=0, label_selector=this_node())(Keeper).remote(checkpoint_file)
     config = {
         "model": start,
         "syllabus": ray.put(syllabus),
