@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -51,10 +52,23 @@ class S3Server:
             self.stop()
             raise
 
-    def stop(self, gently=False):
-        """A server that is to start again gets the time to save its index."""
-        self.process.terminate() if gently else self.process.kill()
+    def stop(self):
+        self.process.kill()
         self.process.wait()
+
+    def go_away(self):
+        """An outage that keeps the data. moto has it only in memory, so it is frozen instead."""
+        if self.is_seaweedfs:
+            self.process.terminate()
+            self.process.wait()
+        else:
+            self.process.send_signal(signal.SIGSTOP)
+
+    def come_back(self):
+        if self.is_seaweedfs:
+            self.start()
+        else:
+            self.process.send_signal(signal.SIGCONT)
 
     def _command(self):
         if not self.is_seaweedfs:

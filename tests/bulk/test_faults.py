@@ -120,14 +120,17 @@ def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
 ):
     # With little in flight, the workers are still busy when each fault comes.
     monkeypatch.setattr("masm_ray.bulk.ray_data.IN_FLIGHT_PER_WORKER", 20_000)
-    out, restart = nights.copy_of_first(Location.of(s3_bucket)), threading.Timer(2, s3_server.start)
+    out, restart = (
+        nights.copy_of_first(Location.of(s3_bucket)),
+        threading.Timer(2, s3_server.come_back),
+    )
 
     def kill_a_worker():
         actors = ray._private.state.actors(actor_state_name="ALIVE").values()
         os.kill(next(a["Pid"] for a in actors if "Classify" in a["ActorClassName"]), signal.SIGKILL)
 
     def interrupt_s3():
-        s3_server.stop(gently=True)
+        s3_server.go_away()
         restart.start()
 
     faults = {100: kill_a_worker, 400: cluster.remove_node, 900: interrupt_s3}

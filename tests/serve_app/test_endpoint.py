@@ -195,11 +195,11 @@ def test_record_text_reaches_neither_the_logs_nor_the_store(server, logs):
 def test_while_the_store_is_down_the_answer_is_503_and_none_acknowledged_is_lost(server, s3_server):
     with load(lambda _: server.classify(WAGES), clients=4) as answers:
         wait_for_more(answers)
-        s3_server.stop(gently=True)
+        s3_server.go_away()
         try:
             refused = server.classify(WAGES)
         finally:
-            s3_server.start()
+            s3_server.come_back()
         wait_for_more(answers)
     assert refused.status_code == 503 and refused.headers["Retry-After"]
     assert {answer.status_code for answer in answers} == {200, 503}
