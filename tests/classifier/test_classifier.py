@@ -7,6 +7,11 @@ import pyarrow as pa
 import pytest
 
 from masm_ray import Classifier, Effort, MasmError
+from masm_ray.classifier.answers import (
+    REVIEW_BELOW_CONFIDENCE,
+    REVIEW_FROM_NOVELTY,
+    UNKNOWN_FROM_NOVELTY,
+)
 from masm_ray.encoders.hub import MULTILINGUAL_ENCODER
 from tests.conftest import EXAMPLES, column
 
@@ -66,7 +71,15 @@ def test_a_record_gets_the_same_answer_alone_and_in_any_batch(classifier, effort
     together = classifier.predict(RECORDS, effort)
     alone = pa.concat_tables(classifier.predict([text], effort) for text in RECORDS)
     backwards = classifier.predict(RECORDS[::-1], effort)[::-1]
+    # Rounding may carry a figure across a threshold that it all but touches.
+    margins = [
+        together["confidence"].to_numpy() - REVIEW_BELOW_CONFIDENCE,
+        together["novelty"].to_numpy() - REVIEW_FROM_NOVELTY,
+        together["novelty"].to_numpy() - UNKNOWN_FROM_NOVELTY,
+    ]
+    clear = np.abs(margins).min(0) > 0.02
     for other in (alone, backwards):
+        assert other["status"].filter(clear) == together["status"].filter(clear)
         for name in ("label", "answered_by"):
             assert other[name] == together[name]
         for name in ("confidence", "novelty"):
@@ -86,9 +99,11 @@ def test_the_end_of_a_long_judgment_decides(classifier, effort):
 def test_a_text_without_words_or_past_the_limit_gets_no_label(classifier, effort):
     texts = ["", None, " \n", "?!", "rent " * 200_001, RECORDS[0]]
     *refused, last = classifier.predict(texts, effort).to_pylist()
-    nothing = dict.fromkeys(last) | {"status": "rejected"}
+    nothing = dict.fromkeys(["label", "confidence", "novelty", "answered_by"]) | {
+        "status": "rejected"
+    }
     assert refused == [nothing] * 5
-    assert last["status"] != "rejected"
+    assert last["status"] == "ok"
     assert 1 / 6 <= last["confidence"] <= 1
     assert classifier.predict([], effort).num_rows == 0
 
