@@ -15,8 +15,8 @@ _MOST_TERMS, _MOST_WEIGHTS = 150_000, 30_000_000
 _PENALTY = 0.3
 _SOLVER_STEPS, _SOLVER_TOLERANCE = 50, 3e-3
 _FOLDS, _ENOUGH_HELD_OUT = 8, 1500
-# From fewer corpus texts the student learns too little, so `balanced` never relies on it.
-_FEWEST_TO_TRUST = 300
+# With fewer corpus texts the student cannot be tested, so `balanced` never relies on it.
+_FEWEST_TO_TRUST = 100
 # The teacher is thousands of times slower. It gets more than the least share only while the
 # student is expected to lose over 1.5 points, and each record sent wins back its price.
 _LEAST_SHARE, _TOLERATED_LOSS = 0.003, 0.015
