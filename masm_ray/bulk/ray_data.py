@@ -1,9 +1,11 @@
 """The read and classify steps as a Ray Data pipeline.
 
 Results come back to the driver, which alone writes. Local files are read on the driver's node.
-So no worker ever needs to see the driver's disk.
+So no worker ever needs to see the driver's disk. When a worker is lost, a new pool, sized for the
+nodes that are left, takes the records that have no result yet.
 """
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +14,16 @@ import ray
 import ray.data
 from ray._private.utils import get_num_cpus as usable_cores
 from ray.data.block import BlockMetadata
+from ray.data.exceptions import ExecutionTimeoutError
 
 from masm_ray.bulk.batches import Reader, classify_batch
-from masm_ray.bulk.pool import plan_pool
+from masm_ray.bulk.pool import Pool, plan_pool
+from masm_ray.bulk.remainder import Remainder
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
@@ -27,6 +32,17 @@ MIB = 2**20
 CLASSIFIER_ROOM = 1024 * MIB  # of an embedded object store; only what is used takes memory
 IN_FLIGHT_PER_WORKER = 64 * MIB
 WORKERS_PER_READER = 4
+LOSSES = (
+    ExecutionTimeoutError,
+    ray.exceptions.LocalRayletDiedError,
+    ray.exceptions.NodeDiedError,
+    ray.exceptions.ObjectLostError,
+    ray.exceptions.OutOfMemoryError,
+    ray.exceptions.RayActorError,
+    ray.exceptions.WorkerCrashedError,
+)
+STALL_SECONDS = 1800  # with no batch finished, after which the pool counts as lost
+MOST_LOSSES_IN_A_ROW = 5
 
 
 class RecordSource(ray.data.Datasource):
@@ -67,33 +83,57 @@ def classify_on_ray(
     store_bytes = CLASSIFIER_ROOM + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
     cpus = max(workers or 0, usable_cores())
     with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
-        pool = plan_pool(live_nodes(), effort, workers)
-        # Readers that ran ahead of the one being written would only pile up batches.
-        reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
-        readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
+        arguments, remainder = ([ray.put(classifier)], effort, detail), Remainder(reader)
+        losses = 0
+        while (reader := remainder.reader()).files:
+            pool = plan_pool(live_nodes(), effort, workers)
+            try:
+                for batch in _pipeline(reader, pool, arguments, in_order):
+                    remainder.strike_out(batch)
+                    losses = 0
+                    yield batch
+                return
+            except LOSSES as error:
+                if (losses := losses + 1) == MOST_LOSSES_IN_A_ROW:
+                    raise MasmError(
+                        f"Workers were lost {losses} times without classifying anything "
+                        f"({type(error).__name__}). If memory ran out, give fewer --workers."
+                    ) from error
 
-        # Readers reserve no CPU, or a pool that fills the cluster would starve them.
-        records = ray.data.read_datasource(
-            RecordSource(readers),
-            override_num_blocks=len(readers),
-            compute=ray.data.TaskPoolStrategy(size=reading_at_once),
-            num_cpus=0,
-            label_selector=this_node() if reader.is_local else None,
-        )
-        _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
-        results = records.map_batches(
-            Classify,
-            fn_constructor_args=([ray.put(classifier)], effort, detail),
-            batch_size=None,
-            batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(
-                min_size=pool.fitting_now, initial_size=pool.size, max_size=pool.size
-            ),
-            num_cpus=pool.cpus_each,
-            num_gpus=pool.gpus_each,
-        )
-        blocks = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-        yield from map(_opened, blocks)
+
+def _pipeline(
+    reader: Reader, pool: Pool, arguments: tuple[Any, ...], in_order: bool
+) -> Iterator[pa.Table]:
+    """Ray retries nothing, or a lost actor's batches would wait for room to restart it in."""
+    # Readers that ran ahead of the one being written would only pile up batches.
+    reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
+    readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
+
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # from Ray 2.64 on
+    # Readers reserve no CPU, or a pool that fills the cluster would starve them.
+    records = ray.data.read_datasource(
+        RecordSource(readers),
+        override_num_blocks=len(readers),
+        compute=ray.data.TaskPoolStrategy(size=reading_at_once),
+        num_cpus=0,
+        label_selector=this_node() if reader.is_local else None,
+        ray_remote_args={"max_retries": 0},
+    )
+    _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
+    results = records.map_batches(
+        Classify,
+        fn_constructor_args=arguments,
+        batch_size=None,
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(
+            min_size=pool.fitting_now, initial_size=pool.size, max_size=pool.size
+        ),
+        num_cpus=pool.cpus_each,
+        num_gpus=pool.gpus_each,
+        max_restarts=0,
+    )
+    blocks = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+    return map(_opened, blocks)
 
 
 def _reading(reader: Reader) -> Callable[[], Iterator[pa.Table]]:
@@ -126,4 +166,5 @@ def _configure(context: ray.data.DataContext, in_flight_bytes: int, in_order: bo
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
         object_store_memory=in_flight_bytes
     )
+    context.execution_no_progress_timeout_s = STALL_SECONDS
     quieten_data(context)

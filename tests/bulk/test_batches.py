@@ -1,8 +1,11 @@
+from random import Random
+
 import pyarrow as pa
 import pytest
 
 from masm_ray import Columns
 from masm_ray.bulk.batches import Reader
+from masm_ray.bulk.remainder import Remainder
 from masm_ray.records import find_record_files
 
 
@@ -36,3 +39,14 @@ def test_split_readers_cover_each_record_once(files, count):
     readers = Reader(files, Columns(), False, 500).split(count)
     assert len(readers) == min(count, len(files))
     assert sorted(row for reader in readers for row in rows(reader)) == sorted(EXPECTED)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_batches_answered_in_any_order_and_the_remainder_cover_each_record_once(files, seed):
+    remainder, answered, chance = Remainder(Reader(files, Columns(), False, 500)), [], Random(seed)
+    while (reader := remainder.reader()).files:
+        batches = list(reader.batches())
+        for batch in chance.sample(batches, chance.randint(1, len(batches))):
+            remainder.strike_out(batch)
+            answered += zip(batch["source"].to_pylist(), batch["id"].to_pylist(), strict=True)
+    assert sorted(answered) == sorted(EXPECTED)

@@ -6,15 +6,18 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from random import Random
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 import ray
 
 from masm_ray import Effort, read_results
-from masm_ray.bulk import BulkJob, batches, parts
+from masm_ray.bulk import BulkJob, batches, parts, ray_data
+from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 from tests.bulk.cluster import local_cluster
 from tests.conftest import column
@@ -83,6 +86,7 @@ def cluster(s3_server):
 def small_steps(monkeypatch):
     monkeypatch.setitem(batches.BATCH_BYTES, Effort.FAST, 8_000)
     monkeypatch.setattr(parts, "ROWS_PER_PART", 300)
+    monkeypatch.setattr(ray_data, "STALL_SECONDS", 90)
 
 
 def kill_the_driver(nights, classifier_path, folder, times, *options):
@@ -113,6 +117,54 @@ def test_a_driver_killed_at_twenty_moments_on_a_cluster_resumes(
     nights, cluster, classifier_path, s3_bucket
 ):
     kill_the_driver(nights, classifier_path, s3_bucket, 20, "--address", cluster.address)
+
+
+def test_a_batch_that_kills_each_worker_fails_the_run_and_keeps_the_old_results(
+    nights, cluster, tmp_path, monkeypatch
+):
+    class Doomed:
+        def __init__(self, *arguments):
+            pass
+
+        def __call__(self, block):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr("masm_ray.bulk.ray_data.Classify", Doomed)
+    monkeypatch.setattr("masm_ray.bulk.ray_data.MOST_LOSSES_IN_A_ROW", 2)
+    out = nights.copy_of_first(Location.of(tmp_path))
+    with pytest.raises(MasmError, match="Workers were lost 2 times"):
+        nights.run(out)
+    assert answers(out) == nights.before
+
+
+def test_a_node_lost_for_good_from_a_full_cluster_leaves_the_work_to_the_rest(
+    nights, cluster, tmp_path, monkeypatch
+):
+    class Slow(ray_data.Classify):
+        """Each worker then holds batches when the node goes."""
+
+        def __call__(self, block):
+            time.sleep(0.1)
+            return super().__call__(block)
+
+    monkeypatch.setattr(ray_data, "Classify", Slow)
+    monkeypatch.setattr(ray_data, "IN_FLIGHT_PER_WORKER", 20_000)
+    nights.run(tmp_path / "undisturbed.parquet", use_ray=False)
+    faults = [cluster.remove_node]
+
+    def disturb(done):
+        if faults and done >= 600:
+            faults.pop()()
+
+    try:
+        assert nights.run(tmp_path / "disturbed.parquet", disturb).on_ray and not faults
+    finally:
+        cluster.add_node(1)
+    wanted, found = (
+        pq.read_table(tmp_path / f"{name}.parquet", columns=["id", "label", "status"])
+        for name in ("undisturbed", "disturbed")
+    )
+    assert found == wanted
 
 
 def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(

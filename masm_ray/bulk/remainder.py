@@ -1,0 +1,32 @@
+"""Which records of a run still have no result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from masm_ray.bulk.batches import Reader
+
+
+class Remainder:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._done = {source: mask.copy() for source, mask in reader.done.items()}
+        self._last_rows: dict[int, int] = {}
+
+    def strike_out(self, batch: pa.Table) -> None:
+        sources, rows, last = (batch[name].to_numpy() for name in ("source", "row", "last"))
+        self._last_rows.update(zip(sources[last].tolist(), rows[last].tolist(), strict=True))
+        starts = np.flatnonzero(np.diff(sources, prepend=-1))
+        for source, own in zip(sources[starts].tolist(), np.split(rows, starts)[1:], strict=True):
+            mask = self._done.get(source, np.zeros(0, bool))
+            if own.max() >= len(mask):
+                mask = self._done[source] = np.pad(mask, (0, 2 * own.max() + 1 - len(mask)))
+            mask[own] = True
+
+    def reader(self) -> Reader:
+        """It does not open the files that are finished."""
+        finished = {s for s, last in self._last_rows.items() if self._done[s][1 : last + 1].all()}
+        files = {s: file for s, file in self._reader.files.items() if s not in finished}
+        done = {source: mask.copy() for source, mask in self._done.items() if source in files}
+        return replace(self._reader, files=files, done=done)
