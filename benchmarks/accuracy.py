@@ -115,6 +115,10 @@ def print_scores(
     print_row("Mean", *(float(np.mean([row[name] for row in rows])) for name in rows[0]))
 
 
+def chosen_tasks(folder: Path, names: Sequence[str] | None) -> list[Path]:
+    return [folder / name for name in names] if names else sorted(folder.iterdir())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
@@ -122,8 +126,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the tasks to run")
     parser.add_argument("--vectors", type=Path, help="a folder that keeps embeddings between runs")
     arguments = parser.parse_args()
-    names = arguments.only or sorted(task.name for task in arguments.tasks.iterdir())
-    tasks = [arguments.tasks / name for name in names]
+    tasks = chosen_tasks(arguments.tasks, arguments.only)
     print_scores(tasks, arguments.vectors, partial(score_task, shots=arguments.shots))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy import first_examples, print_scores, read_lines
+from benchmarks.accuracy import chosen_tasks, first_examples, print_scores, read_lines
 from masm_ray import Classifier
 from masm_ray.model import Model
 from masm_ray.text.terms import Array
@@ -74,6 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--only", nargs="+", help="the tasks to run")
     parser.add_argument("--vectors", type=Path, help="as for benchmarks.accuracy")
     arguments = parser.parse_args()
 
@@ -81,7 +82,7 @@ def main() -> None:
         draws = [score_draw(task, draw, model) for draw in range(arguments.draws)]
         return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
 
-    print_scores(sorted(arguments.tasks.iterdir()), arguments.vectors, score_task)
+    print_scores(chosen_tasks(arguments.tasks, arguments.only), arguments.vectors, score_task)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from masm_ray.classifier.calibration import Curve, beliefs, sigmoid
 from masm_ray.classifier.student import Choices
 from masm_ray.errors import MasmError
 from masm_ray.text.terms import Array
@@ -40,17 +41,12 @@ class Evidence(NamedTuple):
 
 
 def answer_columns(
-    evidence: Evidence, classes: pa.Array, noise: float, answerer: str, top_k: int
+    evidence: Evidence, classes: pa.Array, curve: Curve, answerer: str, top_k: int
 ) -> dict[str, pa.Array]:
-    logits, (best, peak, _), newness, strangeness, rejected = evidence
-    novelty = _sigmoid(np.maximum(newness, strangeness))
-    trust = (1 - noise) * _sigmoid(-3 * strangeness)
-
-    def confidence_of(probability: Array) -> Array:
-        mixed: Array = trust * probability + (1 - trust) / len(classes)
-        return mixed.astype(np.float32)
-
-    confidence = confidence_of(peak)
+    logits, (best, lead), newness, strangeness, rejected = evidence
+    novelty = sigmoid(np.maximum(newness, strangeness))
+    above_chance = sigmoid(-3 * strangeness) * (curve.confidence(lead) - curve.floor)
+    confidence = (curve.floor + above_chance).astype(np.float32, copy=False)
     doubtful = (confidence < REVIEW_BELOW_CONFIDENCE) | (novelty >= REVIEW_FROM_NOVELTY)
     status = np.where(rejected, 3, np.where(novelty >= UNKNOWN_FROM_NOVELTY, 2, doubtful))
     columns = {
@@ -61,17 +57,10 @@ def answer_columns(
         "answered_by": pa.array([answerer, None]).take(rejected.view(np.int8)),
     }
     if top_k > 1:
-        rest, rows = logits.copy(), np.arange(len(best))
-        highest = logits[rows, best]
+        chances, rest, rows = beliefs(logits, best, confidence), logits.copy(), np.arange(len(best))
         for rank in range(2, min(top_k, len(classes)) + 1):
             rest[rows, best] = -np.inf
             best = rest.argmax(1)
-            runner_up = confidence_of(peak * np.exp(logits[rows, best] - highest))
             columns[f"label_{rank}"] = classes.take(pa.array(best, mask=rejected))
-            columns[f"confidence_{rank}"] = pa.array(runner_up, mask=rejected)
+            columns[f"confidence_{rank}"] = pa.array(chances[rows, best], mask=rejected)
     return columns
-
-
-def _sigmoid(values: Array) -> Array:
-    squashed: Array = 0.5 + 0.5 * np.tanh(values / 2)
-    return squashed

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.classifier.answers import Detail, Evidence, answer_columns
-from masm_ray.classifier.calibration import label_noise
 from masm_ray.classifier.inputs import Corpus, Examples, Labels, Lesson, read_lesson, sample_corpus
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
@@ -151,8 +150,8 @@ class Classifier:
     def _table(
         self, texts: pa.LargeStringArray, evidence: Evidence, answerer: str, detail: Detail
     ) -> pa.Table:
-        noise = label_noise(self.quality.right, self.quality.tested)
-        columns = answer_columns(evidence, self._labels, noise, answerer, detail.top_k)
+        curve = self._student.curve if answerer == "student" else self.teacher.curve
+        columns = answer_columns(evidence, self._labels, curve, answerer, detail.top_k)
         if detail.reasons:
             columns |= self._reasons.columns(texts, evidence.choices.best, evidence.rejected)
         return pa.table(columns)
@@ -164,22 +163,12 @@ class Classifier:
 
         With the corpus and seed of `fit`, the encoder has nothing new to read.
         """
-        import torch
+        from masm_ray.classifier.fitting import task_of
+        from masm_ray.classifier.suggestion import suggest
 
-        from masm_ray.classifier.suggestion import most_worth_labelling
-
-        teacher, features = self.teacher, self._features_for(self.teacher.model)
-        sample = features.of_corpus(sample_corpus(corpus, columns or Columns(), seed))
-        fresh = pc.invert(pc.is_in(sample.texts, as_arrow(self.lesson.texts)))
-        sample = sample.take(torch.from_numpy(np.flatnonzero(fresh)))
-        if not len(sample):
-            raise MasmError("The corpus has no record that is not already an example.")
-        doubt = torch.from_numpy(1 - choose(teacher.score(sample)).confidence)
-        doubt = doubt.maximum(torch.from_numpy(teacher.novelty(sample)[0]).sigmoid())
-        labelled = teacher.points(features.of_examples(self.lesson.texts))
-        chosen = most_worth_labelling(teacher.points(sample), doubt, labelled, count)
-        texts: list[str] = sample.texts.take(chosen).to_pylist()
-        return texts
+        model, sample = self.teacher.model, sample_corpus(corpus, columns or Columns(), seed)
+        task = task_of(model, self.lesson, sample, self._features_for(model))
+        return suggest(model.method, task, count)
 
     def _features_for(self, model: "Model") -> "Features":
         """With this classifier's vectors, if they are that model's."""

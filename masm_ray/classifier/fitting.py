@@ -14,7 +14,7 @@ from masm_ray.classifier.features import Features
 from masm_ray.classifier.inputs import Lesson
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.episodes.names import ClassNames
-from masm_ray.episodes.task import Encoded, Task
+from masm_ray.episodes.task import Task
 from masm_ray.model import Model
 from masm_ray.storage.bundle import Bundle
 
@@ -29,21 +29,12 @@ def fit_bundle(
         f"Reading {len(lesson.texts):,} examples of {len(lesson.classes):,} classes"
         + (f" and {len(sample):,} corpus records" if sample else "")
     )
-    labels = torch.tensor(lesson.labels, dtype=torch.long)
-    names = ClassNames(lesson.descriptions, model.method.synonym_prototypes)
-    task = Task(
-        examples=features.of_examples(lesson.texts),
-        labels=labels,
-        names=names.encode(model.encoder, names.weights_from(lesson.texts, labels)),
-        unlabelled=features.of_corpus(sample),
-    )
+    task = task_of(model, lesson, sample, features)
     report("Fitting the teacher and its student")
-    teacher, quality = Teacher.fit(model, task, lesson.classes)
-    seen = Encoded.join(task.unlabelled, task.examples, task.names)
-    logits = teacher.score(seen)
-    student, teacher_share = distil(seen.texts, logits, teacher.novelty(seen)[0], len(sample))
+    teacher, quality, logits = Teacher.fit(model, task, lesson.classes)
+    student, teacher_share = distil(teacher, task, logits)
     report(f"At balanced effort, about {teacher_share:.1%} of new records will go to the teacher")
-    counts = np.bincount(logits[: len(sample)].argmax(1), minlength=task.classes)
+    counts = np.bincount(logits.argmax(1), minlength=task.classes)
     summary = {
         "classes": lesson.classes,
         "encoder": model.encoder.name,
@@ -59,6 +50,17 @@ def fit_bundle(
         "student.safetensors": student.to_buffer(),
     }
     return files | teacher.to_bundle(), teacher
+
+
+def task_of(model: Model, lesson: Lesson, sample: list[str], features: Features) -> Task:
+    labels = torch.tensor(lesson.labels, dtype=torch.long)
+    names = ClassNames(lesson.descriptions, model.method.synonym_prototypes)
+    return Task(
+        examples=features.of_examples(lesson.texts),
+        labels=labels,
+        names=names.encode(model.encoder, names.weights_from(lesson.texts, labels)),
+        unlabelled=features.of_corpus(sample),
+    )
 
 
 def _as_json(content: dict[str, Any]) -> pa.Buffer:

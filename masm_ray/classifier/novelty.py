@@ -16,6 +16,7 @@ from masm_ray.methods.parts.classes import class_sums
 _CROWD, _MOST_EXAMPLES = 4_000, 2_000
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 4, 20
 _CROWDING_WEIGHT = 0.5
+_HOPS = 3  # neighbours of neighbours count too
 # Standard deviations from the known records' mean at which a record is new, and strange.
 _NEW, _STRANGE = 1.8, 3.5
 # Unrelated texts have a cosine of about 0 to 0.2 under sentence encoders trained by contrast.
@@ -26,7 +27,7 @@ _ENOUGH_TO_COMPARE = 20
 def fit_novelty(method: Method, state: State, task: Task) -> State:
     crowd = task.unlabelled.take(torch.arange(min(len(task.unlabelled), _CROWD)))
     examples, corpus = method.points(state, task.examples), method.points(state, crowd)
-    sums = class_sums(examples, task.labels, task.classes) + method.points(state, task.names)
+    sums = _labelled_sums(method, state, task)
     some = torch.linspace(0, len(examples) - 1, min(len(examples), _MOST_EXAMPLES)).long()
     known = torch.cat([crowd.vectors, task.examples.vectors[some]])
     fitted = {
@@ -36,7 +37,8 @@ def fit_novelty(method: Method, state: State, task: Task) -> State:
         "crowd_kinship": torch.zeros(len(corpus)),
     }
     nearest = (corpus @ fitted["anchors"].T).amax(1)
-    fitted["crowd_kinship"] = _kinship(fitted, corpus, nearest)
+    for _ in range(_HOPS):
+        fitted["crowd_kinship"] = _kinship(fitted, corpus, nearest)
     # An example shows what a known record is like, once its own part in its class is removed.
     examples, labels = examples[some], task.labels[some]
     to_own = (examples * normalize(sums[labels] - examples)).sum(1, keepdim=True)
@@ -60,6 +62,16 @@ def novelty_signs(method: Method, state: State, records: Encoded) -> tuple[Tenso
     return _short_of(fitted["least_kinship"], kinship), _short_of(
         fitted["least_closeness"], closeness
     )
+
+
+def class_anchors(method: Method, state: State, task: Task) -> Tensor:
+    """Each class's direction, from what was labelled alone."""
+    return normalize(_labelled_sums(method, state, task))
+
+
+def _labelled_sums(method: Method, state: State, task: Task) -> Tensor:
+    examples = class_sums(method.points(state, task.examples), task.labels, task.classes)
+    return examples + method.points(state, task.names)
 
 
 def _kinship(fitted: State, points: Tensor, to_nearest_class: Tensor) -> Tensor:

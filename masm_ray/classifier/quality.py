@@ -45,9 +45,8 @@ class Quality:
         )
 
 
-def wilson_interval(right: int, total: int) -> tuple[float, float]:
-    """The 95% interval of a share, which stays within 0 to 1 even for a few trials."""
-    z = 1.96
+def wilson_interval(right: int, total: int, z: float = 1.96) -> tuple[float, float]:
+    """The interval of a share, 95% by default, which stays within 0 to 1 for a few trials."""
     centre = (right + z**2 / 2) / (total + z**2)
     margin = z * (right * (total - right) / max(total, 1) + z**2 / 4) ** 0.5 / (total + z**2)
     return max(centre - margin, 0.0), min(centre + margin, 1.0)

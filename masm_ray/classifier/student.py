@@ -8,22 +8,20 @@ import pyarrow as pa
 from numba import njit
 from safetensors.numpy import load, save
 
+from masm_ray.classifier.calibration import Curve
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array
 
 
 class Choices(NamedTuple):
-    """For each record: the best class, its probability, and its logit's lead over the next."""
+    """For each record: the best class, and its logit's lead over the next."""
 
     best: Array
-    confidence: Array
     lead: Array
 
 
 def choose(logits: Array) -> Choices:
-    best, lead = _best_two(logits)
-    odds = logits - np.take_along_axis(logits, best[:, None], 1)
-    return Choices(best, 1 / np.exp(odds, out=odds).sum(1), lead)
+    return Choices(*_best_two(logits))
 
 
 @njit(cache=True, nogil=True)
@@ -64,6 +62,7 @@ class Student:
     lexicon: Lexicon
     weights: Array
     bias: Array
+    curve: Curve
     doubt: float = np.inf
     least_familiar: float = 0.0
     familiar_spread: float = 1.0
@@ -78,10 +77,11 @@ class Student:
     def to_buffer(self) -> pa.Buffer:
         thresholds = np.array([self.doubt, self.least_familiar, self.familiar_spread])
         arrays = {"weights": self.weights, "bias": self.bias, "thresholds": thresholds}
-        return pa.py_buffer(save(arrays | self.lexicon.arrays()))
+        return pa.py_buffer(save(arrays | {"curve": np.array(self.curve)} | self.lexicon.arrays()))
 
     @classmethod
     def from_buffer(cls, buffer: pa.Buffer) -> Self:
         arrays = load(buffer.to_pybytes())
         lexicon = Lexicon(*(arrays[name] for name in Lexicon.ARRAYS))
-        return cls(lexicon, arrays["weights"], arrays["bias"], *arrays["thresholds"].tolist())
+        curve, thresholds = Curve(*arrays["curve"].tolist()), arrays["thresholds"].tolist()
+        return cls(lexicon, arrays["weights"], arrays["bias"], curve, *thresholds)

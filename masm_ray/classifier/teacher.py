@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import torch
 from safetensors.torch import load, save
-from torch import Tensor
-from torch.nn.functional import one_hot
 
-from masm_ray.classifier.calibration import best_scale, label_noise, softmax
+from masm_ray.classifier.calibration import Curve, best_scale, softmax
 from masm_ray.classifier.cross_validation import held_out_scores
-from masm_ray.classifier.novelty import fit_novelty, novelty_signs
+from masm_ray.classifier.forecast import confidence_ceiling, forecast_accuracy
+from masm_ray.classifier.novelty import class_anchors, fit_novelty, novelty_signs
 from masm_ray.classifier.quality import Quality
+from masm_ray.classifier.student import choose
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import State
+from masm_ray.methods.base import Method, State
 from masm_ray.methods.parts.trust import spread_of
 from masm_ray.model.model import Model, nested, unnested
 from masm_ray.storage.bundle import Bundle
@@ -24,26 +25,37 @@ _MODEL = "model/"
 _TEXTS_AT_ONCE = 2048
 # For scores of spread 1; calibration starts here.
 _USUAL_SCALE = 1.2
+_NOISE_PER_ERROR = 0.35  # the share of mistakes that no classifier would avoid
+_ENOUGH_CORPUS = 100
 
 
 class Teacher:
     def __init__(self, model: Model, state: State) -> None:
         self.model = model
+        self.curve = Curve(*state["curve"].tolist())
         self._state = state
 
     @classmethod
-    def fit(cls, model: Model, task: Task, classes: list[str]) -> tuple[Self, Quality]:
+    def fit(cls, model: Model, task: Task, classes: list[str]) -> tuple[Self, Quality, Array]:
+        """Also gives the logits that the corpus sample would get as new records."""
         method = model.method
-        state = method.adapt(task)
-        spread = spread_of(method.score(state, Encoded.join(task.names, task.unlabelled)))
-        scores, rows = held_out_scores(method, task, state)
-        truth = one_hot(task.labels[rows], task.classes).numpy()
-        noise = label_noise(int((scores.argmax(1) == task.labels[rows]).sum()), len(rows))
-        scale = best_scale(scores.numpy(), truth, _USUAL_SCALE / float(spread), noise)
-        beliefs = softmax(scale * scores.numpy())
-        quality = Quality.of(classes, rows.numpy(), task.labels[rows].numpy(), beliefs)
-        novelty = fit_novelty(method, state, task)
-        return cls(model, {**state, **novelty, "scale": torch.tensor(scale)}), quality
+        state, corpus = adapt_and_score(method, task)
+        scores, rows = (each.numpy() for each in held_out_scores(method, task, state))
+        enough = len(corpus) >= _ENOUGH_CORPUS
+        typical = corpus if enough else np.concatenate([corpus, scores])
+        typical = typical if len(typical) else method.score(state, task.names).numpy()
+        spread, labels = float(spread_of(torch.from_numpy(typical))), task.labels.numpy()[rows]
+        noise = _NOISE_PER_ERROR * ((scores.argmax(1) != labels).sum() + 1) / (len(rows) + 2)
+        truth = labels[:, None] == np.arange(task.classes)
+        scale = best_scale(scores, truth, _USUAL_SCALE / spread, float(noise))
+        quality = Quality.of(classes, rows, labels, softmax(scale * scores))
+        stability = _stability(method, state, task, corpus) if enough else None
+        accuracy = forecast_accuracy(quality, len(task.labels) / task.classes, stability)
+        leads = scale * choose(typical).lead
+        curve = Curve.fit(leads, accuracy, task.classes, confidence_ceiling(quality))
+        state |= fit_novelty(method, state, task)
+        state |= {"scale": torch.tensor(scale), "curve": torch.tensor(curve)}
+        return cls(model, state), quality, scale * corpus
 
     def score(self, records: Encoded) -> Array:
         """Calibrated logits."""
@@ -55,9 +67,6 @@ class Teacher:
         signs = [novelty_signs(self.model.method, self._state, part) for part in parts]
         newness, strangeness = (torch.cat(each).numpy() for each in zip(*signs, strict=True))
         return newness, strangeness
-
-    def points(self, records: Encoded) -> Tensor:
-        return self.model.method.points(self._state, records)
 
     def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -72,6 +81,18 @@ class Teacher:
     def from_bundle(cls, bundle: Bundle) -> Self:
         model = Model.shared(unnested(_MODEL, bundle))
         return cls(model, load(bundle["teacher.safetensors"].to_pybytes()))
+
+
+def adapt_and_score(method: Method, task: Task) -> tuple[State, Array]:
+    """The method's state, and what the unlabelled texts would score as new records."""
+    state = method.adapt(task)
+    scores = state.pop("corpus_scores", None)
+    return state, (method.score(state, task.unlabelled) if scores is None else scores).numpy()
+
+
+def _stability(method: Method, state: State, task: Task, scores: Array) -> float:
+    nearness = method.points(state, task.unlabelled) @ class_anchors(method, state, task).T
+    return float(np.mean(nearness.argmax(1).numpy() == scores.argmax(1)))
 
 
 def model_files(model: Model) -> Bundle:

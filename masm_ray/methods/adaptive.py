@@ -1,11 +1,12 @@
 """The default method: named prototypes and a kernel ridge, self-trained on the corpus.
 
 As in MASM, a class starts from its name and adapts to unlabelled texts. Here the texts are a
-sample of the user's corpus, and the result is frozen. Each round labels the sample softly
-and refits. A text's next label comes from the fit that leaves it out, so that it cannot
-confirm its own mistake; both heads give that score in closed form.
+sample of the user's corpus, and the result is frozen. Each round labels the sample softly and
+refits. After two rounds the labels show which directions and terms matter: the space is stretched
+along those directions, and prototypes over those terms join in.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -15,83 +16,125 @@ from torch.nn.functional import normalize, one_hot
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import Method, State
 from masm_ray.methods.parts.classes import class_sums
+from masm_ray.methods.parts.focus import class_axes, stretched, term_importance
+from masm_ray.methods.parts.heads import Prototypes, Ridge, SparsePrototypes
 from masm_ray.methods.parts.trust import share_of_wording, spread_of, trust_in_names
-from masm_ray.methods.parts.views import fit_views, two_views
+from masm_ray.methods.parts.views import fit_views, lexicon_of, two_views
 
-NAME_WEIGHT = 2.0  # an example weighs 1
-_CORPUS_TEXT_WEIGHT = 0.1  # in the ridge
-_CORPUS_WEIGHT = 10.0  # in a prototype, all of its texts together
-_ROUNDS = 5
-_SHARPNESS = 4.0
-_LEAST_PENALTY = 0.3
-_TRAINING_SHARPNESS = 15.0
+_NAME_WEIGHT = 2.5  # an example weighs 1
+_TRAINING_NAME_WEIGHT, _TRAINING_SHARPNESS = 2.0, 15.0
+_FIRST_ROUNDS, _LATER_ROUNDS = 2, 3
+_SHARPNESS = 3.5
 
 
 class _Capacity(NamedTuple):
-    landmarks: int
+    """The last three weigh a corpus text in the ridge, and each kind of prototype beside it."""
+
+    landmarks: float
     kernel_decay: float
     penalty: float
-    prototype_weight: float
+    corpus_text: float
+    prototypes: float
+    terms: float
 
 
 # Many examples can pin down a finer boundary than prototypes draw.
-_FOR_FEW, _FOR_MANY = _Capacity(600, 1.5, 6e-4, 1.0), _Capacity(1500, 3.0, 1e-4, 0.3)
-_MANY_PER_CLASS = 15
+_FOR_FEW, _FOR_MANY = (
+    _Capacity(600, 1.5, 6e-4, 0.07, 1, 0.7),
+    _Capacity(1500, 2.5, 1e-4, 0.03, 0.15, 0.25),
+)
+_FEW_PER_CLASS, _MANY_PER_CLASS = 5, 30
 
 
 class Adaptive(Method):
+    """Each setting switches off one step, to measure what it adds."""
+
     batched = False
     uses_names = True
+
+    def __init__(
+        self,
+        dimension: int,
+        *,
+        centre_names: bool = True,
+        stretch: bool = True,
+        telling_terms: bool = True,
+    ) -> None:
+        super().__init__(dimension)
+        self._centre_names, self._stretch, self._telling_terms = (
+            centre_names,
+            stretch,
+            telling_terms,
+        )
 
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
         sums = class_sums(task.examples.vectors, task.labels, task.classes)
-        prototypes = sums + NAME_WEIGHT * task.names.vectors
+        prototypes = sums + _TRAINING_NAME_WEIGHT * task.names.vectors
         return _TRAINING_SHARPNESS * queries.vectors @ normalize(prototypes, dim=-1).mT
 
     def adapt(self, task: Task) -> State:
-        return self.readapt(task, fit_views(_everything(task)))
+        return self.readapt(task, fit_views(_everything(task), task.classes))
 
     def readapt(self, task: Task, earlier: State) -> State:
-        state, everything = dict(earlier), _everything(task)
-        meaning, wording = two_views(state, everything)
-        members = _memberships(task, torch.cat([meaning, wording], 1))
-        known = len(members)
+        state, everything, capacity = dict(earlier), _everything(task), _capacity_for(task)
+        known = len(task.labels) + task.classes
+        names, has_corpus = slice(len(task.labels), known), len(task.unlabelled) > 0
+        meaning, wording = two_views(state, everything, names if self._centre_names else None)
+        members = _memberships(task, torch.cat([meaning[:known], wording[:known]], 1))
         state["share"] = torch.tensor(share_of_wording((meaning[:known], wording[:known]), members))
         points = _blend(state, meaning, wording)
-        order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
-        capacity = _FOR_MANY if len(task.labels) >= _MANY_PER_CLASS * task.classes else _FOR_FEW
-        state["landmarks"] = points[order[: capacity.landmarks]]
-        state["kernel_decay"] = torch.tensor(capacity.kernel_decay)
-
-        # Nyström features: their dot products approximate the kernel.
-        scales, axes = torch.linalg.eigh(_kernel(state, state["landmarks"]).double())
-        whitening = (axes / scales.clamp(min=1e-3).sqrt()).float()
-        features = torch.cat([points, _kernel(state, points) @ whitening], 1)
-        weights = _self_train(features, points.shape[1], members, capacity)
-        state["point_weights"] = weights[: points.shape[1]].clone()
-        state["landmark_weights"] = whitening @ weights[points.shape[1] :]
-        return state
+        scores = points @ normalize(members.T @ points[:known]).T
+        rounds = _FIRST_ROUNDS if has_corpus else 1
+        scores = _self_train(state, points, members, scores, capacity, rounds)
+        if has_corpus:
+            guesses, by_terms = _guesses(scores, known), None
+            if self._stretch:
+                state["class_axes"] = class_axes(points, torch.cat([members, guesses]))
+                points = stretched(points, state["class_axes"])
+            if self._telling_terms:
+                lexicon, labels = lexicon_of(state), torch.cat([members.sign(), guesses])
+                importance = term_importance(lexicon.vectors(everything.texts), labels, names)
+                state["telling_rarity"] = state["term_rarity"] * importance
+                rows = lexicon_of(state, "telling_rarity").vectors(everything.texts)
+                by_terms = SparsePrototypes(rows, members)
+            scores = _self_train(state, points, members, scores, capacity, _LATER_ROUNDS, by_terms)
+        return state | {"corpus_scores": scores[known:]}
 
     def points(self, state: State, records: Encoded) -> Tensor:
         return _blend(state, *two_views(state, records))
 
     def score(self, state: State, records: Encoded) -> Tensor:
         points = self.points(state, records)
-        return points @ state["point_weights"] + _kernel(state, points) @ state["landmark_weights"]
+        if "class_axes" in state:
+            points = stretched(points, state["class_axes"])
+        scores = (
+            points @ state["point_weights"] + _kernel(state, points) @ state["landmark_weights"]
+        )
+        if "term_weights" in state:
+            lexicon = lexicon_of(state, "telling_rarity")
+            by_terms, _ = lexicon.project(records.texts, state["term_weights"].numpy())
+            scores += torch.from_numpy(by_terms) + state["term_bias"]
+        return scores
 
 
 def _everything(task: Task) -> Encoded:
     return Encoded.join(task.examples, task.names, task.unlabelled)
 
 
+def _capacity_for(task: Task) -> _Capacity:
+    growth = max(len(task.labels) / task.classes / _FEW_PER_CLASS, 1)
+    way = min(math.log(growth, _MANY_PER_CLASS / _FEW_PER_CLASS), 1)
+    pairs = zip(_FOR_FEW, _FOR_MANY, strict=True)
+    return _Capacity(*(few * (many / few) ** way for few, many in pairs))
+
+
 def _memberships(task: Task, points: Tensor) -> Tensor:
     """The weight of each example, then of each name, in each class."""
     examples = one_hot(task.labels, task.classes).float()
-    names = points[len(examples) : len(examples) + task.classes]
-    trust = max(trust_in_names(points[: len(examples)], examples, names), 1e-3)
+    trust = max(trust_in_names(points[: len(examples)], examples, points[len(examples) :]), 1e-3)
     # A class with no example has nothing but its name.
-    name_weights = NAME_WEIGHT * torch.where(examples.sum(0) > 0, trust, 1.0)
+    name_weights = _NAME_WEIGHT * torch.where(examples.sum(0) > 0, trust, 1.0)
     return torch.cat([examples, name_weights.diag()])
 
 
@@ -103,42 +146,46 @@ def _kernel(state: State, points: Tensor) -> Tensor:
     return (state["kernel_decay"] * (points @ state["landmarks"].T - 1)).exp()
 
 
-def _self_train(features: Tensor, linear: int, members: Tensor, capacity: _Capacity) -> Tensor:
-    """Both heads as one weight matrix.
+def _guesses(scores: Tensor, known: int) -> Tensor:
+    return (_SHARPNESS * scores[known:] / spread_of(scores)).softmax(1)
 
-    The rows that `members` labels come first. Prototypes use the first `linear` columns.
-    """
-    known, points = len(members), features[:, :linear]
-    corpus_weights = torch.full((len(points) - known,), _CORPUS_TEXT_WEIGHT)
-    row_weights = torch.cat([members.sum(1), corpus_weights])[:, None]
-    gram = (features.T @ (features * row_weights)).double()
-    gram.diagonal().add_(max(capacity.penalty * float(row_weights.sum()), _LEAST_PENALTY))
-    solver = features @ torch.cholesky_inverse(torch.linalg.cholesky(gram)).float()
-    influence = (features * solver).sum(1, keepdim=True)
-    kept = (1 - influence * row_weights).clamp(min=1e-3)
-    self_dots = points.square().sum(1, keepdim=True)
 
-    scores = points @ normalize(members.T @ points[:known]).T
-    for _ in range(_ROUNDS if len(corpus_weights) else 1):
-        guesses = (_SHARPNESS * scores[known:] / spread_of(scores)).softmax(1)
-
-        targets = torch.cat([members, _CORPUS_TEXT_WEIGHT * guesses])
-        # Halfway between trusting the corpus's class shares and taking them to be equal.
-        targets = targets / targets.sum(0).sqrt()
-        ridge = solver.T @ targets
-        by_ridge = (features @ ridge - influence * targets) / kept
-
-        shares = torch.cat([members, guesses * _CORPUS_WEIGHT / (guesses.sum(0) + _CORPUS_WEIGHT)])
-        prototypes = shares.T @ points
-        dots = points @ prototypes.T
-        squared_norms = prototypes.square().sum(1) + shares * (shares * self_dots - 2 * dots)
-        by_prototype = (dots - shares * self_dots) / squared_norms.clamp(min=1e-2).sqrt()
-
-        prototype_scale = spread_of(by_prototype) / capacity.prototype_weight
-        scores = by_ridge / spread_of(by_ridge) + by_prototype / prototype_scale
-    weights = ridge / spread_of(by_ridge)
-    weights[:linear] += normalize(prototypes).T / prototype_scale
-    return weights / spread_of(scores)
+def _self_train(
+    state: State,
+    points: Tensor,
+    members: Tensor,
+    scores: Tensor,
+    capacity: _Capacity,
+    rounds: int,
+    by_terms: SparsePrototypes | None = None,
+) -> Tensor:
+    """Put the heads' weights in `state`, and return each row's held-out scores."""
+    order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+    state["landmarks"] = points[order[: round(capacity.landmarks)]]
+    state["kernel_decay"] = torch.tensor(capacity.kernel_decay)
+    # Nyström features: their dot products approximate the kernel.
+    gram = _kernel(state, state["landmarks"]).double()
+    gram.diagonal().add_(1e-3)
+    identity = torch.eye(len(gram), dtype=gram.dtype)
+    whitening = torch.linalg.solve_triangular(torch.linalg.cholesky(gram).T, identity, upper=True)
+    features = torch.cat([points, _kernel(state, points) @ whitening.float()], 1)
+    heads: list[tuple[Ridge | Prototypes | SparsePrototypes, float]] = [
+        (Ridge(features, members, capacity.corpus_text, capacity.penalty), 1.0),
+        (Prototypes(points, members), capacity.prototypes),
+    ]
+    if by_terms:
+        heads.append((by_terms, capacity.terms * float(state["share"])))
+    for _ in range(rounds):
+        guesses = _guesses(scores, len(members))
+        fits = [head.fit(guesses).with_spread(weight) for head, weight in heads]
+        scores = torch.stack([fit.held_out for fit in fits]).sum(0)
+    spread, linear = spread_of(scores), points.shape[1]
+    state["point_weights"] = (fits[0].weights[:linear] + fits[1].weights) / spread
+    state["landmark_weights"] = whitening.float() @ fits[0].weights[linear:] / spread
+    if by_terms:
+        state["term_weights"] = fits[2].weights / spread
+        state["term_bias"] = -by_terms.centre @ state["term_weights"]
+    return scores / spread
 
 
 METHOD = Adaptive

@@ -36,7 +36,11 @@ class Method(nn.Module, ABC):
 
     @abstractmethod
     def adapt(self, task: Task) -> State:
-        """Learn the task's classes."""
+        """Learn the task's classes.
+
+        A method that fits itself to the unlabelled texts adds `corpus_scores`: what they would
+        score as new records.
+        """
 
     @abstractmethod
     def score(self, state: State, records: Encoded) -> Tensor:

@@ -1,8 +1,8 @@
 """Compiled loops that turn the bytes of an Arrow string array into terms.
 
-A token is a run of letters and digits, or one Chinese character. A term is a token or two
-neighbouring tokens, and is known only by its hash. Saved classifiers hold these hashes, so
-a change to them needs a new classifier format.
+A token is a run of letters and digits, or one Chinese character, and its stem is its first five
+characters. A term is a stem, two neighbouring stems or a whole token, and is known only by its
+hash. Saved classifiers hold these hashes, so a change to them needs a new classifier format.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ Array = NDArray[Any]
 
 _MIX = uint64(0x9E3779B97F4A7C15)
 _PAIR_MIX = uint64(0xC2B2AE3D27D4EB4F)
-_ONE, _HALF = uint64(1), uint64(32)
+_ONE, _HALF, _STEM = uint64(1), uint64(32), uint64(5)
 
 
 def as_arrow(texts: Texts) -> pa.LargeStringArray:
@@ -47,8 +47,10 @@ def raw_bytes(texts: pa.LargeStringArray) -> tuple[Array, Array]:
 
 @njit(cache=True, nogil=True)
 def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) -> Any:
-    """Write the hashes of one text's tokens, then of its pairs; return how many there are."""
-    count, word, at = uint64(0), uint64(0), start
+    """Write the hashes of one text's terms at the start of `terms`; return how many there are."""
+    # Long tokens wait at the far end, and are written backwards.
+    count, last = uint64(0), uint64(len(terms) - 1)
+    word, stem, length, at = uint64(0), uint64(0), uint64(0), start
     while at < end:
         code = uint64(data[at])
         at += _ONE
@@ -63,31 +65,41 @@ def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) 
             else:
                 letter = uint64(folding[code])
             if letter >= STANDS_ALONE:
-                terms[count] = word
-                count += uint64(word != 0)
+                terms[count], terms[last] = stem, word
+                count += uint64(length != 0)
+                last -= uint64(length > _STEM)
                 terms[count] = letter * _MIX
                 count += _ONE
-                word = uint64(0)
+                word, length = uint64(0), uint64(0)
                 continue
         else:
             letter = uint64(folding[code])
         # No branch at a word's end: the processor could not predict it.
-        terms[count] = word
-        count += uint64((letter == SEPARATOR) & (word != 0))
-        word = ((word ^ letter) * _MIX) & (uint64(0) - uint64(letter != SEPARATOR))
-    terms[count] = word
-    count += uint64(word != 0)
+        terms[count], terms[last] = stem, word
+        inside = uint64(0) - uint64(letter != SEPARATOR)
+        count += uint64(length != 0) & ~inside
+        last -= uint64(length > _STEM) & ~inside
+        word = ((word ^ letter) * _MIX) & inside
+        stem ^= (stem ^ word) & (uint64(0) - uint64(length < _STEM))
+        length = (length + _ONE) & inside
+    terms[count], terms[last] = stem, word
+    count += uint64(length != 0)
+    last -= uint64(length > _STEM)
     if count == 0:
         return count
     for first in range(count - _ONE):
         left = terms[first]
         terms[count + first] = (((left ^ (left >> _HALF)) * _PAIR_MIX) ^ terms[first + _ONE]) * _MIX
-    return count + count - _ONE
+    count += count - _ONE
+    for waiting in range(last + _ONE, uint64(len(terms))):
+        terms[count] = terms[waiting]
+        count += _ONE
+    return count
 
 
 @njit(cache=True, nogil=True)
 def scratch_for(bounds: Array) -> Array:
-    """Room for the terms of the longest text: at most a token and a pair for each byte."""
+    """Room for the terms of the longest text: no byte adds more than two."""
     longest: Any = 0
     for row in range(len(bounds) - 1):
         longest = max(longest, np.int64(bounds[row + 1] - bounds[row]))

@@ -13,6 +13,7 @@ from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import as_arrow, document_frequencies
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
+PIECES = [*"abAé1 .\n租金，𠮷😀", "rent", "lease"]
 
 
 def terms_of(text):
@@ -21,11 +22,13 @@ def terms_of(text):
 
 def reference_terms(text):
     tokens = re.findall(r"[a-zé0-9]+|[租金𠮷]", text.lower())
-    return tokens + [f"{left} {right}" for left, right in pairwise(tokens)]
+    stems = [token[:5] for token in tokens]
+    pairs = [f"{left} {right}" for left, right in pairwise(stems)]
+    return stems + pairs + [token for token in tokens if len(token) > 5]
 
 
 @quick
-@given(st.lists(st.text("abAé1 .\n租金，𠮷😀", max_size=30), min_size=1, max_size=8))
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=1, max_size=8))
 def test_vectors_have_the_dot_products_of_scikit_learns_tf_idf(texts):
     texts = [*texts, "a"]
     ours = Lexicon.fit(as_arrow(texts), 1000, min_texts=1).vectors(as_arrow(texts))

@@ -14,7 +14,7 @@ from masm_ray.text.lexicon import Lexicon
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_TERMS = 50_000
+_MOST_TERMS, _MOST_WEIGHTS = 50_000, 15_000_000
 _TOPICS = 256
 _POWER_ITERATIONS = 3
 # The mean of a few texts is a poor centre, so it is pulled towards zero as by this many more.
@@ -23,8 +23,8 @@ _CENTRE_PRIOR = 50
 _FAMILIAR_ENOUGH = 0.5
 
 
-def fit_views(corpus: Encoded) -> State:
-    lexicon = Lexicon.fit(corpus.texts, _TERMS)
+def fit_views(corpus: Encoded, classes: int) -> State:
+    lexicon = Lexicon.fit(corpus.texts, min(_MOST_TERMS, _MOST_WEIGHTS // classes))
     weighted = lexicon.vectors(corpus.texts)
     topics = _principal_axes(weighted, _TOPICS)
     count = len(corpus) + _CENTRE_PRIOR
@@ -36,15 +36,22 @@ def fit_views(corpus: Encoded) -> State:
     }
 
 
-def two_views(state: State, records: Encoded) -> tuple[Tensor, Tensor]:
-    """The centred sentence vector and the centred latent semantic vector, of length at most 1."""
-    lexicon = Lexicon(*(state[name].numpy() for name in Lexicon.ARRAYS))
-    wording, familiar = lexicon.project(records.texts, state["topics"].numpy())
+def lexicon_of(state: State, rarity: str = "term_rarity") -> Lexicon:
+    return Lexicon(state["term_slots"].numpy(), state[rarity].numpy())
+
+
+def two_views(state: State, records: Encoded, names: slice | None = None) -> tuple[Tensor, Tensor]:
+    """The centred sentence vector and the centred latent semantic vector, of length at most 1.
+
+    The rows in `names` are centred on their own mean: short titles are all unlike records.
+    """
+    topics, familiar = lexicon_of(state).project(records.texts, state["topics"].numpy())
+    meaning = records.vectors - state["meaning_centre"]
+    wording = torch.from_numpy(topics) - state["wording_centre"]
+    for view in (meaning, wording) if names else ():
+        view[names] -= view[names].sum(0) / (len(view[names]) + 1)
     weight = (torch.from_numpy(familiar).nan_to_num() / _FAMILIAR_ENOUGH).clamp(max=1)
-    return (
-        normalize(records.vectors - state["meaning_centre"]),
-        normalize(torch.from_numpy(wording) - state["wording_centre"], eps=1e-4) * weight[:, None],
-    )
+    return normalize(meaning), normalize(wording, eps=1e-4) * weight[:, None]
 
 
 def _principal_axes(rows: "csr_array", rank: int) -> Tensor:
