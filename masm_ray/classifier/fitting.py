@@ -25,6 +25,7 @@ Report = Callable[[str], None]
 def fit_bundle(
     model: Model, lesson: Lesson, sample: list[str], features: Features, report: Report
 ) -> tuple[Bundle, Teacher]:
+    model.method.check_classes(len(lesson.classes))
     report(
         f"Reading {len(lesson.texts):,} examples of {len(lesson.classes):,} classes"
         + (f" and {len(sample):,} corpus records" if sample else "")
@@ -55,11 +56,12 @@ def fit_bundle(
 def task_of(model: Model, lesson: Lesson, sample: list[str], features: Features) -> Task:
     labels = torch.tensor(lesson.labels, dtype=torch.long)
     names = ClassNames(lesson.descriptions, model.method.synonym_prototypes)
+    encoded_names = names.encode(model.encoder, names.weights_from(lesson.texts, labels))
     return Task(
-        examples=features.of_examples(lesson.texts),
+        examples=model.with_words(features.of_examples(lesson.texts)),
         labels=labels,
-        names=names.encode(model.encoder, names.weights_from(lesson.texts, labels)),
-        unlabelled=features.of_corpus(sample),
+        names=model.with_words(encoded_names),
+        unlabelled=model.with_words(features.of_corpus(sample)),
     )
 
 

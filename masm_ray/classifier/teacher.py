@@ -59,7 +59,8 @@ class Teacher:
 
     def score(self, records: Encoded) -> Array:
         """Calibrated logits."""
-        return (self.model.method.score(self._state, records) * self._state["scale"]).numpy()
+        scores = _scores(self.model.method, self._state, self.model.with_words(records))
+        return (scores * self._state["scale"]).numpy()
 
     def novelty(self, records: Encoded) -> tuple[Array, Array]:
         """Newness and strangeness."""
@@ -87,7 +88,14 @@ def adapt_and_score(method: Method, task: Task) -> tuple[State, Array]:
     """The method's state, and what the unlabelled texts would score as new records."""
     state = method.adapt(task)
     scores = state.pop("corpus_scores", None)
-    return state, (method.score(state, task.unlabelled) if scores is None else scores).numpy()
+    if not len(task.unlabelled):
+        return state, np.empty((0, task.classes), np.float32)
+    return state, (_scores(method, state, task.unlabelled) if scores is None else scores).numpy()
+
+
+def _scores(method: Method, state: State, records: Encoded) -> torch.Tensor:
+    parts = torch.arange(len(records)).split(_TEXTS_AT_ONCE)
+    return torch.cat([method.score(state, records.take(rows)) for rows in parts])
 
 
 def _stability(method: Method, state: State, task: Task, scores: Array) -> float:

@@ -10,6 +10,7 @@ import typer
 from masm_ray.cli.classify import classify
 from masm_ray.cli.compact import compact
 from masm_ray.cli.evaluate import evaluate
+from masm_ray.cli.experiment import experiment
 from masm_ray.cli.fit import fit
 from masm_ray.cli.serve import serve
 from masm_ray.cli.suggest import suggest
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
-for command in (classify, fit, suggest, train, evaluate, serve, compact):
+for command in (classify, fit, suggest, train, evaluate, experiment, serve, compact):
     app.command()(command)
 
 

@@ -21,8 +21,8 @@ def train(
     encoder: Annotated[
         str | None,
         Option(
-            help="A sentence-transformers model, or a network over word vectors: attention, cnn "
-            "or mean. By default the method's own."
+            help="A sentence-transformers model, or a network over word vectors: attention, cnn, "
+            "lstm, lstm-mean or mean. By default the method's own."
         ),
     ] = None,
     vectors: Annotated[

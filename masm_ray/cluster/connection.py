@@ -61,11 +61,13 @@ def check_reachable(address: str) -> None:
         raise MasmError(f"Cannot reach a Ray cluster at {address}: {error}.") from None
 
 
-def live_nodes() -> list[Mapping[str, float]]:
+def live_nodes(only_this: bool = False) -> list[Mapping[str, float]]:
     """The resources of each node that is up."""
     import ray
 
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    own = ray.get_runtime_context().get_node_id()
+    nodes = (node for node in ray.nodes() if node["NodeID"] == own or not only_this)
+    return [node["Resources"] for node in nodes if node["Alive"]]
 
 
 def this_node() -> dict[str, str]:

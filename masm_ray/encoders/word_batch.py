@@ -15,17 +15,25 @@ class WordBatch:
     """Each distinct word is looked up once, so a layer's product is computed once for it.
 
     Row 0 of `vectors` is padding. For each word of each text, `rows` has its row in `vectors`,
-    `text` the number of its text, and `place` its position there.
+    `text` the number of its text, and `place` its position there. `shares` has each row's share
+    of the words of the training classes.
     """
 
-    def __init__(self, texts: Sequence[NDArray[np.int32]], table: Tensor) -> None:
+    def __init__(
+        self,
+        texts: Sequence[NDArray[np.int32]],
+        table: Tensor,
+        shares: Tensor,
+        device: torch.device,
+    ) -> None:
         distinct, rows = np.unique(np.concatenate([[PADDING], *texts]), return_inverse=True)
-        self.vectors = table[torch.from_numpy(distinct).to(table.device)].float()
-        self.rows = torch.from_numpy(rows[1:]).to(table.device)
-        self.lengths = torch.tensor([len(text) for text in texts], device=table.device)
+        used = torch.from_numpy(distinct).to(table.device)
+        self.vectors, self.shares = table[used].to(device).float(), shares[used].to(device)
+        self.rows = torch.from_numpy(rows[1:]).to(device)
+        self.lengths = torch.tensor([len(text) for text in texts], device=device)
         self.starts = self.lengths.cumsum(0) - self.lengths
-        self.text = torch.repeat_interleave(self.lengths)
-        self.place = torch.arange(len(self.rows), device=table.device) - self.starts[self.text]
+        self.text = torch.repeat_interleave(self.lengths, output_size=len(self.rows))
+        self.place = torch.arange(len(self.rows), device=device) - self.starts[self.text]
 
     def windows(self, width: int) -> Tensor:
         """For each word, its row and those of the next words, with padding past the text's end."""

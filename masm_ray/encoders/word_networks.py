@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
+from masm_ray.encoders.recurrent import RecurrentAttention
 from masm_ray.encoders.word_batch import WordBatch
 
 
@@ -94,10 +95,44 @@ class Siamese(WordNetwork):
         return features if self.attention is None else features + self.attention(words)
 
 
+class Recurrent(WordNetwork):
+    """The induction network's encoder: self-attention averages a BiLSTM's states."""
+
+    def __init__(self, inputs: int, *, states: int = 64) -> None:
+        super().__init__()
+        self.dimension = 2 * states
+        self.attention = RecurrentAttention(inputs, states)
+
+    def read(self, words: WordBatch) -> tuple[Tensor, Tensor]:
+        # An LSTM's starting weights are made for inputs longer than 1.
+        return self.attention.forward(words, 4 * words.vectors[words.rows])
+
+    def forward(self, words: WordBatch) -> Tensor:
+        states, weights = self.read(words)
+        return words.weighted_sums(states, torch.arange(len(states), device=states.device), weights)
+
+
+class RecurrentMean(Recurrent):
+    """MLADA's encoder: the same attention averages the word vectors themselves."""
+
+    def __init__(self, inputs: int, *, states: int = 64) -> None:
+        super().__init__(inputs, states=states)
+        self.dimension = inputs
+
+    def forward(self, words: WordBatch) -> Tensor:
+        return words.weighted_sums(words.vectors, words.rows, self.read(words)[1])
+
+
 def position_codes(length: int, dimension: int) -> Tensor:
     """Sines in the even columns and cosines in the odd ones, with wavelengths to base 10,000."""
     angles = torch.arange(length)[:, None] / 10_000 ** (torch.arange(0, dimension, 2) / dimension)
     return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)[:, :dimension]
 
 
-NETWORKS: dict[str, type[WordNetwork]] = {"attention": Siamese, "cnn": Convolution, "mean": Mean}
+NETWORKS: dict[str, type[WordNetwork]] = {
+    "attention": Siamese,
+    "cnn": Convolution,
+    "lstm": Recurrent,
+    "lstm-mean": RecurrentMean,
+    "mean": Mean,
+}

@@ -32,6 +32,7 @@ class WordEncoder(Encoder):
         self.name = name
         table = pad(torch.as_tensor(vectors.table).half(), (0, 0, _FIRST_WORD, 0))
         self.table = nn.Parameter(table, requires_grad=False)
+        self.shares = nn.Parameter(torch.zeros(len(table)), requires_grad=False)
         self.network = NETWORKS[network](table.shape[1], **options)
         self.dimension = self.network.dimension
         self._ids = {word: number for number, word in enumerate(vectors.words, _FIRST_WORD)}
@@ -45,7 +46,14 @@ class WordEncoder(Encoder):
         return [np.array(text or [UNKNOWN], np.int32) for text in ids]
 
     def forward(self, tokens: Sequence[NDArray[np.int32]]) -> Tensor:
-        return normalize(self.network(WordBatch(tokens, self.table)).float(), eps=1e-6)
+        return normalize(self.network(self.batch(tokens, self.device)).float(), eps=1e-6)
+
+    def batch(self, tokens: Sequence[NDArray[np.int32]], device: torch.device) -> WordBatch:
+        return WordBatch(tokens, self.table, self.shares, device)
+
+    def count_words(self, texts: Sequence[str]) -> None:
+        counts = np.bincount(np.concatenate(self.tokenize(texts)), minlength=len(self.table))
+        self.shares.copy_(torch.from_numpy(counts / counts.sum()))
 
     def to_bundle(self) -> Bundle:
         weights = {name: tensor.cpu().contiguous() for name, tensor in self.state_dict().items()}

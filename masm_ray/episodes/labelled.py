@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from random import Random
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from masm_ray.errors import MasmError
-from masm_ray.records import label_key
+from masm_ray.records import Columns, label_key
+from masm_ray.records.history import sample_history
 from masm_ray.storage import Location, Pattern
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 5, 20
@@ -24,6 +25,23 @@ class LabelledTexts:
         self.classes = list(self.by_class)
         self.sizes = [len(texts) for texts in self.by_class.values()]
         self.texts = [text for texts in self.by_class.values() for text in texts]
+
+    @classmethod
+    def read(
+        cls,
+        data: Pattern,
+        splits: Pattern | None,
+        columns: Columns,
+        seed: int,
+        report: Callable[[str], None],
+    ) -> "LabelledTexts":
+        """A sample of each class, under the name that `splits` gives it, if any."""
+        names = {} if splits is None else _read_split_file(splits)[1]
+        by_label = sample_history(data, columns, seed, report)
+        by_name = {names.get(label_key(label), label): texts for label, texts in by_label.items()}
+        if len(by_name) < len(by_label):
+            raise MasmError(f"{splits} gives two classes the same name.")
+        return cls(by_name)
 
     @property
     def labels(self) -> Tensor:
@@ -48,25 +66,40 @@ class Splits(NamedTuple):
 
 def read_splits(where: Pattern, classes: Iterable[str]) -> Splits:
     """A JSON object with lists `train`, `val` and `test`, spelled as in `classes`."""
-    location = Location.of(where)
-    try:
-        content = json.loads(location.read_bytes())
-        lists = {part: content.pop(part, []) for part in Splits._fields}
-        if not any(lists.values()) or not all(isinstance(each, list) for each in lists.values()):
-            raise ValueError
-    except (ValueError, AttributeError, TypeError):
-        raise MasmError(
-            f"{location} must be a JSON object with lists of classes named train, val and test."
-        ) from None
+    location, (lists, _) = Location.of(where), _read_split_file(where)
     spelling = {label_key(name): name for name in classes}
     home: dict[str, str] = {}
     for part, names in lists.items():
-        for name in map(str, names):
+        for name in names:
             if label_key(name) not in spelling:
                 raise MasmError(f"{location} lists the class '{name}', which has no texts.")
             if (first := home.setdefault(spelling[label_key(name)], part)) != part:
                 raise MasmError(f"{location} has the class '{name}' in both {first} and {part}.")
     return Splits(*([name for name in home if home[name] == part] for part in Splits._fields))
+
+
+def _read_split_file(where: Pattern) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """The three lists, and `names` for labels that are codes. A name may be the first of a list."""
+    location = Location.of(where)
+    try:
+        content = json.loads(location.read_bytes())
+        lists = {part: content.get(part, []) for part in Splits._fields}
+        if not any(lists.values()) or not all(isinstance(each, list) for each in lists.values()):
+            raise ValueError
+        names = {
+            label_key(label): (name[0] if isinstance(name, list) else name).strip()
+            for label, name in content.get("names", {}).items()
+        }
+    except (ValueError, AttributeError, TypeError, IndexError):
+        raise MasmError(
+            f"{location} must be a JSON object with lists of classes named train, val and test, "
+            "and may have an object of names."
+        ) from None
+    named = {
+        part: [names.get(label_key(label), label) for label in map(str, labels)]
+        for part, labels in lists.items()
+    }
+    return named, names
 
 
 def hold_out(classes: list[str], seed: int) -> list[str]:

@@ -74,6 +74,15 @@ class Sampler:
         columns = (torch.from_numpy(np.stack(column)) for column in zip(*episodes, strict=True))
         return Episodes(self.shape, *columns)
 
+    def outsiders(self, numbers: Iterable[int], classes: Tensor) -> list[int]:
+        """For each episode, as many texts of other classes as it has queries, if there are any."""
+        labels, rows = np.repeat(np.arange(len(self._sizes)), self._sizes), []
+        for number, own in zip(numbers, classes.numpy(), strict=True):
+            if len(others := np.flatnonzero(~np.isin(labels, own))):
+                chance = np.random.default_rng([self._seed, number, 1])
+                rows += chance.choice(others, self.shape.ways * self.shape.queries).tolist()
+        return rows
+
     def _episode(self, chance: Generator) -> tuple[Array, Array, Array]:
         shots, queries = self.shape.shots, self.shape.queries
         classes = self._classes(chance)

@@ -1,32 +1,50 @@
 """What a method adapts to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
 
 from masm_ray.encoders.base import Encoder
-from masm_ray.text.terms import as_arrow
+from masm_ray.text.terms import Array, as_arrow
+
+if TYPE_CHECKING:
+    from masm_ray.encoders.word_batch import WordBatch
+    from masm_ray.encoders.words import WordEncoder
 
 _NO_TEXTS = as_arrow([])
 
 
 @dataclass(frozen=True)
+class Words:
+    """Each text's word numbers, in an array of arrays, and the encoder that they are from."""
+
+    tokens: Array
+    encoder: "WordEncoder"
+
+    @classmethod
+    def of(cls, tokens: Sequence[Any], encoder: "WordEncoder") -> Self:
+        return cls(np.fromiter(tokens, object, len(tokens)), encoder)
+
+
+@dataclass(frozen=True)
 class Encoded:
-    """Texts with their encoder's vectors.
+    """Texts with their encoder's vectors, and their `words` if the method reads words.
 
     In a batch of episodes, `vectors` has a leading dimension for them, and there are no texts.
     """
 
     texts: pa.LargeStringArray
     vectors: Tensor
+    words: Words | None = None
 
     @classmethod
-    def textless(cls, vectors: Tensor) -> Self:
-        return cls(_NO_TEXTS, vectors)
+    def textless(cls, vectors: Tensor, words: Words | None = None) -> Self:
+        return cls(_NO_TEXTS, vectors, words)
 
     @classmethod
     def by(cls, encoder: Encoder, texts: Sequence[str]) -> Self:
@@ -42,9 +60,14 @@ class Encoded:
 
     def take(self, rows: Tensor) -> Self:
         vectors = self.vectors.index_select(0, rows.flatten().to(self.vectors.device))
+        words = self.words and replace(self.words, tokens=self.words.tokens[rows.numpy()])
         if rows.ndim > 1:
-            return self.textless(vectors.view(*rows.shape, vectors.shape[1]))
-        return type(self)(self.texts.take(rows.numpy()), vectors)
+            return self.textless(vectors.view(*rows.shape, vectors.shape[1]), words)
+        return type(self)(self.texts.take(rows.numpy()), vectors, words)
+
+    def word_batch(self) -> "WordBatch":
+        assert self.words, "Model.with_words adds them"
+        return self.words.encoder.batch(list(self.words.tokens.ravel()), self.vectors.device)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A fixed set of N-way K-shot episodes, on which any model can be scored."""
 
 import copy
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -14,8 +15,9 @@ from masm_ray.evaluation.metrics import Scores
 from masm_ray.methods.base import Method
 from masm_ray.model import Model
 from masm_ray.text.class_names import describe_class
+from masm_ray.text.terms import as_arrow
 
-_TEXTS_AT_ONCE = 4_000
+_TEXTS_AT_ONCE = {"cpu": 4_000, "cuda": 16_000}
 
 
 class EpisodicTest:
@@ -34,22 +36,33 @@ class EpisodicTest:
         by_class = mentions[places.view(episodes, shape.ways, shape.shots)].sum(2)
         self.name_weights = self.names.weights(self.episodes.classes, by_class)
 
-    def run(self, model: Model) -> Scores:
-        """Each text is encoded once, however many episodes it is in."""
-        records = Encoded.by(model.encoder, self.texts)
-        method = copy.deepcopy(model.method).cpu().eval()
-        guesses = self.guesses(method, records, model.encoder.embed(self.names.phrases))
+    def run(self, model: Model, known: Mapping[str, Tensor] | None = None) -> Scores:
+        """Each text is encoded once, however many episodes it is in, unless all are `known`."""
+        device = model.encoder.device if model.method.batched else torch.device("cpu")
+        if known is None:
+            vectors = model.encoder.embed(self.texts)
+        else:
+            vectors = torch.stack([known[text] for text in self.texts])
+        records = Encoded(as_arrow(self.texts), vectors.to(device))
+        method, phrases = copy.deepcopy(model.method), model.encoder.embed(self.names.phrases)
+        guesses = self.guesses(method.to(device).eval(), model.with_words(records), phrases)
         return Scores.of(guesses, self.episodes.answers, self.episodes.shape.ways)
 
     @torch.no_grad()
     def guesses(self, method: Method, records: Encoded, phrases: Tensor) -> Tensor:
-        step = max(1, _TEXTS_AT_ONCE // self.episodes.rows.shape[1]) if method.batched else 1
+        device = records.vectors.device
+        step = (
+            max(1, _TEXTS_AT_ONCE[device.type] // self.episodes.rows.shape[1])
+            if method.batched
+            else 1
+        )
         guesses = []
         for start in range(0, len(self.episodes), step):
             which = slice(start, start + step) if method.batched else start
             episodes = self.episodes[which]
             vectors = blend(phrases, self.names.rows[episodes.classes], self.name_weights[which])
-            names = Encoded(self.names.names.take(episodes.classes.flatten().numpy()), vectors)
+            titles = self.names.names.take(episodes.classes.flatten().numpy())
+            names = Encoded(titles, vectors.to(device))
             task, queries = episodes.pose(records, names, method.transductive)
             guesses.append(method.score(method.adapt(task), queries).argmax(-1))
-        return torch.vstack(guesses)
+        return torch.vstack(guesses).cpu()

@@ -11,7 +11,6 @@ from masm_ray.evaluation.episodic import EpisodicTest
 from masm_ray.evaluation.metrics import Scores
 from masm_ray.model import Model
 from masm_ray.records import Columns, label_key
-from masm_ray.records.history import sample_history
 from masm_ray.storage import Pattern
 
 MAX_DRAWN_TEXTS = 50_000_000
@@ -55,7 +54,7 @@ def evaluate(
     report: Callable[[str], None] = lambda message: None,
 ) -> Evaluation:
     """Score a model, or else a pretrained encoder, on one split's classes or on all of them."""
-    texts = LabelledTexts(sample_history(data, columns or Columns(), seed, report))
+    texts = LabelledTexts.read(data, splits, columns or Columns(), seed, report)
     if splits is not None:
         texts = texts.only(getattr(read_splits(splits, texts.classes), split))
     shape, texts = fit_shape(shape, texts, f"A {shape.ways}-way evaluation", report)

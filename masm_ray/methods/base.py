@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from masm_ray.episodes.task import Encoded, Task
+from masm_ray.errors import MasmError
 
 State = dict[str, Tensor]
 
@@ -25,6 +26,12 @@ class Method(nn.Module, ABC):
     # Whether `adapt` and `score` take a batch of episodes, as a leading dimension.
     batched: ClassVar[bool] = True
 
+    # Whether it attends to single words, and so needs word vectors.
+    reads_words: ClassVar[bool] = False
+    # Whether training adds `outsider_loss`.
+    wants_outsiders: ClassVar[bool] = False
+
+    most_classes: int | None = None
     uses_names = False
     synonym_prototypes = False
     # Whether an episode's queries, without their labels, are among its unlabelled texts.
@@ -46,6 +53,14 @@ class Method(nn.Module, ABC):
     def score(self, state: State, records: Encoded) -> Tensor:
         """One row a record and one column a class; higher is likelier."""
 
+    def check_classes(self, count: int) -> None:
+        if self.most_classes and count > self.most_classes:
+            raise MasmError(
+                f"This model's method has an input for each class, so it cannot serve any number: "
+                f"it takes up to {self.most_classes}, not {count:,}. Train it with --ways {count}, "
+                "or choose another method."
+            )
+
     def readapt(self, task: Task, earlier: State) -> State:
         """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
         return self.adapt(task)
@@ -57,3 +72,7 @@ class Method(nn.Module, ABC):
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """The logits whose cross-entropy meta-training lowers, for a batch of episodes."""
         return self.score(self.adapt(task), queries)
+
+    def outsider_loss(self, queries: Tensor, outsiders: Tensor) -> Tensor:
+        """A further loss, from an episode's queries and as many texts of other classes."""
+        raise NotImplementedError

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from threading import Lock
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 from weakref import WeakValueDictionary
 
 import pyarrow as pa
@@ -13,10 +14,15 @@ from torch import nn
 from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.encoders.loading import encoder_class, pretrained_encoder
+from masm_ray.encoders.word_networks import Mean
+from masm_ray.episodes.task import Encoded, Words
 from masm_ray.errors import MasmError
 from masm_ray.methods import DEFAULT_METHOD, method_class
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
 from masm_ray.storage.search import Pattern
+
+if TYPE_CHECKING:
+    from masm_ray.encoders.words import WordEncoder
 
 FORMAT_VERSION = 1
 _ENCODER = "encoder/"
@@ -29,6 +35,8 @@ class Model(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.method = method_class(method)(encoder.dimension, **options)
+        if self.method.reads_words and not isinstance(getattr(encoder, "network", None), Mean):
+            raise MasmError(f"{method} attends to word vectors, so its encoder must be mean.")
         self.method_name = method
         self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
         self._options = options
@@ -76,6 +84,19 @@ class Model(nn.Module):
         self.encoder.for_inference()
         self.method.cpu().eval().requires_grad_(False)
         return self
+
+    def words_of(self, tokens: Sequence[Any]) -> Words | None:
+        return (
+            Words.of(tokens, cast("WordEncoder", self.encoder)) if self.method.reads_words else None
+        )
+
+    def with_words(self, records: Encoded) -> Encoded:
+        """The records as the method needs them."""
+        if not self.method.reads_words:
+            return records
+        return replace(
+            records, words=self.words_of(self.encoder.tokenize(records.texts.to_pylist()))
+        )
 
     def to_bundle(self) -> Bundle:
         if self._files is not None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
+from masm_ray.records import relations
 from masm_ray.records.cells import column_as_lines, column_as_text, is_list, value_as_text
 from masm_ray.records.columns import Columns
 from masm_ray.records.files import find_record_files
@@ -54,21 +55,34 @@ class LabelledRow(NamedTuple):
     labels: list[str]
 
 
-def labelled_rows(pattern: Pattern, columns: Columns) -> Iterator[LabelledRow]:
+def labelled_rows(
+    pattern: Pattern, columns: Columns, mark_entities: bool = False
+) -> Iterator[LabelledRow]:
     """Every row of the files, streamed, with each class spelled as it is first."""
     spellings: dict[str, str] = {}
     for file in find_record_files(pattern):
-        is_sheet = _is_sheet(file, columns)
-        own = Columns(encoding=columns.encoding) if is_sheet else columns
-        text_names, label_name = own.text or ("text",), own.label or "label"
-        source = Source(file, required=(*text_names, label_name), columns=own)
-        for block in read_blocks(source):
-            texts, problems = texts_and_problems(block, source, text_names)
-            label_lists = _lists(column_of(block, source, label_name))
-            for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
-                spelled = [spellings.setdefault(label_key(label), label) for label in labels]
-                if labels or problem or not is_sheet:
-                    yield LabelledRow(source, line, text, problem, spelled)
+        for row in _rows_of(file, columns, mark_entities):
+            yield row._replace(labels=[spellings.setdefault(label_key(x), x) for x in row.labels])
+
+
+def _rows_of(file: StoredFile, columns: Columns, mark_entities: bool) -> Iterator[LabelledRow]:
+    if mark_entities and relations.is_fewrel(source := Source(file, (), columns=columns)):
+        for text, label in relations.read_fewrel(source):
+            yield LabelledRow(source, 1, text, None, [label])
+        return
+    is_sheet = _is_sheet(file, columns)
+    own = Columns(encoding=columns.encoding) if is_sheet else columns
+    text_names, label_name = own.text or ("text",), own.label or "label"
+    optional = relations.POSITIONS if mark_entities else ()
+    source = Source(file, (*text_names, label_name), optional, columns=own)
+    for block in read_blocks(source):
+        texts, problems = texts_and_problems(block, source, text_names)
+        if mark_entities:
+            texts = relations.with_marks(texts.to_pylist(), block, source)
+        label_lists = _lists(column_of(block, source, label_name))
+        for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
+            if labels or problem or not is_sheet:
+                yield LabelledRow(source, line, text, problem, labels)
 
 
 def _is_sheet(file: StoredFile, columns: Columns) -> bool:

@@ -24,7 +24,7 @@ def sample_history(
     """
     sample = _Sample()
     salt, rows, left_out = seed.to_bytes(8), 0, Counter[str]()
-    for row in labelled_rows(pattern, columns):
+    for row in labelled_rows(pattern, columns, mark_entities=True):
         rows += 1
         if row.text and len(row.labels) == 1:
             ticket = blake2b(row.text.encode(), digest_size=8, salt=salt).digest()

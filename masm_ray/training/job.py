@@ -10,24 +10,15 @@ from ray._private.state import state as ray_state
 from ray._private.utils import get_num_cpus as usable_cores
 
 from masm_ray.cluster import cluster_address, connect, live_nodes
-from masm_ray.episodes.labelled import LabelledTexts
-from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.shape import Shape
-from masm_ray.methods import DEFAULT_METHOD
 from masm_ray.model import Model
-from masm_ray.records import Columns
-from masm_ray.records.history import sample_history
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import check_bundle_destination, claim_bundle_folder
-from masm_ray.text.class_names import describe_class
 from masm_ray.training.checkpoint import Checkpoint, Point, best_of
-from masm_ray.training.course import Course
 from masm_ray.training.folder import checkpoint_file, resume_or_start
 from masm_ray.training.hardware import Crew, plan_crew
 from masm_ray.training.keeper import Progress
-from masm_ray.training.plan import Plan, encoder_for
-from masm_ray.training.preprocessing import Preprocessor
-from masm_ray.training.syllabus import Syllabus
+from masm_ray.training.preparation import Preparation
 
 
 @dataclass(frozen=True)
@@ -43,47 +34,16 @@ class Outcome:
         return best_of(self.curve)
 
 
-class TrainingJob:
-    """Making the job reads and checks the data; `run` trains.
+class TrainingJob(Preparation):
+    """Making the job reads and checks the data; `run` trains. It takes a `Preparation`'s options.
 
     TrainingJob("history.csv", "model", method="masm", settings={"heads": 8}).run()
     """
 
-    def __init__(
-        self,
-        data: Pattern,
-        out: Pattern,
-        *,
-        method: str = DEFAULT_METHOD,
-        encoder: str | None = None,
-        vectors: str | None = None,
-        splits: Pattern | None = None,
-        settings: Mapping[str, Any] | None = None,
-        seed: int = 0,
-        columns: Columns | None = None,
-        report: Callable[[str], None] = lambda message: None,
-    ) -> None:
-        self.out, self._report = Location.of(out), report
+    def __init__(self, data: Pattern, out: Pattern, **options: Any) -> None:
+        self.out = Location.of(out)
         check_bundle_destination(self.out, "model")
-        self._data = LabelledTexts(sample_history(data, columns or Columns(), seed, report))
-        samples = (self._data.spread_sample(), self._data.classes)
-        encoder = encoder or encoder_for(method, vectors, *samples)
-        self.plan = Plan.of(method, encoder, vectors, seed, settings)
-        self.course = Course.split(self._data, splits, self.plan.recipe, seed, report)
-        if "max_steps" not in (settings or {}):
-            self.plan = self.plan.shortened_for(
-                self.course.train_shape, len(self.course.train.texts)
-            )
-
-    def prepare(self) -> tuple[Model, Syllabus, Preprocessor]:
-        """The untrained model and what it will be taught. This needs no Ray."""
-        plan, names = self.plan, list(map(describe_class, self._data.classes))
-        synonyms = plan.method_options.get("synonym_prototypes", False)
-        model = plan.build_model(self._data.texts, ClassNames(names, synonyms).phrases)
-        self.course = self.course.readable_by(model.encoder, plan.recipe, self._report)
-        model.trained_on = self.course.train.classes
-        preprocessor = Preprocessor.of(plan, self.course.train.texts, model.encoder)
-        return model, Syllabus.of(plan, self.course, model.method), preprocessor
+        super().__init__(data, **options)
 
     def run(
         self,

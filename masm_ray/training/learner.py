@@ -85,15 +85,24 @@ class Learner:
         rows, episodes = self.draw(numbers).compact()
         phrases, places = self.syllabus.names.rows[episodes.classes].unique(return_inverse=True)
         tokens = [self._tokens[row] for row in rows] + [self._phrases[p] for p in phrases.tolist()]
+        method = self.model.method
+        outsiders = self._outsiders(numbers, episodes) if method.wants_outsiders else []
         with torch.autocast("cuda", self._precision, self._precision != torch.float32):
-            texts, named = self.model.encoder(tokens).split([len(rows), len(phrases)])
+            vectors = self.model.encoder(tokens + outsiders)
+        texts, named, others = vectors.split([len(rows), len(phrases), len(outsiders)])
         weights = self.syllabus.name_weights[episodes.classes].to(self._device)
         names = Encoded.textless(blend(named, places.to(self._device), weights))
-        method = self.model.method
-        scores = method.training_scores(
-            *episodes.pose(Encoded.textless(texts), names, method.transductive)
-        )
-        return cross_entropy(scores.flatten(0, 1), episodes.answers.flatten().to(self._device))
+        records = Encoded.textless(texts, self.model.words_of(tokens[: len(rows)]))
+        task, queries = episodes.pose(records, names, method.transductive)
+        scores = method.training_scores(task, queries)
+        loss = cross_entropy(scores.flatten(0, 1), episodes.answers.flatten().to(self._device))
+        if outsiders:
+            loss = loss + method.outsider_loss(queries.vectors, others.view_as(queries.vectors))
+        return loss
+
+    def _outsiders(self, numbers: Sequence[int], episodes: Episodes) -> list[Any]:
+        rows = self._sampler.outsiders(numbers, episodes.classes)
+        return [self._tokens[row * VARIANTS] for row in rows]
 
     def draw(self, numbers: Sequence[int]) -> Episodes:
         """These episodes, with rows that number the tokens. They take the variants in turn."""

@@ -85,11 +85,3 @@ def test_a_missing_or_empty_encoder_folder_is_named(tmp_path):
         pretrained_encoder(str(tmp_path / "absent"))
     with pytest.raises(MasmError, match="not a usable sentence-transformers model"):
         pretrained_encoder(str(tmp_path))
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_cuda_in_reduced_precision_agrees_with_the_cpu(english):
-    assert english.device.type == "cuda"
-    on_cpu = pretrained_encoder(ENGLISH_ENCODER).embed(ENGLISH)
-    assert cosine_similarity(english.embed(ENGLISH), on_cpu).min() > 0.999

@@ -22,7 +22,12 @@ TEXTS = [row["text"] for row in toy_rows()]
 
 
 def batch_of(texts, table):
-    return WordBatch([np.array(text, np.int32) for text in texts], torch.as_tensor(table))
+    return WordBatch(
+        [np.array(text, np.int32) for text in texts],
+        torch.as_tensor(table),
+        torch.zeros(len(table)),
+        "cpu",
+    )
 
 
 def test_position_codes_are_sinusoids_to_base_ten_thousand():

@@ -12,10 +12,8 @@ from masm_ray.episodes.shape import Shape
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods import method_names
 from masm_ray.model import Model
-from masm_ray.training.checkpoint import Checkpoint, best_of
-from masm_ray.training.job import TrainingJob
-from masm_ray.training.learner import Learner
-from masm_ray.training.loop import run_loop
+from masm_ray.training.checkpoint import best_of
+from masm_ray.training.preparation import Preparation
 from tests.toy import TOPICS, toy_rows
 
 ROWS = list(toy_rows(seed=1))
@@ -23,6 +21,7 @@ SETTINGS = {
     "max_steps": 100,
     "validate_every": 50,
     "learning_rate": 0.02,
+    "head_learning_rate": 0.003,
     "episodes_per_step": 2,
     "validation_episodes": 40,
     "ways": 5,
@@ -31,21 +30,19 @@ SETTINGS = {
 
 @pytest.fixture(scope="module", params=method_names())
 def trained(request, toy, wordnet):
-    vectors = str(toy / "words.vec")
-    job = TrainingJob(
-        toy / "data.jsonl", toy / "none", method=request.param, vectors=vectors, settings=SETTINGS
-    )
-    model, syllabus, preprocessor = job.prepare()
-    texts = job.course.train.texts
-    learner = Learner(model, syllabus, preprocessor.tokens(model.encoder, range(len(texts)), texts))
-    checkpoint = Checkpoint({})
-    run_loop(learner, checkpoint, keep=lambda checkpoint: None)
-    return model.for_inference(), checkpoint.curve
+    method = request.param
+    return Preparation(
+        toy / "data.jsonl",
+        method=method,
+        encoder="cnn" if method == "avg" else None,  # under its own, it has nothing to learn
+        vectors=str(toy / "words.vec"),
+        settings=SETTINGS,
+    ).train_here()
 
 
 def posed(model, which):
     """One toy episode, or a batch of them."""
-    records = Encoded.by(model.encoder, [row["text"] for row in ROWS])
+    records = model.with_words(Encoded.by(model.encoder, [row["text"] for row in ROWS]))
     names = ClassNames(TOPICS, synonyms=False)
     episodes = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3))[which]
     encoded = names.encode(model.encoder, torch.ones(names.rows.shape)).take(episodes.classes)
@@ -78,6 +75,17 @@ def test_once_adapted_it_scores_a_query_without_regard_to_the_others(trained):
     assert torch.allclose(alone[0], scores(model, task, queries)[3], atol=1e-3)
 
 
+def test_it_knows_a_querys_class_only_from_the_examples_labels(trained):
+    model, _ = trained
+    task, queries = posed(model, slice(None))
+    answers = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3)).answers
+    moved = replace(
+        task, labels=(task.labels + 1) % 5, names=Encoded.textless(task.names.vectors.roll(1, 1))
+    )
+    guesses = model.method.training_scores(moved, queries).argmax(-1)
+    assert (guesses == (answers + 1) % 5).float().mean() > 0.7
+
+
 def test_a_batch_of_episodes_gives_what_each_gives_alone(trained):
     model, _ = trained
     score = model.method.training_scores
@@ -97,7 +105,7 @@ def test_it_fits_a_classifier_from_any_number_of_examples_a_class(trained, tmp_p
     many = list(toy_rows(each=100, seed=2))
     examples = {
         topic: [row["text"] for row in many if row["label"] == topic][:count]
-        for topic, count in zip(TOPICS, (0, 1, 2, 2, 5, 100), strict=False)
+        for topic, count in zip(TOPICS, (0, 1, 2, 2, 100), strict=False)
     }
     texts, labels = zip(*(row.values() for row in ROWS if row["label"] in examples), strict=True)
     Classifier.fit(examples, texts, model=model).save(tmp_path / "classifier")

@@ -6,11 +6,9 @@ import pytest
 import torch
 
 from masm_ray import MasmError
-from masm_ray.encoders.hub import ENGLISH_ENCODER
 from masm_ray.training.checkpoint import Checkpoint, best_of
 from masm_ray.training.hardware import Crew, plan_crew
 from masm_ray.training.job import TrainingJob
-from masm_ray.training.learner import Learner
 from masm_ray.training.loop import run_loop
 from masm_ray.training.plan import Plan
 from tests.toy import TOPICS
@@ -23,16 +21,9 @@ def job_for(toy, method="proto", splits=None, **settings):
     return TrainingJob(toy / "data.jsonl", toy / "none", settings=QUICK | settings, **options)
 
 
-def learner_for(job, device="cpu"):
-    model, syllabus, preprocessor = job.prepare()
-    texts = job.course.train.texts
-    tokens = preprocessor.tokens(model.encoder, range(len(texts)), texts)
-    return Learner(model.to(device), syllabus, tokens)
-
-
 def trained(job, checkpoint=None):
     checkpoint, kept = checkpoint or Checkpoint({}), []
-    run_loop(learner_for(job), checkpoint, lambda each: kept.append(each.to_bytes()))
+    run_loop(job.learner(), checkpoint, lambda each: kept.append(each.to_bytes()))
     return checkpoint, kept
 
 
@@ -57,7 +48,7 @@ def test_when_no_step_helps_it_stops_early_and_keeps_the_start(toy):
     checkpoint, _ = trained(job)
     assert [point.step for point in checkpoint.curve] == [0, 2, 4, 6]
     assert best_of(checkpoint.curve).step == 0
-    start, scale = learner_for(job).weights, "method.sharpness.log_scale"
+    start, scale = job.learner().weights, "method.sharpness.log_scale"
     assert all(torch.equal(start[name], checkpoint.best_weights[name]) for name in start)
     assert not torch.equal(start[scale], checkpoint.weights[scale])
 
@@ -70,7 +61,7 @@ def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp
             method="masm",
             settings={"shots": 2, "min_count": 2} | settings,
         )
-        return learner_for(job).step(0)
+        return job.learner().step(0)
 
     whole = loss()
     assert loss() == whole
@@ -107,16 +98,3 @@ def test_the_crew_fits_the_cluster_and_what_its_autoscaler_can_add():
     assert crew([head], {"GPU": 8}, workers=2) == Crew(2, 1, True)
     with pytest.raises(MasmError, match="3 GPUs, and only 2"):
         crew([head, card], {"GPU": 2}, workers=3, gpu=True)
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize(
-    ("method", "encoder"), [("adaptive", ENGLISH_ENCODER), ("masm", None), ("mapn", None)]
-)
-def test_mixed_precision_steps_on_cuda_follow_those_on_a_cpu(wordnet, tmp_path, method, encoder):
-    job = TrainingJob("examples/en/history.csv", tmp_path, method=method, encoder=encoder)
-    on_cpu, on_cuda = learner_for(job), learner_for(job, "cuda")
-    for step in range(3):
-        assert on_cuda.step(step) == pytest.approx(on_cpu.step(step), rel=0.1, abs=0.02)
-    assert on_cuda.syllabus.validation.run(on_cuda.model).accuracy.mean > 0

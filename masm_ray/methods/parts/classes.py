@@ -2,21 +2,42 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from masm_ray.episodes.task import Task
+from masm_ray.episodes.task import Encoded, Task, Words
 
 _ROWS_AT_ONCE = 512
 
 
 def support_of(task: Task) -> tuple[Tensor, Tensor]:
     """The examples' vectors and labels. A class with no example has its name as one."""
-    bare = (task.labels.bincount(minlength=task.classes) == 0).nonzero()[:, 0]
+    bare = _bare_classes(task)
     if not len(bare):
         return task.examples.vectors, task.labels
     vectors = torch.cat([task.examples.vectors, task.names.vectors[..., bare, :]], -2)
     return vectors, torch.cat([task.labels, bare])
+
+
+def word_support_of(task: Task) -> Encoded:
+    """The same texts as `support_of`, with their words."""
+    bare, examples, names = _bare_classes(task), task.examples.words, task.names.words
+    if not len(bare):
+        return task.examples
+    assert examples and names
+    tokens = np.concatenate([examples.tokens, names.tokens[bare.numpy()]])
+    return Encoded.textless(support_of(task)[0], Words(tokens, names.encoder))
+
+
+def _bare_classes(task: Task) -> Tensor:
+    return (task.labels.bincount(minlength=task.classes) == 0).nonzero()[:, 0]
+
+
+def class_maxima(columns: Tensor, labels: Tensor) -> Tensor:
+    """From a column an example to a column a class, each of which has an example."""
+    empty = columns.new_zeros(*columns.shape[:-1], int(labels.max()) + 1)
+    return empty.scatter_reduce(-1, labels.expand_as(columns), columns, "amax", include_self=False)
 
 
 def class_sums(rows: Tensor, labels: Tensor, classes: int) -> Tensor:

@@ -1,0 +1,37 @@
+"""A grid's runs as Ray tasks. Results come back to the driver, which alone writes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import ray
+
+from masm_ray.bulk.pool import plan_pool
+from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
+from masm_ray.effort import Effort
+from masm_ray.experiments.grid import Run
+from masm_ray.experiments.trial import Conditions, DataSet, carry_out
+from masm_ray.storage import Location
+
+
+def carry_out_on_ray(
+    jobs: Sequence[tuple[Run, DataSet, Conditions]], address: str | None, workers: int | None
+) -> Iterator[tuple[Run, dict[str, Any]]]:
+    _, data, conditions = jobs[0]
+    vectors = Location.of(conditions.vectors) if conditions.vectors else None
+    local = data.records.is_local or bool(vectors and vectors.is_local and vectors.exists())
+    with connect(address, logical_cpus=workers), plain_task_errors():
+        # Only the driver's node can see its files.
+        nodes = live_nodes(only_this=local)
+        pool = plan_pool(nodes, Effort.THOROUGH, workers)
+        task = ray.remote(carry_out).options(
+            num_cpus=min(pool.cpus_each, max(node.get("CPU", 0) for node in nodes)),
+            num_gpus=pool.gpus_each,
+            label_selector=this_node() if local else None,
+        )
+        waiting, running = list(reversed(jobs)), dict[Any, Run]()
+        while waiting or running:
+            while waiting and len(running) < pool.size:
+                job = waiting.pop()
+                running[task.remote(*job)] = job[0]
+            (done,), _ = ray.wait(list(running))
+            yield running.pop(done), ray.get(done)

@@ -1,0 +1,21 @@
+"""Meta-SN (Han et al., 2023): MASM without attention, position codes and synonyms.
+
+It departs from its paper as `masm` does. Class names are used as they are, never as keyword lists,
+and the examples' weights do not depend on the order of the queries.
+"""
+
+from typing import ClassVar
+
+from masm_ray.methods.masm import Masm
+
+
+class MetaSn(Masm):
+    default_settings: ClassVar = {
+        "hard_episodes": True,
+        "attention": False,
+        "position_codes": False,
+        "synonym_prototypes": False,
+    }
+
+
+METHOD = MetaSn
