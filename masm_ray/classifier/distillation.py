@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from masm_ray.classifier.answers import REVIEW_BELOW_CONFIDENCE
 from masm_ray.classifier.calibration import Curve, beliefs, best_scale
 from masm_ray.classifier.descent import imitate
 from masm_ray.classifier.student import Student, choose, sureness
@@ -22,6 +23,7 @@ _REAL_REGRET = 0.7
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1500
 # With fewer corpus texts the student cannot be tested, so `balanced` never relies on it.
 _FEWEST_TO_TRUST = 100
+_UNTESTED_CEILING = REVIEW_BELOW_CONFIDENCE - 0.01
 # The teacher is thousands of times slower. It gets more than the least share only while the
 # student is expected to lose over a point, and each record sent wins back its price.
 _LEAST_SHARE, _TOLERATED_LOSS = 0.003, 0.01
@@ -48,7 +50,8 @@ def distil(teacher: Teacher, task: Task, corpus_logits: Array) -> tuple[Student,
     student = learn(everything)
     if unlabelled < _FEWEST_TO_TRUST:
         # Too little is known of the wording to ask more than that some of it is familiar.
-        student = replace(student, least_familiar=0.03, familiar_spread=0.03)
+        curve = teacher.curve._replace(ceiling=min(teacher.curve.ceiling, _UNTESTED_CEILING))
+        student = replace(student, curve=curve, least_familiar=0.03, familiar_spread=0.03)
         return _scaled(student, 1 / sharpening), 1.0
 
     tested = min(unlabelled, _ENOUGH_HELD_OUT)

@@ -16,6 +16,7 @@ from masm_ray.experiments.grid import UNTRAINED, Run
 from masm_ray.model import Model
 from masm_ray.records import Columns
 from masm_ray.storage import Location
+from masm_ray.training.checkpoint import Point
 from masm_ray.training.preparation import Preparation
 
 MAPPED = ("avg", "meta-sn", "masm")
@@ -45,8 +46,9 @@ def carry_out(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]
     texts = LabelledTexts.read(data.records, data.splits, Columns(), _TEST_SEED, lambda _: None)
     test = texts.only(read_splits(data.splits, texts.classes).test)
     encoder = default_encoder(texts.spread_sample())
+    curve: list[Point] = []
     if run.variant == UNTRAINED:
-        model, curve = Model.pretrained(encoder).for_inference(), []
+        model = Model.pretrained(encoder).for_inference()
     else:
         shared = conditions.vectors if encoder == ENGLISH_ENCODER else None
         model, curve = Preparation(

@@ -76,7 +76,9 @@ def test_maml_takes_ten_steps_of_sgd_and_differentiates_through_them():
     method.last.data.normal_()
     weights = [method.first, method.last.repeat(1, 3)]
     for _ in range(10):
-        loss = cross_entropy((4 * EXAMPLES @ weights[0]).relu() @ weights[1], LABELS, 1 / LABELS.bincount())
+        loss = cross_entropy(
+            (4 * EXAMPLES @ weights[0]).relu() @ weights[1], LABELS, 1 / LABELS.bincount()
+        )
         slopes = torch.autograd.grad(loss, weights, create_graph=True)
         weights = [weight - 0.1 * slope for weight, slope in zip(weights, slopes, strict=True)]
     both = (scored(method), (4 * QUERIES.vectors @ weights[0]).relu() @ weights[1])

@@ -10,7 +10,7 @@ from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.sampling import Sampler
 from masm_ray.episodes.shape import Shape
 from masm_ray.episodes.task import Encoded
-from masm_ray.methods import method_names
+from masm_ray.methods import method_class, method_names
 from masm_ray.model import Model
 from masm_ray.training.checkpoint import best_of
 from masm_ray.training.preparation import Preparation
@@ -36,7 +36,7 @@ def trained(request, toy, wordnet):
         method=method,
         encoder="cnn" if method == "avg" else None,  # under its own, it has nothing to learn
         vectors=str(toy / "words.vec"),
-        settings=SETTINGS,
+        settings=SETTINGS | dict(method_class(method).default_settings),
     ).train_here()
 
 
@@ -82,8 +82,9 @@ def test_it_knows_a_querys_class_only_from_the_examples_labels(trained):
     moved = replace(
         task, labels=(task.labels + 1) % 5, names=Encoded.textless(task.names.vectors.roll(1, 1))
     )
-    guesses = model.method.training_scores(moved, queries).argmax(-1)
-    assert (guesses == (answers + 1) % 5).float().mean() > 0.7
+    before, after = (model.method.training_scores(t, queries).argmax(-1) for t in (task, moved))
+    assert (before == answers).float().mean() > 0.5
+    assert (after == (before + 1) % 5).float().mean() > 0.85
 
 
 def test_a_batch_of_episodes_gives_what_each_gives_alone(trained):
