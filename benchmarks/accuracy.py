@@ -21,6 +21,7 @@ import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.tables import print_heading, print_row
 from masm_ray import Classifier, Columns, Effort
 from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
@@ -93,11 +94,6 @@ def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
     return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
 
 
-def print_row(*cells: str | float) -> None:
-    shown = (cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)
-    print("|", " | ".join(shown), "|", flush=True)
-
-
 def print_scores(
     tasks: Sequence[Path], vectors: Path | None, score: Callable[[Path, Model], dict[str, float]]
 ) -> None:
@@ -109,8 +105,7 @@ def print_scores(
         with kept_vectors(model.encoder, vectors, task.name):
             rows.append(score(task, model))
         if len(rows) == 1:
-            print_row("Task", *rows[0])
-            print_row(*["---"] * (1 + len(rows[0])))
+            print_heading("Task", *rows[0])
         print_row(task.name, *rows[-1].values())
     print_row("Mean", *(float(np.mean([row[name] for row in rows])) for name in rows[0]))
 

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from typing import Any, ClassVar, Self
 
 import torch
@@ -56,7 +58,12 @@ class Encoder(nn.Module, ABC):
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
         """The texts' vectors on the CPU, computed in bounded memory."""
-        rows = [self(self.tokenize(texts[part])).cpu() for part in _parts(texts)]
+        parts, rows = (texts[part] for part in _parts(texts)), []
+        with ThreadPoolExecutor(1) as tokeniser:  # works one part ahead of the network
+            coming = chain((tokeniser.submit(self.tokenize, part) for part in parts), [None])
+            for tokens, _ in pairwise(coming):
+                assert tokens
+                rows.append(self(tokens.result()).cpu())
         return torch.cat(rows) if rows else torch.empty(0, self.dimension)
 
 

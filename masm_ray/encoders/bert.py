@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import torch
 from safetensors import safe_open
 from safetensors.torch import load, load_file, save
 from tokenizers import Tokenizer
 from torch import Tensor
 
 from masm_ray.encoders.base import fast_precision
+from masm_ray.encoders.int8 import int8_is_fast
 from masm_ray.encoders.packed_bert import PackedBert, weights_from_checkpoint
 from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans
 from masm_ray.storage.bundle import Bundle
@@ -92,7 +94,10 @@ class BertEncoder(PassageEncoder):
     def for_inference(self) -> Self:
         super().for_inference()
         precision = fast_precision(self.device)
-        self.network.compute_in(precision)
+        if precision == torch.float32 and int8_is_fast():
+            self.network.multiply_in_int8()
+        else:
+            self.network.compute_in(precision)
         self._note_precision(precision)
         return self
 

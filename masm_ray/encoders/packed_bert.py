@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+
+from masm_ray.encoders.int8 import Int8Linear
 
 # Each new matrix shape makes oneDNN compile and keep a kernel, so row counts are rounded up.
 _ROW_MULTIPLE = 64
@@ -29,6 +31,29 @@ _LAYER_SOURCES = {
 }
 
 
+class _Packing(NamedTuple):
+    """`runs` has (sequences, their length) for each stretch of equally long sequences."""
+
+    runs: list[tuple[int, int]]
+    bounds: Tensor
+
+    def attend(self, projected: Tensor) -> Tensor:
+        """From (tokens, 3, heads, width) to each token's heads, joined."""
+        if projected.is_cuda and projected.dtype == torch.bfloat16:
+            from torch.nn.attention.varlen import varlen_attn
+
+            query, key, value = projected.unbind(1)
+            longest = max(length for _, length in self.runs)
+            every: Any = varlen_attn(query, key, value, self.bounds, self.bounds, longest, longest)
+            return cast(Tensor, every).flatten(1)
+        stretches, attended = projected.split([n * length for n, length in self.runs]), []
+        for stretch, run in zip(stretches, self.runs, strict=True):
+            query, key, value = stretch.view(*run, *stretch.shape[1:]).permute(2, 0, 3, 1, 4)
+            heads = functional.scaled_dot_product_attention(query, key, value)
+            attended.append(heads.transpose(1, 2).reshape(len(stretch), -1))
+        return torch.cat(attended)
+
+
 class _Layer(nn.Module):
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
@@ -41,17 +66,9 @@ class _Layer(nn.Module):
         self.narrow = nn.Linear(inner, width)
         self.narrow_norm = nn.LayerNorm(width, config["layer_norm_eps"])
 
-    def forward(self, states: Tensor, runs: list[tuple[int, int]]) -> Tensor:
-        """`runs` gives (sequences, their length) for each stretch of equally long sequences."""
-        stretches = self.project(states).split([count * length for count, length in runs])
-        attended = []
-        for stretch, (count, length) in zip(stretches, runs, strict=True):
-            query, key, value = stretch.view(count, length, 3, self.heads, -1).permute(
-                2, 0, 3, 1, 4
-            )
-            heads = functional.scaled_dot_product_attention(query, key, value)
-            attended.append(heads.transpose(1, 2).reshape(count * length, -1))
-        states = self.mix_norm(self.mix(torch.cat(attended)) + states)
+    def forward(self, states: Tensor, packing: _Packing) -> Tensor:
+        attended = packing.attend(self.project(states).view(len(states), 3, self.heads, -1))
+        states = self.mix_norm(self.mix(attended) + states)
         return self.narrow_norm(self.narrow(functional.gelu(self.widen(states))) + states)
 
 
@@ -74,27 +91,33 @@ class PackedBert(nn.Module):
         self.compute_in(torch.float32)
 
     def compute_in(self, precision: torch.dtype) -> None:
+        self._precision = precision
         self.layers.to(precision)
         self.norm.float()
 
+    def multiply_in_int8(self) -> None:
+        for layer in self.layers:
+            for name, part in layer.named_children():
+                if isinstance(part, nn.Linear):
+                    setattr(layer, name, Int8Linear(part))
+
     def forward(self, sequences: Sequence[NDArray[np.int32]]) -> Tensor:
         """The mean state of each sequence of token ids. Equal lengths should be neighbours."""
-        device = self.words.weight.device
         lengths = [len(sequence) for sequence in sequences]
-        tokens = sum(lengths)
-        runs = [(len(list(run)), length) for length, run in groupby(lengths)]
-        filler = np.zeros(-tokens % _ROW_MULTIPLE, np.int32)
-        if len(filler):
-            runs.append((1, len(filler)))
-        ids = torch.from_numpy(np.concatenate([*sequences, filler])).to(device)
-        places = torch.from_numpy(np.concatenate([*map(np.arange, lengths), filler])).to(device)
-        states = self.norm(self.words(ids).float() + self.places(places))
-        states = states.to(next(self.layers.parameters()).dtype)
+        filler = np.zeros(-sum(lengths) % _ROW_MULTIPLE, np.int32)
+        lengths += [len(filler)] if len(filler) else []
+        starts = np.cumsum([0, *lengths], dtype=np.int32)
+        positions = np.arange(starts[-1], dtype=np.int32) - starts[:-1].repeat(lengths)
+        arrays = (np.concatenate([*sequences, filler]), positions, starts)
+        ids, places, bounds = (
+            torch.from_numpy(each).to(self.norm.weight.device) for each in arrays
+        )
+        packing = _Packing([(len(list(run)), length) for length, run in groupby(lengths)], bounds)
+        states = self.norm(self.words(ids).float() + self.places(places)).to(self._precision)
         for layer in self.layers:
-            states = layer(states, runs)
-        stretches = states.float().split([count * length for count, length in runs])
-        means = [rows.view(*run, -1).mean(1) for rows, run in zip(stretches, runs, strict=True)]
-        return torch.cat(means)[: len(sequences)]
+            states = layer(states, packing)
+        every = torch.arange(len(states), dtype=torch.int32, device=states.device)
+        return functional.embedding_bag(every, states.float(), bounds[:-1])[: len(sequences)]
 
 
 def weights_from_checkpoint(checkpoint: Mapping[str, Tensor], layers: int) -> dict[str, Tensor]:

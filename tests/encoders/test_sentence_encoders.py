@@ -11,6 +11,7 @@ from masm_ray.encoders.hub import (
     default_encoder,
     fetch_encoder,
 )
+from masm_ray.encoders.int8 import Int8Linear
 from masm_ray.encoders.library import LibraryEncoder
 from masm_ray.encoders.loading import pretrained_encoder
 from masm_ray.encoders.passages import even_spans
@@ -36,7 +37,7 @@ def test_the_packed_network_gives_the_librarys_vectors(name, texts):
     encoder, expected = pretrained_encoder(name), library_vectors(fetch_encoder(name), texts)
     assert isinstance(encoder, BertEncoder)
     assert cosine_similarity(encoder.embed(texts), expected).min() > 0.99999
-    assert cosine_similarity(encoder.for_inference().embed(texts), expected).min() > 0.999
+    assert cosine_similarity(encoder.for_inference().embed(texts), expected).min() > 0.985
 
 
 def test_a_vector_does_not_depend_on_its_batch(english):
@@ -85,3 +86,14 @@ def test_a_missing_or_empty_encoder_folder_is_named(tmp_path):
         pretrained_encoder(str(tmp_path / "absent"))
     with pytest.raises(MasmError, match="not a usable sentence-transformers model"):
         pretrained_encoder(str(tmp_path))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_int8_products_are_close_to_exact_ones_at_any_scale_and_at_the_extremes():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(64, 32).requires_grad_(False)
+    layer.weight[0], layer.bias[:] = 1, 0
+    rows = torch.cat([torch.randn(8, 64) * torch.logspace(-3, 3, 8)[:, None], torch.ones(1, 64)])
+    errors = (Int8Linear(layer)(rows) - layer(rows)).norm(dim=1) / layer(rows).norm(dim=1)
+    assert errors.max() < 0.03
+    assert Int8Linear(layer)(torch.zeros(1, 64)).abs().max() < 1e-9
