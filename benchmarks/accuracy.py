@@ -34,6 +34,11 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in lines]
 
 
+def labelled(records: Path, answers: Path) -> dict[str, str]:
+    label_of = {row["id"]: row["label"] for row in read_lines(answers)}
+    return {row["text"]: label_of[row["id"]] for row in read_lines(records)}
+
+
 def remember_vectors(encoder: Encoder, cache: dict[str, torch.Tensor]) -> None:
     """Draws share a corpus, and a text's vector never depends on its batch: embed each once."""
     embed = encoder.embed
@@ -91,6 +96,10 @@ def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
         scores = {name: np.mean(truth == np.array(guess)) for name, guess in guesses.items()}
         answerers = np.array(results[Effort.BALANCED]["answered_by"].to_pylist())
         draws.append(scores | {"% to teacher": np.mean(answerers == "teacher")})
+    return mean_percentages(draws)
+
+
+def mean_percentages(draws: list[dict[str, Any]]) -> dict[str, float]:
     return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
 
 

@@ -14,17 +14,18 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.accuracy import chosen_tasks, first_examples, print_scores, read_lines
+from benchmarks.accuracy import (
+    chosen_tasks,
+    first_examples,
+    labelled,
+    mean_percentages,
+    print_scores,
+)
 from masm_ray import Classifier
 from masm_ray.model import Model
 from masm_ray.text.terms import Array
 
 MORE_EXAMPLES, MANY_EXAMPLES = 5, 40
-
-
-def labelled(records: Path, answers: Path) -> dict[str, str]:
-    label_of = {row["id"]: row["label"] for row in read_lines(answers)}
-    return {row["text"]: label_of[row["id"]] for row in read_lines(records)}
 
 
 def calibration_error(confidence: Array, right: Array) -> float:
@@ -79,8 +80,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def score_task(task: Path, model: Model) -> dict[str, float]:
-        draws = [score_draw(task, draw, model) for draw in range(arguments.draws)]
-        return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
+        return mean_percentages([score_draw(task, draw, model) for draw in range(arguments.draws)])
 
     print_scores(chosen_tasks(arguments.tasks, arguments.only), arguments.vectors, score_task)
 

@@ -13,11 +13,14 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.accuracy import print_row, remember_vectors
+from benchmarks.accuracy import remember_vectors
 from benchmarks.speed import MASM
+from benchmarks.tables import print_heading, print_row
+from masm_ray.encoders.base import best_device
 from masm_ray.episodes.shape import Shape
 from masm_ray.evaluation.evaluate import evaluate
 from masm_ray.model import Model
+from masm_ray.training.preparation import Preparation
 
 
 def main() -> None:
@@ -27,21 +30,24 @@ def main() -> None:
     parser.add_argument("--unlabelled", type=int, nargs="+", default=[0], help="texts a class")
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--trained-only", action="store_true")
+    parser.add_argument("--no-ray", action="store_true", help="the default recipe, in this process")
     parser.add_argument("--work", type=Path, default=Path("out/models"))
     parser.add_argument("--vectors", type=Path, help="as kept by benchmarks.accuracy")
     divide = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments, options = parser.parse_args(sys.argv[1:divide]), sys.argv[divide + 1 :]
 
-    print_row("Set", "Model", "Unlabelled", "5-way 1-shot", "5-way 5-shot")
-    print_row(*["---"] * 5)
+    print_heading("Set", "Model", "Unlabelled", "5-way 1-shot", "5-way 5-shot")
     for name in arguments.names:
         data, splits = (arguments.folder / f"{name}.{end}" for end in ("jsonl.gz", "splits.json"))
         out = arguments.work / name
         command = [*MASM, "train", str(data), f"--splits={splits}", f"--out={out}", "--restart"]
         start = time.perf_counter()
-        subprocess.run([*command, *options], check=True, stdout=sys.stderr)
-        seconds = time.perf_counter() - start
-        models = {f"trained in {seconds:.0f} s": (trained := Model.load(out))}
+        if arguments.no_ray:
+            trained, _ = Preparation(data, splits=splits).train_here(best_device())
+        else:
+            subprocess.run([*command, *options], check=True, stdout=sys.stderr)
+            trained = Model.load(out)
+        models = {f"trained in {time.perf_counter() - start:.0f} s": trained}
         if not arguments.trained_only:
             models = {"untrained": Model.pretrained(trained.encoder.name)} | models
         for title, model in models.items():

@@ -3,15 +3,14 @@
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
 SECONDS_BETWEEN_SAMPLES = 0.5  # reading PSS walks page tables, which slows what is measured
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     seconds: float
     peak_bytes: int
 

@@ -16,11 +16,12 @@ RECORDS_PER_WRITE = 20_000
 MOST_RECOMBINED = 300_000
 
 
-def recombined_texts(task: Path, seed: int = 0) -> Iterator[str]:
+def recombined_texts(task: Path, join: int = 1, seed: int = 0) -> Iterator[str]:
     """Endless variations of the task's test texts, which no classifier is fitted on.
 
     Each is a real text with a third of its sentences (at least one) swapped for others of its
     class, in a new order. It keeps one topic, so it is about as hard to classify as a real one.
+    `join` multiplies its length, with further sentences of its class.
     """
     tests = pyarrow.json.read_json(task / "test.jsonl.gz").to_pydict()
     answers = pyarrow.json.read_json(task / "answers.jsonl.gz").to_pydict()
@@ -38,7 +39,7 @@ def recombined_texts(task: Path, seed: int = 0) -> Iterator[str]:
         sentences, label = chance.choice(originals)
         swapped = max(1, round(len(sentences) / 3))
         mixed = chance.sample(sentences, max(1, len(sentences) - swapped))
-        mixed += chance.choices(sentences_of_class[label], k=swapped)
+        mixed += chance.choices(sentences_of_class[label], k=swapped + (join - 1) * len(sentences))
         chance.shuffle(mixed)
         text = " ".join(mixed)
         if hash(text) not in seen:
@@ -46,12 +47,12 @@ def recombined_texts(task: Path, seed: int = 0) -> Iterator[str]:
             yield text
 
 
-def records_file(task: Path, count: int, work: Path) -> Path:
+def records_file(task: Path, count: int, join: int, work: Path) -> Path:
     """One CSV file of `count` distinct records, built once and kept in `work`."""
-    path = work / f"{task.name}-{count}.csv"
+    path = work / f"{task.name}-{count}x{join}.csv"
     if not path.exists():
         # Recombining millions would take longer than classifying them.
-        pool = islice(recombined_texts(task), min(count, MOST_RECOMBINED))
+        pool = islice(recombined_texts(task, join), min(count, MOST_RECOMBINED // join))
         texts = (f"{text} Ref. {n}" for n, text in enumerate(islice(cycle(pool), count)))
         schema = pa.schema({"id": pa.int64(), "text": pa.string()})
         partial = path.with_suffix(".partial")

@@ -70,9 +70,11 @@ class Teacher:
         return newness, strangeness
 
     def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            part = texts[start : start + _TEXTS_AT_ONCE]
-            yield Encoded(part, self.model.encoder.embed(part.to_pylist()))
+        encoder = self.model.encoder
+        parts = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+        return encoder.overlapping(
+            lambda part: Encoded(part, encoder.embed(part.to_pylist())), parts
+        )
 
     def to_bundle(self) -> Bundle:
         state = {name: tensor.contiguous() for name, tensor in self._state.items()}

@@ -1,14 +1,13 @@
 """What every encoder offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
+from masm_ray.encoders.ahead import one_ahead
 from masm_ray.storage.bundle import Bundle
 
 _CHARACTERS_AT_ONCE = 500_000
@@ -55,15 +54,16 @@ class Encoder(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def overlapping(self) -> Callable[..., Iterator[Any]]:
+        """A `map` that keeps a GPU and the CPU both busy. A CPU alone would gain nothing."""
+        return one_ahead if self.device.type == "cuda" else map
+
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
         """The texts' vectors on the CPU, computed in bounded memory."""
-        parts, rows = (texts[part] for part in _parts(texts)), []
-        with ThreadPoolExecutor(1) as tokeniser:  # works one part ahead of the network
-            coming = chain((tokeniser.submit(self.tokenize, part) for part in parts), [None])
-            for tokens, _ in pairwise(coming):
-                assert tokens
-                rows.append(self(tokens.result()).cpu())
+        tokens = self.overlapping(self.tokenize, (texts[part] for part in _parts(texts)))
+        rows = [self(part).cpu() for part in tokens]
         return torch.cat(rows) if rows else torch.empty(0, self.dimension)
 
 

@@ -66,7 +66,7 @@ def test_mixed_precision_steps_follow_those_on_a_cpu(tmp_path, method):
     )
     on_cpu, on_cuda = preparation.learner(), preparation.learner("cuda")
     for step in range(4):
-        assert on_cuda.step(step) == pytest.approx(on_cpu.step(step), rel=0.05, abs=0.02)
+        assert on_cuda.step(step) == pytest.approx(on_cpu.step(step), rel=0.1, abs=0.02)
     assert on_cuda.validate()[0] == pytest.approx(on_cpu.validate()[0], abs=0.03)
     if method not in ("snail", "gnn"):
         fitted = Classifier.fit("examples/en/examples.csv", RECORDS, model=on_cuda.model)

@@ -1,0 +1,60 @@
+"""What each step of the default teacher adds, on a folder of tasks.
+
+python -m benchmarks.ablation TASKS [--vectors FOLDER]
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.accuracy import (
+    chosen_tasks,
+    first_examples,
+    labelled,
+    mean_percentages,
+    print_scores,
+)
+from masm_ray import Columns
+from masm_ray.classifier.features import Features
+from masm_ray.classifier.fitting import task_of
+from masm_ray.classifier.inputs import read_lesson, sample_corpus
+from masm_ray.episodes.task import Encoded
+from masm_ray.methods.adaptive import Adaptive
+from masm_ray.model import Model
+
+STEPS = ("centre_names", "stretch", "telling_terms")
+
+
+def score_ablations(task: Path, model: Model) -> dict[str, float]:
+    """The teacher's accuracy with all its steps, and with each switched off."""
+    test = labelled(task / "test.jsonl.gz", task / "answers.jsonl.gz")
+    records, draws = Encoded.by(model.encoder, list(test)), []
+    sample = sample_corpus(task / "corpus.jsonl.gz", Columns(), 0)
+    for path in sorted(task.glob("examples-*.csv")):
+        lesson = read_lesson(first_examples(path, 5), None, Columns())
+        whole = task_of(model, lesson, sample, Features(model.encoder))
+        alone = replace(whole, unlabelled=whole.unlabelled.take(torch.arange(0)))
+        trials = {"all": ({}, whole), "no corpus": (dict[str, bool](), alone)}
+        trials |= {f"no {step}": ({step: False}, whole) for step in STEPS}
+        draws.append(dict[str, float]())
+        for name, (options, posed) in trials.items():
+            method = Adaptive(model.encoder.dimension, **options)
+            guesses = method.score(method.adapt(posed), records).argmax(1)
+            draws[-1][name] = np.mean(np.array(lesson.classes)[guesses] == list(test.values()))
+    return mean_percentages(draws)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--only", nargs="+", help="the tasks to run")
+    parser.add_argument("--vectors", type=Path, help="as for benchmarks.accuracy")
+    arguments = parser.parse_args()
+    print_scores(chosen_tasks(arguments.tasks, arguments.only), arguments.vectors, score_ablations)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Overlapping two stages that both release the GIL."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with a thread at work on the next item while the caller has this one."""
+    with ThreadPoolExecutor(1) as thread:
+        current = None
+        for item in items:
+            following = thread.submit(work, item)
+            if current:
+                yield current.result()
+            current = following
+        if current:
+            yield current.result()
