@@ -19,10 +19,10 @@ from masm_ray.methods.parts.classes import class_sums
 from masm_ray.methods.parts.focus import class_axes, stretched, term_importance
 from masm_ray.methods.parts.heads import Prototypes, Ridge, SparsePrototypes
 from masm_ray.methods.parts.trust import share_of_wording, spread_of, trust_in_names
-from masm_ray.methods.parts.views import fit_views, lexicon_of, two_views
+from masm_ray.methods.parts.views import fit_views, less_their_mean, lexicon_of, two_views
 
 _NAME_WEIGHT = 2.5  # an example weighs 1
-_TRAINING_NAME_WEIGHT, _TRAINING_SHARPNESS = 2.0, 15.0
+_TRAINING_SHARPNESS = 10.0
 _FIRST_ROUNDS, _LATER_ROUNDS = 2, 3
 _SHARPNESS = 3.5
 
@@ -70,7 +70,7 @@ class Adaptive(Method):
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
         sums = class_sums(task.examples.vectors, task.labels, task.classes)
-        prototypes = sums + _TRAINING_NAME_WEIGHT * task.names.vectors
+        prototypes = sums + _NAME_WEIGHT * normalize(less_their_mean(task.names.vectors), dim=-1)
         return _TRAINING_SHARPNESS * queries.vectors @ normalize(prototypes, dim=-1).mT
 
     def adapt(self, task: Task) -> State:

@@ -49,9 +49,13 @@ def two_views(state: State, records: Encoded, names: slice | None = None) -> tup
     meaning = records.vectors - state["meaning_centre"]
     wording = torch.from_numpy(topics) - state["wording_centre"]
     for view in (meaning, wording) if names else ():
-        view[names] -= view[names].sum(0) / (len(view[names]) + 1)
+        view[names] = less_their_mean(view[names])
     weight = (torch.from_numpy(familiar).nan_to_num() / _FAMILIAR_ENOUGH).clamp(max=1)
     return normalize(meaning), normalize(wording, eps=1e-4) * weight[:, None]
+
+
+def less_their_mean(names: Tensor) -> Tensor:
+    return names - names.sum(-2, keepdim=True) / (names.shape[-2] + 1)
 
 
 def _principal_axes(rows: "csr_array", rank: int) -> Tensor:
