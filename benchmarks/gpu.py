@@ -17,6 +17,7 @@ from benchmarks.tables import print_heading, print_row
 from masm_ray import Classifier, Columns
 from masm_ray.encoders.hub import ENGLISH_ENCODER
 from masm_ray.records import sample_texts
+from masm_ray.training.learner import Learner
 from masm_ray.training.preparation import Preparation
 
 PEER_BATCH_SIZES = (128, 512, 2048)
@@ -48,10 +49,12 @@ def compare_training(history: str, encoder: str) -> None:
     print_heading("Training", "Steps/s")
     preparation = Preparation(history, encoder=encoder)
     for device, steps in (("cuda", 100), ("cpu", 6)):
-        learner = preparation.learner(device)
-        print_row(
-            device, rate(lambda numbers, step=learner.step: [*map(step, numbers)], range(steps))
-        )
+        print_row(device, rate(partial(take_steps, preparation.learner(device)), range(steps)))
+
+
+def take_steps(learner: Learner, numbers: range) -> None:
+    for number in numbers:
+        learner.step(number)
 
 
 def main() -> None:
