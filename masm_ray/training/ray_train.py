@@ -108,6 +108,8 @@ def _work(config: dict[str, Any]) -> None:
     tokens = [item for block in blocks["tokens"] for item in pickle.loads(block.as_buffer())]
     learner = Learner(model, ray.get(config["syllabus"]), tokens)
     saved = ray.get(keeper.load.remote())
+    if torch.distributed.is_initialized():
+        torch.distributed.barrier()  # or a slow worker would load what the first has just saved
     checkpoint = Checkpoint.from_bytes(saved) if saved else Checkpoint(config["fingerprint"])
 
     def keep(checkpoint: Checkpoint) -> None:
