@@ -12,6 +12,7 @@ from masm_ray.text.terms import Array
 
 REVIEW_BELOW_CONFIDENCE = 0.7
 REVIEW_FROM_NOVELTY, UNKNOWN_FROM_NOVELTY = 0.4, 0.5
+_MOST_CONFIDENCE_IF_UNKNOWN = 0.5
 MAX_TOP_K = 20
 _STATUSES = pa.array(["ok", "review", "unknown", "rejected"])
 
@@ -47,8 +48,10 @@ def answer_columns(
     novelty = sigmoid(np.maximum(newness, strangeness))
     above_chance = sigmoid(-3 * strangeness) * (curve.confidence(lead) - curve.floor)
     confidence = (curve.floor + above_chance).astype(np.float32, copy=False)
+    unknown = novelty >= UNKNOWN_FROM_NOVELTY
+    np.minimum(confidence, _MOST_CONFIDENCE_IF_UNKNOWN, out=confidence, where=unknown)
     doubtful = (confidence < REVIEW_BELOW_CONFIDENCE) | (novelty >= REVIEW_FROM_NOVELTY)
-    status = np.where(rejected, 3, np.where(novelty >= UNKNOWN_FROM_NOVELTY, 2, doubtful))
+    status = np.where(rejected, 3, np.where(unknown, 2, doubtful))
     columns = {
         "label": classes.take(pa.array(best, mask=rejected)),
         "confidence": pa.array(confidence, mask=rejected),
