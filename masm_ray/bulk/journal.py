@@ -24,7 +24,7 @@ from masm_ray.bulk.parquet import read_part
 from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location, MissingFileError, StoredFile
-from masm_ray.storage.local import UNFINISHED_PREFIX
+from masm_ray.storage.drafts import UNFINISHED_PREFIX
 
 FORMAT_VERSION = 1
 SCHEMA = pa.schema(

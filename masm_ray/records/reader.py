@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.notices import Notify, log_notice
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank
 from masm_ray.records.columns import Columns
 from masm_ray.records.formats import is_document, reader_for
@@ -18,7 +19,7 @@ EMPTY_TEXT = "the text is empty"
 
 
 def read_records(
-    file: StoredFile, columns: Columns, keep_columns: bool = False
+    file: StoredFile, columns: Columns, keep_columns: bool = False, notify: Notify = log_notice
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -26,6 +27,7 @@ def read_records(
     - `text`: null exactly when there is a `problem`;
     - `row`: 1 for the file's first record, and so on;
     - `line`: where a person finds the record (its first line, or its row in a sheet);
+    - `sheet`: the worksheet's name, or null;
     - `problem`: why the record cannot be classified, or null. It never quotes the record.
 
     With `keep_columns`, the file's own columns follow, each named `input:<name>`, and
@@ -39,6 +41,7 @@ def read_records(
         optional=() if columns.id else ("id",),
         all_columns=keep_columns,
         columns=columns,
+        notify=notify,
     )
     next_row = 1
     for block in read_blocks(source):
@@ -50,6 +53,7 @@ def read_records(
             "text": text,
             "row": rows,
             "line": block.lines,
+            "sheet": pa.repeat(pa.scalar(block.sheet, pa.string()), len(block)),
             "problem": problems,
         }
         yield pa.table(records | (_kept(block.table) if keep_columns else {}))

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.records.cells import column_as_text
@@ -53,6 +54,7 @@ class ResultFile:
         self._writer = writer
         self._spool = spool
         self._sizes: list[int] = []
+        self._left_out: pc.Expression | None = None
         self.rows = 0
         self.schema = pa.schema([])
 
@@ -72,10 +74,16 @@ class ResultFile:
             stream.write_table(table)
         self._sizes.append(self._spool.tell() - start)
 
+    def leave_out(self, rows: pc.Expression) -> None:
+        """Take back the rows that match, once all tables are written."""
+        self._left_out = rows
+
     def tables(self) -> Iterator[pa.Table]:
         self._spool.seek(0)
         for size in self._sizes:
             table = pa.ipc.open_stream(self._spool.read(size)).read_all()
+            if self._left_out is not None:
+                table = table.filter(~self._left_out)
             if len(table):
                 yield pa.table([_column(table, field) for field in self.schema], schema=self.schema)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import Notify, log_notice
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
@@ -15,13 +16,22 @@ def name_key(name: str) -> str:
     return name.strip().casefold()
 
 
+class MissingColumnError(MasmError):
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 @dataclass(frozen=True)
 class Source:
+    """A file, and the columns wanted of it. `notify` is told what was passed over or assumed."""
+
     file: StoredFile
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
+    notify: Notify = log_notice
 
     @property
     def name(self) -> str:
@@ -52,9 +62,10 @@ class Source:
         self.check_width(len(names))
         for name in self.required:
             if self.find(name, names) is None:
-                raise MasmError(
+                raise MissingColumnError(
                     f"{self} has no column '{name}'; name one of its columns instead: "
-                    f"{_listed(names)}."
+                    f"{_listed(names)}.",
+                    name,
                 )
 
     def check_width(self, count: int) -> None:
@@ -69,6 +80,7 @@ class Block:
     table: pa.Table
     lines: pa.Array
     problems: pa.Array
+    sheet: str | None = None
 
     @classmethod
     def of(

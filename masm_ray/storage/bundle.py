@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import MissingFileError
-from masm_ray.storage.local import UNFINISHED_PREFIX
+from masm_ray.storage.drafts import UNFINISHED_PREFIX
 from masm_ray.storage.location import Location
 from masm_ray.storage.search import Pattern
 

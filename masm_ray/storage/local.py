@@ -2,7 +2,6 @@
 
 import io
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from typing import Any, BinaryIO
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
+from masm_ray.storage.drafts import create_draft
 
-UNFINISHED_PREFIX = "_unfinished-"  # Readers of Parquet folders skip names that start with "_".
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
@@ -58,12 +57,11 @@ class LocalBackend:
     @contextmanager
     def open_output(self, address: str, only_if_absent: bool) -> Iterator[BinaryIO]:
         folder = os.path.dirname(address)
-        draft = os.path.join(folder, UNFINISHED_PREFIX + secrets.token_hex(8))
         if os.path.isdir(address):
             raise MasmError(f"Cannot write {address}: it is a folder.")
         with _explained("write", address):
             _make_folder(folder)
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            draft, descriptor = create_draft(folder)
         try:
             with suppress(OSError):  # A file that was private stays private.
                 shutil.copymode(address, draft)

@@ -7,7 +7,15 @@ reader calls `source.check_columns` with the file's column names before its firs
 from collections.abc import Callable, Iterator
 
 from masm_ray.errors import MasmError
-from masm_ray.records.formats import delimited, documents, json_records, parquet, workbook
+from masm_ray.records import compression
+from masm_ray.records.formats import (
+    delimited,
+    documents,
+    json_records,
+    parquet,
+    table_or_text,
+    workbook,
+)
 from masm_ray.records.source import Block, Source
 from masm_ray.storage import Location
 
@@ -19,28 +27,31 @@ _TEXT_FORMATS: dict[str, Reader] = {
     ".jsonl": json_records.read,
     ".ndjson": json_records.read,
     ".json": json_records.read,
+    **documents.TEXT_READERS,
+    ".txt": table_or_text.read,
 }
-_DOCUMENTS: dict[str, Reader] = {
-    ".txt": documents.read_text,
-    ".docx": documents.read_word,
-    ".pdf": documents.read_pdf,
-}
-FORMATS: dict[str, Reader] = {
+_UNPACKED_FORMATS: dict[str, Reader] = {
     **_TEXT_FORMATS,
-    **{f"{suffix}.gz": reader for suffix, reader in _TEXT_FORMATS.items()},
     ".parquet": parquet.read,
-    ".xlsx": workbook.read,
-    **_DOCUMENTS,
+    **dict.fromkeys(workbook.SUFFIXES, workbook.read),
+    **documents.BINARY_READERS,
 }
-FORMAT_NAMES = ", ".join(suffix for suffix in FORMATS if not suffix.endswith(".gz"))
+FORMATS: dict[str, Reader] = _UNPACKED_FORMATS | {
+    suffix + packing: reader
+    for suffix, reader in _TEXT_FORMATS.items()
+    for packing in compression.SUFFIXES
+}
+FORMAT_NAMES = ", ".join(_UNPACKED_FORMATS)
+_SUFFIXES = tuple(FORMATS)
+_DOCUMENT_SUFFIXES = (*documents.TEXT_READERS, *documents.BINARY_READERS)
 
 
 def is_readable(location: Location) -> bool:
-    return location.name.lower().endswith(tuple(FORMATS))
+    return location.name.lower().endswith(_SUFFIXES)
 
 
 def is_document(location: Location) -> bool:
-    return location.name.lower().endswith(tuple(_DOCUMENTS))
+    return compression.unpacked_name(location.name).lower().endswith(_DOCUMENT_SUFFIXES)
 
 
 def reader_for(location: Location) -> Reader:

@@ -3,7 +3,6 @@
 A document's id is its path below the folder given. As an example, its label is its subfolder.
 """
 
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +12,7 @@ import pyarrow as pa
 
 from masm_ray.records import limits
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
-from masm_ray.records.formats import delimited
-from masm_ray.records.source import Block, Source, name_key
+from masm_ray.records.source import Block, Source
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_BREAKS = {f"{_WORD}p": "\n", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}tab": " "}
@@ -25,11 +23,6 @@ class _Unreadable(Exception):
 
 
 def read_text(source: Source) -> Iterator[Block]:
-    """Excel saves its "Unicode text" tables under this name too."""
-    first_line = next(utf8_chunks(source))[:4096].decode(errors="replace").partition("\n")[0]
-    cells = {name_key(cell.strip('" \r')) for cell in re.split("[\t,;]", first_line)}
-    if cells.issuperset(map(name_key, source.required)):
-        return delimited.read(source)
     return _as_record(source, _plain_text)
 
 
@@ -117,3 +110,8 @@ def _pdf_text(source: Source) -> Iterator[str]:
         raise _Unreadable("the PDF is damaged or has a password") from None
     if not has_text:
         raise _Unreadable("the PDF has no text layer, so it needs OCR")
+
+
+# Those that are text may be compressed.
+TEXT_READERS = {".txt": read_text}
+BINARY_READERS = {".docx": read_word, ".pdf": read_pdf}

@@ -12,6 +12,7 @@ from masm_ray.records.cells import value_as_text
 from masm_ray.records.formats.grid import Row, block_of_rows, find_header, without_empty_rows
 from masm_ray.records.source import Block, Source
 
+SUFFIXES = (".xlsx",)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
