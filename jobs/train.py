@@ -11,4 +11,6 @@ from pathlib import Path
 from masm_ray.cli import main
 
 if __name__ == "__main__":
-    main(["train", "--settings", str(Path(__file__).with_suffix(".toml")), *sys.argv[1:]])
+    has_settings = any(word.partition("=")[0] == "--settings" for word in sys.argv)
+    defaults = [] if has_settings else ["--settings", str(Path(__file__).with_suffix(".toml"))]
+    main(["train", *defaults, *sys.argv[1:]])

@@ -66,7 +66,10 @@ class Fitting:
         wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus)
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
-        return Classifier.fit(examples, corpus or None, labels, model=model, reuse=earlier)
+        columns = earlier.columns if earlier else None
+        return Classifier.fit(
+            examples, corpus or None, labels, columns=columns, model=model, reuse=earlier
+        )
 
     @cached_property
     def _multilingual(self) -> Model:

@@ -12,7 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from serve_app.limits import MAX_BODY_BYTES
 
-_NEEDS_NO_KEY = {"/", "/page.js", "/page.css", "/healthz", "/docs", "/openapi.json"}
+DOCS_FILES = "/docs-files"
+_NEEDS_NO_KEY = {"/", "/page.js", "/page.css", "/healthz", "/docs", "/openapi.json"} | {
+    f"{DOCS_FILES}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
+}
 
 
 def is_loopback(host: str | None) -> bool:

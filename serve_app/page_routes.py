@@ -37,7 +37,7 @@ async def _upload(
     label_column: _Word = None,
 ) -> Upload:
     columns = Columns(text=(text_column,) if text_column else (), label=label_column or None)
-    return Upload(filename, await request.body(), columns)
+    return Upload(filename, await request.body(), columns, [])
 
 
 Uploaded = Annotated[Upload, Depends(_upload)]
@@ -55,16 +55,19 @@ def add_page(api: FastAPI, service: Service) -> None:
         api.get(path, include_in_schema=False)(asset)
 
     @api.put("/v1/classifiers/{name}/examples", openapi_extra=_BINARY)
-    async def create_classifier_from_file(name: schemas.Name, upload: Uploaded) -> schemas.Details:
-        return await service.create(
-            name, await asyncio.wrap_future(reader.submit(lesson_in, upload))
-        )
+    async def create_classifier_from_file(
+        name: schemas.Name, upload: Uploaded
+    ) -> schemas.MadeFromFile:
+        lesson = await asyncio.wrap_future(reader.submit(lesson_in, upload))
+        details = await service.create(name, lesson)
+        return schemas.MadeFromFile(**details.model_dump(), notices=upload.notices)
 
     @api.post("/v1/classifiers/{name}/files", openapi_extra=_BINARY)
     async def classify_file(
         name: schemas.Name, upload: Uploaded, to: Literal["csv", "xlsx"] = "csv"
     ) -> schemas.ClassifiedFile:
         classifier, settings = await service.registry.get(name), service.settings
+        upload = upload._replace(columns=upload.columns.or_else(classifier.columns))
         work = reader.submit(classify_upload, upload, classifier, settings.effort, f".{to}")
         done = await asyncio.wrap_future(work)
         origin = {"request_id": secrets.token_hex(16), "classifier": name}
@@ -74,6 +77,7 @@ def add_page(api: FastAPI, service: Service) -> None:
             records=len(done.rows),
             doubtful=done.doubtful,
             corpus=done.corpus,
+            notices=upload.notices,
         )
 
     @api.get("/v1/classifiers/{name}/corrections")

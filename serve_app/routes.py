@@ -8,13 +8,14 @@ from fastapi import FastAPI, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException as Refusal
 
 from masm_ray.errors import MasmError
 from serve_app import schemas
 from serve_app.errors import in_store, invalid, unexpected
-from serve_app.guards import Access, BodyLimit
+from serve_app.guards import DOCS_FILES, Access, BodyLimit
 from serve_app.limits import MAX_NAME_CHARACTERS
 from serve_app.page_routes import add_page
 from serve_app.service import Service
@@ -59,7 +60,10 @@ class _GuardedRoute(APIRoute):
 
 
 def build_api(service: Service, key: bytes | None) -> FastAPI:
-    api = FastAPI(title="masm-ray", version="1", redoc_url=None, responses=_REFUSALS)
+    # The key is typed on this origin's pages, so they run no script from elsewhere.
+    api = FastAPIOffline(
+        title="masm-ray", version="1", redoc_url=None, static_url=DOCS_FILES, responses=_REFUSALS
+    )
     api.router.route_class = _GuardedRoute
     api.add_middleware(BodyLimit)
     api.add_middleware(Access, key=key)

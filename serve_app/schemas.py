@@ -71,7 +71,11 @@ class Correction(BaseModel):
     label: Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
 
 
-class ClassifiedFile(BaseModel):
+class ReadFromFile(BaseModel):
+    notices: list[str] = Field(description="What was passed over or assumed in reading the file.")
+
+
+class ClassifiedFile(ReadFromFile):
     file: str = Field(description="The input with its answers, in base64.")
     records: int
     doubtful: list[str] = Field(description="The least sure texts first.")
@@ -113,6 +117,10 @@ class Details(Listed):
     def of(cls, name: str, classifier: Classifier) -> "Details":
         facts = {"classes": classifier.classes, "encoder": classifier.encoder_name}
         return cls.model_validate({"name": name, "version": classifier.version, **facts})
+
+
+class MadeFromFile(Details, ReadFromFile):
+    pass
 
 
 class Problem(BaseModel):

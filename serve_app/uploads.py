@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
@@ -14,9 +13,11 @@ from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.classifier import Classifier
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
+from masm_ray.notices import notices_sent_to
 from masm_ray.records import Columns, find_record_files, open_result_file, read_records
 from masm_ray.records.examples import labelled_rows, read_examples
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
+from masm_ray.storage.drafts import scratch_folder
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
 from serve_app.schemas import Example, NewClassifier
 
@@ -24,9 +25,12 @@ _MOST_TO_REVIEW, _CORPUS_TEXTS, _RETURNED_CHARACTERS = 500, 10_000, 4_000_000
 
 
 class Upload(NamedTuple):
+    """Reading it adds to `notices`."""
+
     name: str
     content: bytes
     columns: Columns
+    notices: list[str]
 
 
 class Classified(NamedTuple):
@@ -85,14 +89,17 @@ def _saved(upload: Upload) -> Iterator[Path]:
     name = "".join(c for c in PureWindowsPath(upload.name).name if c.isalnum() or c in " .-_")[-60:]
     if not name.lower().endswith(tuple(FORMATS)):
         raise MasmError(f"The file's name must end in one of {FORMAT_NAMES}.")
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         path = Path(folder, "in", name)
         path.parent.mkdir()
         path.write_bytes(upload.content)
+        notices: list[str] = []
         try:
-            yield path
+            with notices_sent_to(notices.append):
+                yield path
         except MasmError as error:
             raise MasmError(str(error).replace(f"{path.parent}/", "")) from None
+        upload.notices.extend(n.replace(f"{path.parent}/", "") for n in dict.fromkeys(notices))
 
 
 def _check_size(sizes: Iterator[tuple[int, int]], most_records: int) -> None:

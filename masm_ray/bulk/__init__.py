@@ -3,6 +3,6 @@
 from masm_ray.bulk.dataset import read_results
 from masm_ray.bulk.fitted import FitRequest
 from masm_ray.bulk.job import BulkJob
-from masm_ray.bulk.summary import Summary
+from masm_ray.bulk.summary import IncompleteResultsError, Summary
 
-__all__ = ["BulkJob", "FitRequest", "Summary", "read_results"]
+__all__ = ["BulkJob", "FitRequest", "IncompleteResultsError", "Summary", "read_results"]

@@ -1,18 +1,20 @@
 """The read and classify steps, which are the same with Ray and without it."""
 
 import heapq
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.bulk.hashing import text_hashes
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
 from masm_ray.records import Columns, read_records
+from masm_ray.records.reader import RECORD_SCHEMA, read_until_fault
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 
@@ -25,11 +27,25 @@ NO_WORDS = "the text has no words"
 BATCH_BYTES = {Effort.FAST: 8 * 2**20, Effort.BALANCED: 8 * 2**20, Effort.THOROUGH: 2**18}
 
 
+class Ending(NamedTuple):
+    """How the reading of a file ended: after so many records, and perhaps at a fault."""
+
+    source: int
+    records: int
+    notices: list[str]
+    fault: str | None
+
+
+def endings_in(batch: pa.Table) -> list[Ending]:
+    return [Ending(*fields) for fields in json.loads(batch.schema.metadata[b"endings"])]
+
+
 @dataclass(frozen=True)
 class Reader:
     """Files to read in turn. Each row's `source` is its file's key in `files`.
 
-    `last` marks a file's last record. Rows that `done` masks, by their number, are passed over.
+    A file's ending travels with its last rows or after them. Rows that `done` masks, by their
+    number, are passed over.
     """
 
     files: dict[int, StoredFile]
@@ -45,18 +61,22 @@ class Reader:
     def batches(self) -> Iterator[pa.Table]:
         """Records in input order, with roughly `batch_bytes` of text a batch, across files."""
         waiting: list[pa.Table] = []
+        endings: list[Ending] = []
         waiting_bytes = 0
         for piece in self._pieces():
+            if isinstance(piece, Ending):
+                endings.append(piece)
+                continue
             if waiting and piece.schema != waiting[0].schema:
-                yield _joined(waiting)
-                waiting, waiting_bytes = [], 0
+                yield self._batch(waiting, endings)
+                waiting, endings, waiting_bytes = [], [], 0
             waiting.append(piece)
             waiting_bytes += piece.nbytes
             if waiting_bytes >= self.batch_bytes // 2:
-                yield _joined(waiting)
-                waiting, waiting_bytes = [], 0
-        if waiting:
-            yield _joined(waiting)
+                yield self._batch(waiting, endings)
+                waiting, endings, waiting_bytes = [], [], 0
+        if waiting or endings:
+            yield self._batch(waiting, endings)
 
     def split(self, count: int) -> list["Reader"]:
         """At most `count` readers with about the same number of bytes each."""
@@ -68,34 +88,38 @@ class Reader:
             heapq.heapreplace(loads, (load + file.size, share))
         return [replace(self, files=share) for share in shares if share]
 
-    def _pieces(self) -> Iterator[pa.Table]:
+    def _pieces(self) -> Iterator[pa.Table | Ending]:
         for source, file in self.files.items():
-            blocks = chain(read_records(file, self.columns, self.keep_columns), [None])
-            for block, following in pairwise(blocks):
-                assert block is not None
-                last = np.arange(len(block)) == (len(block) - 1 if following is None else -1)
-                block = block.append_column("source", pa.repeat(source, len(block)))
-                block = block.append_column("last", pa.array(last))
-                if source in self.done:
-                    numbers, done = block["row"].to_numpy(), self.done[source]
-                    block = block.filter((numbers >= len(done)) | ~done.take(numbers, mode="clip"))
-                pieces = max(1, round(block["text"].nbytes / self.batch_bytes))
-                rows = max(1, -(-len(block) // pieces))
-                yield from (block.slice(start, rows) for start in range(0, len(block), rows))
+            records, notices, faults = 0, list[str](), list[MasmError]()
+            blocks = read_records(file, self.columns, self.keep_columns, notices.append)
+            for block in read_until_fault(blocks, faults.append):
+                records += len(block)
+                yield from self._undone_pieces(block, source)
+            yield Ending(source, records, notices, str(faults[0]) if faults else None)
 
+    def _undone_pieces(self, block: pa.Table, source: int) -> Iterator[pa.Table]:
+        block = block.append_column("source", pa.repeat(source, len(block)))
+        if source in self.done:
+            numbers, done = block["row"].to_numpy(), self.done[source]
+            block = block.filter((numbers >= len(done)) | ~done.take(numbers, mode="clip"))
+        pieces = max(1, round(block["text"].nbytes / self.batch_bytes))
+        rows = max(1, -(-len(block) // pieces))
+        return (block.slice(start, rows) for start in range(0, len(block), rows))
 
-def _joined(pieces: list[pa.Table]) -> pa.Table:
-    return pieces[0] if len(pieces) == 1 else pa.concat_tables(pieces).combine_chunks()
+    def _batch(self, pieces: list[pa.Table], endings: list[Ending]) -> pa.Table:
+        pieces = pieces or [RECORD_SCHEMA.append(pa.field("source", pa.int64())).empty_table()]
+        batch = pieces[0] if len(pieces) == 1 else pa.concat_tables(pieces).combine_chunks()
+        return batch.replace_schema_metadata({"endings": json.dumps(endings)})
 
 
 def classify_batch(
     batch: pa.Table, classifier: "Classifier", effort: Effort, detail: Detail
 ) -> pa.Table:
-    """Swap the batch's `text` and `problem` for the classifier's answers and a `reason`."""
+    """Swap the batch's `text` and `problem` for the answers, a `reason` and a `text_hash`."""
     answers = classifier.predict(batch["text"], effort, *detail)
     rejected = pc.equal(answers["status"], "rejected")
     reason = pc.coalesce(batch["problem"], pc.if_else(rejected, NO_WORDS, None))
     results = batch.drop_columns(["text", "problem"]).append_column("reason", reason)
     for name in answers.column_names:
         results = results.append_column(name, answers[name])
-    return results
+    return results.append_column("text_hash", text_hashes(batch["text"]))

@@ -1,11 +1,16 @@
-"""What a run has to do, given what the results already hold."""
+"""Which files a run has to classify, given what the results already hold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Self
 
-from masm_ray.bulk.manifest import InputEntry, Manifest, source_path
+from masm_ray.bulk.manifest import InputEntry, source_path
+from masm_ray.bulk.repair import Holdings
 from masm_ray.errors import MasmError
+from masm_ray.records.compression import unpacked_name
+from masm_ray.records.formats import is_document
 from masm_ray.storage import Location, StoredFile
 
 
@@ -20,28 +25,52 @@ class ClassifierChangedError(MasmError):
         )
 
 
-@dataclass(frozen=True)
 class Changes:
-    """`todo` is classified, the results of `kept` stay, and `gone` no longer exist."""
+    """Today's files beside the manifest's, and what the user allows a run to drop.
 
-    todo: list[StoredFile]
-    kept: list[InputEntry] = field(default_factory=list)
-    gone: list[str] = field(default_factory=list)
-    earlier: Manifest | None = None
+    `entries` are the manifest's, under today's paths and stamps, and `moved` maps old paths to
+    new ones. `unchanged` files hold what their entries say. Of the entries that the run was not
+    pointed at, only the `missing` are gone.
+    """
 
-    @classmethod
-    def since(
-        cls, earlier: Manifest | None, files: Sequence[StoredFile], reclassify: bool, prune: bool
-    ) -> Self:
-        if earlier is None:
-            return cls(list(files))
-        known = {entry.path: [entry.size, entry.stamp] for entry in earlier.inputs}
-        todo = [f for f in files if reclassify or known.get(source_path(f)) != [f.size, f.stamp]]
-        # A file that this run was merely not pointed at is not gone.
-        unlisted = known.keys() - set(map(source_path, files))
-        gone = sorted(path for path in unlisted if Location(path).as_file() is None)
-        dropped = {*map(source_path, todo), *(gone if prune else ())}
-        return cls(todo, [e for e in earlier.inputs if e.path not in dropped], gone, earlier)
+    def __init__(
+        self,
+        held: Holdings | None,
+        files: Sequence[StoredFile],
+        reclassify: bool,
+        prune: bool,
+        force: bool,
+    ) -> None:
+        self.held, self.earlier = held, held.manifest if held else None
+        self.reclassify, self.prune, self.force = reclassify, prune, force
+        self.files = {source_path(file): file for file in files}
+        self.entries = {entry.path: entry for entry in self.earlier.inputs} if self.earlier else {}
+        self.moved: dict[str, str] = {}
+        self.unchanged: set[str] = set()
+        self._restamped = False
+        unlisted = sorted(self.entries.keys() - self.files.keys())
+        self.missing = {path for path in unlisted if Location(path).as_file() is None}
+        self._follow_links([path for path in unlisted if path not in self.missing])
+        for path, file in self.files.items():
+            entry = self.entries.get(path)
+            # A stamp of format 1 is the time of modification alone.
+            if entry and entry.size == file.size and entry.stamp in (file.stamp, _modified(file)):
+                self._note_unchanged(entry, path)
+
+    @property
+    def originals(self) -> set[str]:
+        """The files whose rows stand as they are."""
+        entries = (self.entries[path] for path in self.unchanged if not self.reclassify)
+        return {entry.path for entry in entries if not (entry.outdated or entry.is_copy)}
+
+    @property
+    def todo(self) -> list[StoredFile]:
+        """A copy is among them once its original has changed or gone."""
+        originals = self.originals
+        contents = {self.entries[path].content for path in originals}
+        entries = (self.entries[path] for path in self.unchanged)
+        done = originals | {e.path for e in entries if e.is_copy and e.content in contents}
+        return [file for path, file in self.files.items() if path not in done]
 
     @property
     def generation(self) -> int:
@@ -49,17 +78,86 @@ class Changes:
         return self.earlier.generation + 1 if self.earlier else 1
 
     @property
-    def are_none(self) -> bool:
-        if self.earlier is None:
-            return False
-        return not self.todo and len(self.kept) == len(self.earlier.inputs)
+    def need_a_commit(self) -> bool:
+        if not (self.held and self.earlier):
+            return True
+        gone = self.missing or self.earlier.lost_parts or any(e.gone for e in self.entries.values())
+        bookkeeping = self._restamped or self.moved or self.earlier.unreadable
+        asked = self.reclassify or (self.prune and gone)
+        return bool(self.todo or self.held.need_rewriting or bookkeeping or asked)
 
-    def check_same(self, classifier_version: str, settings: dict[str, object]) -> None:
-        """Answers of two classifiers, or read from other columns, must not be mixed unasked."""
-        if self.earlier is None:
+    def recognise(self, content_of: Callable[[StoredFile], str | None]) -> None:
+        """Spare the files that were only touched, moved or compressed from being classified.
+
+        It reads only those that resemble an entry. Any other is classified, and its rows then
+        replace those of the same records.
+        """
+        if self.reclassify:
             return
+        content_of = cache(content_of)
+        hashed: dict[tuple[object, ...], dict[str | None, InputEntry]] = defaultdict(dict)
+        unhashed = {}
+        for path, entry in self.entries.items():
+            if path in self.files or entry.outdated or entry.is_copy:
+                continue
+            if entry.content is None:  # of format 1, so its name, size and time must do
+                unhashed[Location(path).name, entry.size, _modified(entry)] = entry
+                continue
+            for look in _looks(Location(path), entry.size, repacked=False):
+                hashed[look][entry.content] = entry
+        for file in self.todo:
+            path = source_path(file)
+            if own := self.entries.get(path):
+                may_be_same = own.content and not own.outdated and own.size in (0, file.size)
+                if path not in self.unchanged and may_be_same and content_of(file) == own.content:
+                    self._note_unchanged(own, path)
+                continue
+            twin = unhashed.get((file.location.name, file.size, _modified(file)))
+            for look in _looks(file.location, file.size, repacked=True):
+                twin = twin or (hashed[look].get(content_of(file)) if look in hashed else None)
+            if twin and twin.path not in self.moved:
+                self._note_unchanged(self._move(twin, path), path)
+
+    def difference(self, classifier_version: str, settings: dict[str, object]) -> str | None:
+        """What the results were made with, if it was not this classifier with these settings."""
+        if self.earlier is None or not self.earlier.classifier_version:
+            return None
         if (version := self.earlier.classifier_version) != classifier_version:
-            raise ClassifierChangedError.about(f"classifier {version}, not {classifier_version}")
+            return f"classifier {version}, not {classifier_version}"
         for name, value in settings.items():
             if self.earlier.settings.get(name) != value:
-                raise ClassifierChangedError.about(f"another --{name.replace('_', '-')}")
+                return f"another --{name.replace('_', '-')}"
+        return None
+
+    def _follow_links(self, unlisted: list[str]) -> None:
+        """A file that is reached by another path is the same file, whether or not it changed."""
+        if by_target := {Location(path).resolved(): self.entries[path] for path in unlisted}:
+            for path in sorted(self.files.keys() - self.entries.keys()):
+                if entry := by_target.pop(self.files[path].location.resolved(), None):
+                    self._move(entry, path)
+
+    def _move(self, entry: InputEntry, path: str) -> InputEntry:
+        del self.entries[entry.path]
+        self.missing.discard(entry.path)
+        self.moved[entry.path] = path
+        self.entries[path] = replace(entry, path=path)
+        return self.entries[path]
+
+    def _note_unchanged(self, entry: InputEntry, path: str) -> None:
+        file = self.files[path]
+        if (entry.size, entry.stamp) != (file.size, file.stamp):
+            self.entries[path] = replace(entry, size=file.size, stamp=file.stamp)
+            self._restamped = True
+        self.unchanged.add(path)
+
+
+def _looks(location: Location, size: int, repacked: bool) -> list[tuple[object, ...]]:
+    """What a file shares with itself after a move, and after being packed or unpacked."""
+    name = unpacked_name(location.name)
+    if is_document(location):
+        return [(location.name, size)]
+    return [(size,), (name, "packed" if (name != location.name) != repacked else "plain")]
+
+
+def _modified(file: StoredFile | InputEntry) -> str:
+    return file.stamp.partition(" ")[0]

@@ -1,6 +1,6 @@
 """Refusing a destination before any work is done."""
 
-import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -8,21 +8,24 @@ from masm_ray.bulk.dataset import ResultFolder
 from masm_ray.bulk.outputs import companion
 from masm_ray.errors import MasmError
 from masm_ray.records import is_result_file
-from masm_ray.storage import Location, StoredFile
+from masm_ray.storage import Location, Pattern, StoredFile
+from masm_ray.storage.drafts import remove_abandoned_scratch
 
-# Names that promise a single file, which a folder of Parquet files would betray.
-UNWRITTEN_FORMATS = (".gz", ".json", ".ndjson", ".tsv", ".txt", ".xls", ".zip")
+# Such a name promises a single file, which a folder of Parquet files would betray. `.v2` does not.
+_EXTENSION = re.compile(r"[^.]\.(7z|[a-z]{2}[a-z0-9]{0,6})$", re.IGNORECASE)
 
 
 class _OnlyTrying(Exception):
     pass
 
 
-def check_destination(out: Location, records: Location, inputs: Iterable[StoredFile]) -> None:
-    real_out, real_records = _resolved(out), _resolved(records)
+def check_destination(given: Pattern, records: Location, inputs: Iterable[StoredFile]) -> None:
+    """It also removes the drafts of killed runs, which may hold the text of records."""
+    out = Location.of(given)
+    real_out, real_records = out.resolved(), records.resolved()
     written = (real_out, *(companion(real_out, end) for end in ("rejects.csv", "report.html")))
     for file in inputs:
-        real = _resolved(file.location)
+        real = file.location.resolved()
         if real in written or real.is_inside(real_out):
             raise MasmError(f"Writing to {out} would overwrite the input {file.location}.")
     # Readers of a folder pass over names that start with "_".
@@ -35,20 +38,17 @@ def check_destination(out: Location, records: Location, inputs: Iterable[StoredF
         if out.exists() and out.as_file() is None:
             raise MasmError(f"Cannot write {out}: it is a folder.")
         _try_writing(out)
-    elif out.as_file() or out.name.lower().endswith(UNWRITTEN_FORMATS):
+        out.parent.remove_abandoned_drafts()
+    elif out.as_file() or (_EXTENSION.search(str(given)) and not out.exists()):
         raise MasmError(
             f"Cannot write {out}: results go to a .csv, .jsonl, .parquet or .xlsx file, "
-            "or to a folder."
+            "or to a folder. If you mean a new folder, end its name with a slash."
         )
     else:
         ResultFolder(out).check_writable()
         _try_writing(out / "_trial")
-
-
-def _resolved(location: Location) -> Location:
-    if not location.is_local:
-        return location
-    return Location(os.path.realpath(location.path))
+        out.remove_abandoned_drafts(recursive=True)
+    remove_abandoned_scratch()
 
 
 def _try_writing(location: Location) -> None:

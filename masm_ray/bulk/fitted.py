@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.inputs import read_lesson
 from masm_ray.records import Columns
+from masm_ray.records.files import Patterns
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import current_version, delete_bundle
 
@@ -17,8 +18,8 @@ _INDEX = re.compile(r"[0-9a-f]{16}/classifier\.json")
 
 @dataclass(frozen=True)
 class FitRequest:
-    examples: Pattern
-    labels: Pattern | None = None
+    examples: Patterns | None = None
+    labels: Patterns | None = None
     encoder: str | None = None
     model: Pattern | None = None
     seed: int = 0

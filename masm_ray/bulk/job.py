@@ -4,27 +4,41 @@ import copy
 import gc
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from functools import cache
 
 import pyarrow as pa
 
-from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch
+from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch, endings_in
 from masm_ray.bulk.changes import Changes, ClassifierChangedError
 from masm_ray.bulk.dataset import ResultFolder, new_run
 from masm_ray.bulk.destination import check_destination
 from masm_ray.bulk.fitted import FitRequest, drop_all_but
+from masm_ray.bulk.folder_output import FolderOutput
+from masm_ray.bulk.ledger import content_of
 from masm_ray.bulk.manifest import source_path
-from masm_ray.bulk.outputs import FileOutput, FolderOutput, Output
+from masm_ray.bulk.outputs import FileOutput, Output
+from masm_ray.bulk.repair import Holdings, survey
 from masm_ray.bulk.rows import ResultRows
-from masm_ray.bulk.summary import Summary
+from masm_ray.bulk.summary import IncompleteResultsError, Summary
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import check_reachable, cluster_address
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice, ignore_notice
 from masm_ray.records import Columns, is_result_file, read_records, scan_record_files
-from masm_ray.records.files import Scan
-from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
+from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
+from masm_ray.records.reader import read_until_fault
+from masm_ray.records.source import MissingColumnError
+from masm_ray.storage import (
+    Location,
+    MissingFileError,
+    Pattern,
+    StoredFile,
+    find_files,
+    search_root,
+)
 from masm_ray.storage.bundle import current_version
 
 SMALL_INPUT_BYTES = 64 * 2**20  # done in this process about as soon as Ray could start
@@ -53,6 +67,7 @@ class BulkJob:
         reasons: bool = False,
         reclassify: bool = False,
         prune: bool = False,
+        force: bool = False,
         max_rejected: float | None = None,
         use_ray: bool | None = None,
         address: str | None = None,
@@ -61,80 +76,86 @@ class BulkJob:
     ) -> None:
         if use_ray is False and (address or workers):
             raise MasmError("--address and --workers need Ray, so they cannot go with --no-ray.")
+        if force and not prune:
+            raise MasmError("--force goes with --prune.")
         self.records, self.out = Location.of(records), Location.of(out)
         self.columns, self.effort = columns or Columns(), Effort(effort)
         self._detail = Detail(top_k, reasons)
         self._detail.check()
-        self._reclassify, self._prune, self._max_rejected = reclassify, prune, max_rejected
-        self._address, self._workers = address, workers
+        self._allowed, self._max_rejected = (reclassify, prune, force), max_rejected
+        self._use_ray, self._address, self._workers = use_ray, address, workers
         self._folder = None if is_result_file(self.out) else ResultFolder(self.out)
         self._fitted_at: Location | None = None
-        self.files, self.unread = self._scan()
+        held = survey(self._folder) if self._folder else None
+        self.files, self.unread = self._scan(held)
         others = [file for pattern in other_inputs for file in find_files(pattern)]
-        check_destination(self.out, self.records, [*self.files, *others])
+        check_destination(out, self.records, [*self.files, *others])
 
-        self._changes = self._compare()
-        todo = self._changes.todo
-        # Reading a first block also shows that the columns are there.
-        found = any(block for file in todo for block in read_records(file, self.columns))
-        if not found and self._changes.earlier is None:
-            raise MasmError(f"{self.records} has no records.")
-        cluster = cluster_address(address)
-        small = self.records.is_local and sum(file.size for file in todo) < SMALL_INPUT_BYTES
-        self.use_ray = found and (
-            bool(cluster or workers or not small) if use_ray is None else use_ray
-        )
-        if cluster and self.use_ray:
+        self._changes = Changes(held, self.files, *self._allowed)
+        self._has_records = cache(self._look_for_records)
+        with suppress(MissingColumnError) if not self.columns.text else nullcontext():
+            self._has_records(self.columns)  # If none is named, the classifier may know the column.
+        if (cluster := cluster_address(address)) and self._changes.todo and use_ray is not False:
             check_reachable(cluster)
 
     def fit(
         self, request: FitRequest, report: Callable[[str], None] = lambda _: None
     ) -> Classifier:
         """Fit on a sample of the records, unless a data set has this request's classifier."""
+        on_ray = self._needs_ray(self.columns)
         if self._folder:
             place = self._fitted_at = request.place_in(self.out, self.columns)
             if current_version(place, "classifier"):
                 report(f"Using the classifier fitted earlier, in {place}")
                 return Classifier.load(place)
-            if self._changes.earlier and not self._reclassify:
+            if self._changes.earlier and not self._changes.reclassify:
                 raise ClassifierChangedError.about("a classifier from other examples or settings")
         classifier = request.fit(self.records, self.columns, report)
         if self._fitted_at:
             classifier.save(self._fitted_at)
-        if self.use_ray:
+        if on_ray:
             # A copy has the weights but no built teacher, which only the workers need now.
             classifier = copy.copy(classifier)
             gc.collect()
         return classifier
 
     def run(self, classifier: Classifier, progress: Callable[[int], None] | None = None) -> Summary:
-        """Bring `out` up to date, or fail and leave its results as they were."""
+        """Bring `out` up to date, or fail and leave its results as they were.
+
+        `IncompleteResultsError` alone comes after publishing: of all but some unreadable files, or
+        without some lost parts.
+        """
         start = time.monotonic()
+        columns = self.columns.or_else(classifier.columns)
+        settings = self._settings(columns)
         if self._folder and self._folder.generation() >= self._changes.generation:
-            self._changes = self._compare()
+            self._changes = Changes(survey(self._folder), self.files, *self._allowed)
         changes = self._changes
-        if not self._reclassify:
-            changes.check_same(classifier.version, self._settings)
-        summary = Summary(new_run(changes.generation), classifier.version, self.use_ray)
-        summary.files, summary.unchanged_files = (
-            len(changes.todo),
-            len(self.files) - len(changes.todo),
-        )
-        summary.gone, summary.pruned = changes.gone, self._prune
-        if self._folder and changes.earlier and changes.are_none:
+        # Answers of two classifiers, or read from other columns, must not be mixed unasked.
+        if not changes.reclassify and (other := changes.difference(classifier.version, settings)):
+            raise ClassifierChangedError.about(other)
+        tell_of_unread(self.unread)
+        changes.recognise(lambda file: _content_if_readable(file, columns))
+
+        summary = Summary(new_run(changes.generation), classifier.version, self._needs_ray(columns))
+        summary.files = len(changes.todo)
+        summary.unchanged_files = len(self.files) - summary.files
+        summary.moved_files = len(changes.moved)
+        if self._folder and changes.earlier and not changes.need_a_commit:
             self._folder.sweep(changes.earlier)  # the last run may have died before it could
+            summary.take_stock(changes.earlier, changes)
         else:
-            with self._output(summary) as output:
-                self._classify(classifier, output, summary, progress or (lambda done: None))
+            with self._output(settings, summary) as output:
+                self._classify(classifier, columns, output, summary, progress or (lambda _: None))
             if self._fitted_at:
                 drop_all_but(self._fitted_at)
         summary.seconds = time.monotonic() - start
+        if error := IncompleteResultsError.about(summary):
+            raise error
         return summary
 
-    @property
-    def _settings(self) -> dict[str, object]:
+    def _settings(self, columns: Columns) -> dict[str, object]:
         """What shapes the results besides the classifier."""
-        columns = self.columns
         return {
             "effort": self.effort.value,
             "id_column": columns.id,
@@ -143,26 +164,41 @@ class BulkJob:
             **self._detail._asdict(),
         }
 
-    def _scan(self) -> Scan:
+    def _scan(self, held: Holdings | None) -> Scan:
         try:
             return scan_record_files(self.records)
-        except MissingFileError:
+        except (MissingFileError, NothingReadableError) as error:
             # An inbox that fed earlier runs may be empty tonight. A local one must still exist.
             root = search_root(self.records)
-            earlier = self._folder and self._folder.latest_manifest()
-            fed = earlier and any(Location(e.path).is_inside(root) for e in earlier.inputs)
+            fed = held and any(Location(e.path).is_inside(root) for e in held.manifest.inputs)
             if fed and (root.exists() or not root.is_local):
-                return Scan([], [])
+                return Scan([], getattr(error, "unread", []))
             raise
 
-    def _compare(self) -> Changes:
-        earlier = self._folder.latest_manifest() if self._folder else None
-        return Changes.since(earlier, self.files, self._reclassify, self._prune)
+    def _look_for_records(self, columns: Columns) -> bool:
+        """Reading a first block also shows that the columns are there."""
+        faults: list[MasmError] = []
+        for file in self._changes.todo:
+            blocks = read_records(file, columns, notify=ignore_notice)
+            if any(read_until_fault(blocks, faults.append)):
+                return True
+        if self._changes.earlier is None:
+            raise faults[0] if faults else MasmError(f"{self.records} has no records.")
+        return False
 
-    def _output(self, summary: Summary) -> AbstractContextManager[Output]:
+    def _needs_ray(self, columns: Columns) -> bool:
+        if not (self._has_records(columns) and (todo := self._changes.todo)):
+            return False
+        if self._use_ray is not None:
+            return self._use_ray
+        small = self.records.is_local and sum(file.size for file in todo) < SMALL_INPUT_BYTES
+        return bool(cluster_address(self._address) or self._workers or not small)
+
+    def _output(
+        self, settings: dict[str, object], summary: Summary
+    ) -> AbstractContextManager[Output]:
         if self._folder is None:
             return FileOutput(self.out, summary, self._max_rejected).open()
-        settings = self._settings
         return FolderOutput(
             self._folder, self._changes, settings, summary, self._max_rejected
         ).open()
@@ -170,6 +206,7 @@ class BulkJob:
     def _classify(
         self,
         classifier: Classifier,
+        columns: Columns,
         output: Output,
         summary: Summary,
         progress: Callable[[int], None],
@@ -182,7 +219,7 @@ class BulkJob:
 
         reader = Reader(
             {source: file for source, file in enumerate(todo) if not is_whole(paths[source])},
-            self.columns,
+            columns,
             keep_columns=self._folder is None,
             batch_bytes=BATCH_BYTES[self.effort],
             done={
@@ -191,21 +228,27 @@ class BulkJob:
                 if path in output.done
             },
         )
-        rows = ResultRows(paths, self.columns, summary.run, classifier.version)
-        with closing(self._classified(reader, classifier)) as batches:
+        rows = ResultRows(paths, columns, summary.run, classifier.version, bool(self._folder))
+        with closing(self._classified(reader, classifier, summary.on_ray)) as batches:
             for batch in batches:
-                for end in batch.select(["source", "row"]).filter(batch["last"]).to_pylist():
-                    output.totals[paths[end["source"]]] = end["row"]
-                output.write(rows.of(batch))
-                progress(summary.read)
+                for source, records, notices, fault in endings_in(batch):
+                    for notice in notices:
+                        give_notice(notice)
+                    if fault:
+                        output.give_up_on(paths[source], fault)
+                    else:
+                        output.totals[paths[source]] = records
+                if len(batch):
+                    output.write(rows.of(batch))
+                    progress(summary.read)
         for path in paths:
-            if summary.read_by_file[path] and not is_whole(path):
-                raise MasmError(f"{path} changed while it was being read: run the command again.")
+            if path not in summary.unreadable and not is_whole(path):
+                output.give_up_on(path, f"{path} changed while it was being read.")
 
     def _classified(
-        self, reader: Reader, classifier: Classifier
+        self, reader: Reader, classifier: Classifier, on_ray: bool
     ) -> Generator[pa.Table, None, None]:
-        if not (self.use_ray and reader.files):
+        if not (on_ray and reader.files):
             for batch in reader.batches():
                 yield classify_batch(batch, classifier, self.effort, self._detail)
             return
@@ -220,3 +263,10 @@ class BulkJob:
             address=self._address,
             workers=self._workers,
         )
+
+
+def _content_if_readable(file: StoredFile, columns: Columns) -> str | None:
+    faults: list[MasmError] = []
+    blocks = read_records(file, columns, notify=ignore_notice)
+    content = content_of(read_until_fault(blocks, faults.append))
+    return None if faults else content

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from time import monotonic
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +39,9 @@ SCHEMA = pa.schema(
     ]
 )
 _PATH = re.compile(r"date=\d{4}-\d\d-\d\d/(part|merged)-\d+-[0-9a-f]{16}\.parquet")
+# What the endpoint keeps beside its answers. Replicas that start together see each other's marker.
+_OURS = ("_journal", "_classifiers/", "_corrections/", ".")
+_SECONDS_BETWEEN_LOOKS = 1.0
 _BIG_ENOUGH_BYTES = 32 << 20
 _BYTES_PER_MERGE = 256 << 20  # in memory
 _FILES_AT_ONCE = 16
@@ -47,12 +51,13 @@ class Journal:
     def __init__(self, location: Location) -> None:
         self.location = location
         self._marker = location / "_journal.json"
+        self._marker_seen = 0.0
 
     def exists(self) -> bool:
         try:
             version = json.loads(self._marker.read_bytes())["format_version"]
         except MissingFileError:
-            return False
+            return bool(self._files())  # The folder was emptied while the endpoint wrote to it.
         except (ValueError, KeyError, TypeError):
             raise MasmError(f"{self._marker} is damaged.") from None
         if version > FORMAT_VERSION:
@@ -65,12 +70,12 @@ class Journal:
             names = (
                 file.location.relative_to(self.location) for file in self.location.list_files()
             )
-            # Replicas that start together see each other's marker, or its draft.
-            if any(not name.startswith(("_journal", UNFINISHED_PREFIX, ".")) for name in names):
+            if not all(name.startswith(_OURS) or _is_draft(name) for name in names):
                 raise MasmError(
                     f"{self.location} holds other files: choose a new or empty folder for answers."
                 )
-        self._marker.write_bytes(json.dumps({"format_version": FORMAT_VERSION}).encode())
+        self._mark()
+        self.location.remove_abandoned_drafts(recursive=True)
 
     def append(self, rows: list[dict[str, object]]) -> None:
         """Store the rows durably, stamped with the time."""
@@ -78,6 +83,11 @@ class Journal:
         table = pa.Table.from_pylist(rows, SCHEMA)
         times = pa.repeat(pa.scalar(now, SCHEMA.field("time").type), len(table))
         self._write(table.set_column(SCHEMA.get_field_index("time"), "time", times), "part", now)
+        if monotonic() > self._marker_seen + _SECONDS_BETWEEN_LOOKS:
+            with suppress(MasmError):  # The rows are safe, and readable without it.
+                self._marker_seen = monotonic()
+                if not self._marker.as_file():
+                    self._mark()
 
     def read(self) -> pa.Table:
         """Every answer once, in order of time, even while others write and compact."""
@@ -93,6 +103,7 @@ class Journal:
 
     def compact(self, day: date | None = None) -> tuple[int, int]:
         """Merge each day's small files, or one day's. Returns how many went, and how many came."""
+        self.location.remove_abandoned_drafts(recursive=True)
         by_day: dict[Location, list[StoredFile]] = {}
         for file in self._files(day):
             if file.size < _BIG_ENOUGH_BYTES:
@@ -108,6 +119,9 @@ class Journal:
                     removed, added = removed + len(group), added + 1
         return removed, added
 
+    def _mark(self) -> None:
+        self._marker.write_bytes(json.dumps({"format_version": FORMAT_VERSION}).encode())
+
     def _write(self, table: pa.Table, kind: str, time: datetime) -> None:
         name = f"date={time:%Y-%m-%d}/{kind}-{time:%H%M%S%f}-{secrets.token_hex(8)}.parquet"
         content = pa.BufferOutputStream()
@@ -119,6 +133,10 @@ class Journal:
     def _files(self, day: date | None = None) -> list[StoredFile]:
         listed = (self.location / f"date={day}" if day else self.location).list_files()
         return [f for f in listed if _PATH.fullmatch(f.location.relative_to(self.location))]
+
+
+def _is_draft(name: str) -> bool:
+    return name.rpartition("/")[2].startswith(UNFINISHED_PREFIX)
 
 
 def _read_each(files: list[StoredFile]) -> Iterator[tuple[Location, pa.Table]]:

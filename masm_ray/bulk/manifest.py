@@ -1,12 +1,16 @@
 """What a data set of results holds, as of one run."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 
 from masm_ray.errors import MasmError
-from masm_ray.storage import Location, StoredFile
+from masm_ray.storage import Location, MissingFileError, StoredFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class LostManifestError(MasmError):
+    """The manifest is missing or damaged. The parts may well be whole."""
 
 
 def source_path(file: StoredFile) -> str:
@@ -16,7 +20,12 @@ def source_path(file: StoredFile) -> str:
 
 @dataclass(frozen=True)
 class InputEntry:
-    """An input file as it was when classified. `read` = `classified` + `rejected`."""
+    """An input file as `run` read it. `read` = `classified` + `rejected`.
+
+    The results hold `current` rows of that run, and `gone` rows of earlier runs, whose records the
+    file no longer held. A file that `is_copy` of another has no current rows. An `outdated` one
+    is classified again even if it has not changed. Format 1 has no `content`.
+    """
 
     path: str
     size: int
@@ -26,23 +35,32 @@ class InputEntry:
     read: int
     classified: int
     rejected: int
+    current: int
+    gone: int = 0
+    content: str | None = None
+    is_copy: bool = False
+    outdated: bool = False
 
 
 @dataclass(frozen=True)
 class PartEntry:
-    """A Parquet file of results, and the paths of the inputs that its rows come from."""
+    """A Parquet file of results, and the paths of the inputs that its rows come from.
+
+    A part of format 1 has no `size`, and lacks some columns.
+    """
 
     name: str
     rows: int
     sources: list[str]
+    size: int | None = None
 
 
 @dataclass(frozen=True)
 class Manifest:
     """The whole data set, so that no reader needs an older manifest.
 
-    Each input names the run and classifier behind its rows, and each part its inputs: a run can
-    therefore carry over the results of some inputs and replace those of others.
+    `lost_parts` went missing with rows that the inputs could not give again. They count again if
+    they are put back. `unreadable` has the reason for each input that the run could not read.
     """
 
     generation: int
@@ -50,21 +68,35 @@ class Manifest:
     finished_at: str
     classifier_version: str
     settings: dict[str, object]
-    inputs: list[InputEntry]
-    parts: list[PartEntry]
-    superseded: bool = False  # and then emptied, since it may name inputs that were pruned
+    inputs: list[InputEntry] = field(default_factory=list)
+    parts: list[PartEntry] = field(default_factory=list)
+    rows_by_classifier: dict[str, int] = field(default_factory=dict)
+    lost_parts: list[PartEntry] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    superseded: bool = False
+
+    def emptied(self) -> "Manifest":
+        """What stays once a newer manifest exists, since this may name inputs that were pruned."""
+        origin = (self.generation, self.run, self.finished_at, self.classifier_version)
+        return Manifest(*origin, self.settings, superseded=True)
 
     def to_bytes(self) -> bytes:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1).encode()
+        fields = {"format_version": FORMAT_VERSION, **vars(self)}
+        return json.dumps(fields, indent=1, default=vars).encode()
 
     @classmethod
     def load(cls, location: Location) -> "Manifest":
         try:
             fields = json.loads(location.read_bytes())
-            if fields.pop("format_version") > FORMAT_VERSION:
+            if (version := fields.pop("format_version")) > FORMAT_VERSION:
                 raise MasmError(f"{location} is from a newer masm-ray: upgrade to use it.")
+            if version == 1:
+                fields["inputs"] = [e | {"current": e["read"]} for e in fields["inputs"]]
             fields["inputs"] = [InputEntry(**entry) for entry in fields["inputs"]]
-            fields["parts"] = [PartEntry(**entry) for entry in fields["parts"]]
+            for name in ("parts", "lost_parts"):
+                fields[name] = [PartEntry(**entry) for entry in fields.get(name, [])]
             return cls(**fields)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise MasmError(f"The manifest {location} is damaged.") from None
+        except (MissingFileError, ValueError, KeyError, TypeError, AttributeError):
+            raise LostManifestError(
+                f"The manifest {location} is missing or damaged: run masm classify to rebuild it."
+            ) from None

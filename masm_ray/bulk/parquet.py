@@ -7,10 +7,16 @@ from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 
 
+class DamagedPartError(MasmError):
+    pass
+
+
 def read_part(location: Location, columns: list[str] | None = None) -> pa.Table:
     try:
-        return pq.ParquetFile(pa.BufferReader(location.read_bytes())).read(
-            columns, use_threads=False
-        )
+        content = pa.BufferReader(location.read_bytes())
+        file = pq.ParquetFile(content, page_checksum_verification=True)
+        return file.read(columns, use_threads=False)
     except (pa.ArrowException, OSError):
-        raise MasmError(f"The results in {location} are damaged.") from None
+        raise DamagedPartError(
+            f"The results in {location} are damaged: restore that file, or move it away."
+        ) from None

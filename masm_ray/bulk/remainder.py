@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.bulk.batches import Reader
+from masm_ray.bulk.batches import Ending, Reader, endings_in
 
 
 class Remainder:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._done = {source: mask.copy() for source, mask in reader.done.items()}
-        self._last_rows: dict[int, int] = {}
+        self._endings: dict[int, Ending] = {}
 
     def strike_out(self, batch: pa.Table) -> None:
-        sources, rows, last = (batch[name].to_numpy() for name in ("source", "row", "last"))
-        self._last_rows.update(zip(sources[last].tolist(), rows[last].tolist(), strict=True))
+        sources, rows = (batch[name].to_numpy() for name in ("source", "row"))
+        self._endings |= {ending.source: ending for ending in endings_in(batch)}
         starts = np.flatnonzero(np.diff(sources, prepend=-1))
         for source, own in zip(sources[starts].tolist(), np.split(rows, starts)[1:], strict=True):
             mask = self._done.get(source, np.zeros(0, bool))
@@ -26,7 +26,11 @@ class Remainder:
 
     def reader(self) -> Reader:
         """It does not open the files that are finished."""
-        finished = {s for s, last in self._last_rows.items() if self._done[s][1 : last + 1].all()}
+        finished = {
+            source
+            for source, ending in self._endings.items()
+            if ending.fault or np.sum(self._done.get(source, 0)) >= ending.records
+        }
         files = {s: file for s, file in self._reader.files.items() if s not in finished}
         done = {source: mask.copy() for source, mask in self._done.items() if source in files}
         return replace(self._reader, files=files, done=done)

@@ -7,7 +7,8 @@ import pyarrow as pa
 from numba import njit
 from numpy import uint64
 
-from masm_ray.text.terms import Array, as_arrow, raw_bytes
+from masm_ray.bulk.hashing import name_hashes
+from masm_ray.text.terms import Array
 
 
 class SeenIds:
@@ -23,19 +24,7 @@ class SeenIds:
             known = self._slots[self._slots != 0]
             self._slots = np.zeros(1 << (2 * self._count).bit_length(), uint64)
             _insert(known, self._slots)
-        return ids.filter(_insert(_hashes(*raw_bytes(as_arrow(ids))), self._slots))
-
-
-@njit(cache=True, nogil=True)
-def _hashes(data: Array, bounds: Array) -> Any:
-    hashes = np.empty(len(bounds) - 1, uint64)
-    for row in range(len(hashes)):
-        value = uint64(0xCBF29CE484222325)
-        for byte in data[bounds[row] : bounds[row + 1]]:
-            value = (value ^ uint64(byte)) * uint64(0x9E3779B97F4A7C15)
-            value ^= value >> uint64(32)
-        hashes[row] = max(value, uint64(1))
-    return hashes
+        return ids.filter(_insert(name_hashes(ids), self._slots))
 
 
 @njit(cache=True, nogil=True)

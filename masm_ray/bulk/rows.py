@@ -24,12 +24,25 @@ RESULT_SCHEMA = pa.schema(
         "classifier_version": pa.string(),
     }
 )
+# A folder's rows also have what tells a record from another when its file changes.
+STORED_SCHEMA = pa.schema(
+    [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
+)
+
+
+def with_stored_columns(*parts: pa.Table) -> pa.Table:
+    """The parts as one table. Those of format 1 get nulls for the columns that they lack."""
+    rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
+    return rows.replace_schema_metadata()
 
 
 class ResultRows:
     """Lays out classified batches: the id, the input's own columns, the answer, and its origin."""
 
-    def __init__(self, paths: list[str], columns: Columns, run: str, version: str) -> None:
+    def __init__(
+        self, paths: list[str], columns: Columns, run: str, version: str, for_a_folder: bool
+    ) -> None:
+        self._for_a_folder = for_a_folder
         self._paths = pa.array(paths, pa.string())
         self._own_id_is_the_id = (columns.id or "id").strip().casefold() == "id"
         self._run = run
@@ -44,10 +57,16 @@ class ResultRows:
             "run": pa.repeat(self._run, len(batch)),
             "classifier_version": pa.repeat(self._version, len(batch)),
         }
+        if self._for_a_folder or batch["sheet"].null_count < len(batch):
+            results["source_sheet"] = batch["sheet"]
+        if self._for_a_folder:
+            results["text_hash"] = batch["text_hash"]
         own = kept_columns(batch)
         if self._own_id_is_the_id:
             own.pop(next((name for name in own if name.casefold() == "id"), ""), None)
-        return pa.table({"id": batch["id"]} | _clear_of({"id", *results}, own) | results)
+        return pa.table(
+            {"id": batch["id"]} | _clear_of({"id", "source_sheet", *results}, own) | results
+        )
 
 
 def _clear_of(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:

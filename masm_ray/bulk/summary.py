@@ -1,32 +1,28 @@
 """Counting what a run did."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.bulk.changes import Changes
+from masm_ray.bulk.manifest import Manifest
 from masm_ray.bulk.repeats import SeenIds
+from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 
 _IDS_SHOWN = 3
 
 
-@dataclass
-class Summary:
-    run: str
-    classifier_version: str
-    on_ray: bool
-    seconds: float = 0.0
-    files: int = 0
-    unchanged_files: int = 0
-    gone: list[str] = field(default_factory=list)
-    pruned: bool = False
-    resumed: int = 0  # of the records read, those taken over from an unfinished run
+@dataclass(kw_only=True)
+class Counts:
+    """Of the rows that a run wrote."""
+
     by_teacher: int = 0
-    rejects: Location | None = None
     ids: SeenIds = field(default_factory=SeenIds, repr=False)
     repeated_ids: int = 0
     some_repeated_ids: list[str] = field(default_factory=list)
@@ -43,9 +39,7 @@ class Summary:
 
     def count(self, results: pa.Table) -> None:
         rejected = pc.equal(results["status"], "rejected")
-        repeated = self.ids.add(results["id"])
-        self.repeated_ids += len(repeated)
-        self.some_repeated_ids += repeated[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
+        self.count_repeats(self.ids.add(results["id"]))
         self.by_teacher += _counts(results["answered_by"]).get("teacher", 0)
         self.statuses.update(_counts(results["status"]))
         tenths = (10 * results["confidence"].drop_null().to_numpy()).astype(int).clip(max=9)
@@ -54,6 +48,85 @@ class Summary:
         self.reasons.update(_counts(results["reason"]))
         self.read_by_file.update(_counts(results["source_file"]))
         self.rejected_by_file.update(_counts(results["source_file"].filter(rejected)))
+
+    def count_repeats(self, ids: pa.ChunkedArray) -> None:
+        self.repeated_ids += len(ids)
+        self.some_repeated_ids += ids[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
+
+    def recount(self, tables: Iterable[pa.Table]) -> None:
+        vars(self).update(vars(Counts()))
+        for results in tables:
+            self.count(results)
+
+
+@dataclass
+class Summary(Counts):
+    run: str
+    classifier_version: str
+    on_ray: bool
+    seconds: float = 0.0
+    files: int = 0
+    unchanged_files: int = 0
+    moved_files: int = 0
+    copies: list[str] = field(default_factory=list)  # files that repeat another, and count once
+    unreadable: dict[str, str] = field(default_factory=dict)  # the reason for each file
+    resumed: int = 0  # of the records read, those taken over from an unfinished run
+    superseded: int = 0  # earlier rows whose id now has another text
+    rejects: Location | None = None
+    # These describe the whole of a folder's results, as the run leaves them.
+    gone_by_file: Counter[str] = field(default_factory=Counter)
+    pruned_by_file: Counter[str] = field(default_factory=Counter)
+    by_other_classifiers: Counter[str] = field(default_factory=Counter)
+    rebuilt_manifest: bool = False
+    repaired_parts: list[str] = field(default_factory=list)
+    lost_parts: list[str] = field(default_factory=list)
+    newly_lost_parts: list[str] = field(default_factory=list)
+
+    def check_some_were_read(self) -> None:
+        if self.unreadable and not self.read:
+            raise MasmError(next(iter(self.unreadable.values())))
+
+    def take_stock(self, manifest: Manifest, changes: Changes) -> None:
+        for entry in manifest.inputs:
+            if gone := entry.gone + entry.current * (entry.path in changes.missing):
+                self.gone_by_file[entry.path] = gone
+        self.by_other_classifiers = Counter(manifest.rows_by_classifier)
+        del self.by_other_classifiers[manifest.classifier_version]
+        self.lost_parts = [part.name for part in manifest.lost_parts]
+        if held := changes.held:
+            self.rebuilt_manifest = held.rebuilt
+            for part in held.lost:
+                is_repaired = part.sources and part.name not in self.lost_parts
+                (self.repaired_parts if is_repaired else self.newly_lost_parts).append(part.name)
+
+
+class IncompleteResultsError(MasmError):
+    """The run published all that it could, and `summary` says what that was."""
+
+    def __init__(self, message: str, summary: Summary, exit_status: int) -> None:
+        super().__init__(message)
+        self.summary, self.exit_status = summary, exit_status
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.summary, self.exit_status)
+
+    @classmethod
+    def about(cls, summary: Summary) -> Self | None:
+        if lost := summary.newly_lost_parts:
+            return cls(
+                "Parts of the results are missing or damaged, and the inputs may not hold all "
+                f"their records: restore {', '.join(lost)} from a backup and run again.",
+                summary,
+                exit_status=6,
+            )
+        if unreadable := summary.unreadable:
+            return cls(
+                f"{len(unreadable):,} of the files could not be read, and the rest were "
+                f"classified: {next(iter(unreadable.values()))}",
+                summary,
+                exit_status=5,
+            )
+        return None
 
 
 def _counts(column: pa.ChunkedArray) -> dict[Any, int]:

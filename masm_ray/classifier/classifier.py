@@ -15,13 +15,14 @@ from masm_ray.classifier.inputs import Corpus, Examples, Labels, Lesson, read_le
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
 from masm_ray.classifier.student import Student, choose, sureness
+from masm_ray.classifier.texts import texts_in
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.storage import Pattern
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
-from masm_ray.text.terms import Array, Texts, as_arrow, raw_bytes
+from masm_ray.text.terms import Array, Texts, raw_bytes
 
 if TYPE_CHECKING:
     from masm_ray.classifier.features import Features
@@ -48,6 +49,7 @@ class Classifier:
         self.encoder_name: str = summary["encoder"]
         self.quality = Quality(**summary["quality"])
         self.corpus_counts = dict(zip(self.classes, summary["corpus_counts"], strict=True))
+        self.columns = Columns(**summary.get("columns", {}))
         self._bundle = bundle
         self._labels = pa.array(self.classes, pa.string())
         self._student = Student.from_buffer(bundle["student.safetensors"])
@@ -57,7 +59,7 @@ class Classifier:
     @classmethod
     def fit(
         cls,
-        examples: Examples,
+        examples: Examples | None = None,
         corpus: Corpus | None = None,
         labels: Labels | None = None,
         *,
@@ -74,7 +76,8 @@ class Classifier:
             examples: a path, a mapping of each label to its texts, or (text, label) pairs.
             corpus: a path or texts, unlabelled, like those to classify. A sample is used.
             labels: a path, or a mapping of labels to descriptions. It may add classes.
-            columns: which columns of the files to read.
+            columns: which columns to read, in the files that have them. The classifier keeps these
+                names, and looks for them in the records that it is given later.
             encoder: a sentence-transformers name or folder. By default the text decides.
             model: a trained model or its path, instead of `encoder`.
             seed: chooses the corpus sample.
@@ -83,8 +86,9 @@ class Classifier:
         """
         if seed < 0:
             raise MasmError(f"The seed must be 0 or more, not {seed}.")
-        lesson = read_lesson(examples, labels, columns or Columns())
-        sample = sample_corpus(corpus, columns or Columns(), seed)
+        columns = (columns or Columns()).where_present()
+        lesson = read_lesson(examples, labels, columns)
+        sample = sample_corpus(corpus, columns, seed)
         from masm_ray.classifier.features import Features
         from masm_ray.classifier.fitting import fit_bundle
         from masm_ray.model import Model
@@ -92,7 +96,7 @@ class Classifier:
         report = report or (lambda message: None)
         opened = Model.chosen(model, encoder, report, lesson.texts, lesson.descriptions, sample)
         features = reuse._features_for(opened) if reuse else Features(opened.encoder)
-        bundle, teacher = fit_bundle(opened, lesson, sample, features, report)
+        bundle, teacher = fit_bundle(opened, lesson, sample, features, columns, report)
         return cls(bundle, bundle_version(bundle), teacher)
 
     def predict(
@@ -104,6 +108,7 @@ class Classifier:
     ) -> pa.Table:
         """One row a text: `label`, `confidence`, `status`, `novelty` and `answered_by`.
 
+        `texts` is a text, a sequence of them, or a table with a column of text.
         `top_k` adds `label_2`, `confidence_2` and so on. `reasons` adds `words` and
         `nearest_examples`. A text with no letter or digit, or over a million characters, is
         `rejected` and gets no label. No answer depends on the other texts.
@@ -112,7 +117,7 @@ class Classifier:
             raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
         detail = Detail(top_k, reasons)
         detail.check()
-        array = as_arrow([texts] if isinstance(texts, str) else texts)
+        array = texts_in(texts, self.columns)
         step = _LOGITS_AT_ONCE // len(self.classes)
         parts = (array[at : at + step] for at in range(0, max(len(array), 1), step))
         return pa.concat_tables(self._answer(part, effort, detail) for part in parts)
@@ -166,7 +171,8 @@ class Classifier:
         from masm_ray.classifier.fitting import task_of
         from masm_ray.classifier.suggestion import suggest
 
-        model, sample = self.teacher.model, sample_corpus(corpus, columns or Columns(), seed)
+        sample = sample_corpus(corpus, (columns or Columns()).or_else(self.columns), seed)
+        model = self.teacher.model
         task = task_of(model, self.lesson, sample, self._features_for(model))
         return suggest(model.method, task, count)
 

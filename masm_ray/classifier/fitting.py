@@ -16,6 +16,7 @@ from masm_ray.classifier.teacher import Teacher
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Task
 from masm_ray.model import Model
+from masm_ray.records import Columns
 from masm_ray.storage.bundle import Bundle
 
 Report = Callable[[str], None]
@@ -23,7 +24,12 @@ Report = Callable[[str], None]
 
 @torch.no_grad()
 def fit_bundle(
-    model: Model, lesson: Lesson, sample: list[str], features: Features, report: Report
+    model: Model,
+    lesson: Lesson,
+    sample: list[str],
+    features: Features,
+    columns: Columns,
+    report: Report,
 ) -> tuple[Bundle, Teacher]:
     model.method.check_classes(len(lesson.classes))
     report(
@@ -44,6 +50,8 @@ def fit_bundle(
         "teacher_share": teacher_share,
         "quality": asdict(quality),
     }
+    if columns.names:
+        summary["columns"] = {"id": columns.id, "text": columns.text, "label": columns.label}
     files = {
         "summary.json": _as_json(summary),
         "examples.json": _as_json(asdict(lesson)),

@@ -1,6 +1,5 @@
 """What `fit` is given, from files or from memory, checked and put in one form."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -9,16 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from masm_ray.classifier.texts import texts_in
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns, label_key, read_examples, read_labels, sample_texts
+from masm_ray.records.examples import label_spelling
+from masm_ray.records.files import Patterns, paths_in
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
-from masm_ray.storage import Location, Pattern
 from masm_ray.text.class_names import describe_class
-from masm_ray.text.terms import Texts, as_arrow
+from masm_ray.text.terms import Texts
 
-Examples = Pattern | Mapping[str, Iterable[str]] | Iterable[tuple[str | None, str]]
-Corpus: TypeAlias = Pattern | Texts
-Labels = Pattern | Mapping[str, str | None] | Iterable[str]
+Examples = Patterns | Mapping[str, Iterable[str]] | Iterable[tuple[str | None, str]]
+Corpus: TypeAlias = Patterns | Texts
+Labels = Patterns | Mapping[str, str | None] | Iterable[str]
 
 MAX_CLASSES = 2_000
 MAX_EXAMPLES = 100_000
@@ -40,14 +41,14 @@ class Lesson:
         return list(map(describe_class, self.classes, self.details))
 
 
-def read_lesson(examples: Examples, labels: Labels | None, columns: Columns) -> Lesson:
-    pairs = list(_example_pairs(examples, columns))
+def read_lesson(examples: Examples | None, labels: Labels | None, columns: Columns) -> Lesson:
+    pairs = [] if examples is None else list(_example_pairs(examples, columns))
     details = list(_label_details(labels, columns))
     names: dict[str, str] = {}
     for label in [label for _, label in pairs] + [label for label, _ in details]:
-        if not label.strip():
+        if not label_key(label):
             raise MasmError("An example or a class has an empty label.")
-        names.setdefault(label_key(label), label.strip())
+        names.setdefault(label_key(label), label_spelling(label))
     pairs = [(text, label) for text, label in pairs if text and text.strip()]
     _check_sizes(list(names.values()), [text or "" for text, _ in pairs])
 
@@ -66,10 +67,10 @@ def sample_corpus(corpus: Corpus | None, columns: Columns, seed: int) -> list[st
     """Distinct texts in random order, up to a count and a size in bytes."""
     if corpus is None:
         return []
-    if isinstance(corpus, str | os.PathLike | Location):
-        sample = sample_texts(corpus, columns, _MOST_SAMPLED, seed)
+    if paths := paths_in(corpus):
+        sample = sample_texts(paths, columns, _MOST_SAMPLED, seed)
     else:
-        texts = as_arrow(corpus).unique()
+        texts = texts_in(corpus, columns).unique()
         drawn = np.random.default_rng(seed).permutation(len(texts))[:_MOST_SAMPLED]
         sample = texts.take(drawn).to_pylist()
         sample = [text for text in sample if text.strip() and len(text) <= MAX_TEXT_CHARACTERS]
@@ -81,9 +82,9 @@ def sample_corpus(corpus: Corpus | None, columns: Columns, seed: int) -> list[st
     ]
 
 
-def _example_pairs(examples: Examples, columns: Columns) -> Iterable[tuple[str | None, str]]:
-    if isinstance(examples, str | os.PathLike | Location):
-        table = read_examples(examples, columns)
+def _example_pairs(examples: Any, columns: Columns) -> Iterable[tuple[str | None, str]]:
+    if paths := paths_in(examples):
+        table = read_examples(paths, columns)
         yield from zip(table["text"].to_pylist(), table["label"].to_pylist(), strict=True)
     elif isinstance(examples, Mapping):
         for label, texts in examples.items():
@@ -102,9 +103,9 @@ def _checked_pair(pair: Any) -> tuple[str | None, str]:
     )
 
 
-def _label_details(labels: Labels | None, columns: Columns) -> Iterable[tuple[str, str | None]]:
-    if isinstance(labels, str | os.PathLike | Location):
-        table: pa.Table = read_labels(labels, columns.encoding)
+def _label_details(labels: Any, columns: Columns) -> Iterable[tuple[str, str | None]]:
+    if paths := paths_in(labels):
+        table: pa.Table = read_labels(paths, columns.encoding)
         for row in table.to_pylist():
             parts = (row["description"], ", ".join(row["synonyms"]))
             yield row["label"], " ".join(filter(None, parts))
@@ -117,7 +118,7 @@ def _label_details(labels: Labels | None, columns: Columns) -> Iterable[tuple[st
 def _check_sizes(classes: list[str], texts: list[str]) -> None:
     if len(classes) < 2:
         found = f"only one, '{classes[0]}'" if classes else "none"
-        raise MasmError(f"A classifier needs at least two classes, but the examples have {found}.")
+        raise MasmError(f"A classifier needs at least two classes, but was given {found}.")
     for count, limit, what in (
         (len(classes), MAX_CLASSES, "classes"),
         (len(texts), MAX_EXAMPLES, "examples"),

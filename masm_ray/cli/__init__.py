@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from masm_ray.cli.classify import classify
+from masm_ray.cli.command import Command
 from masm_ray.cli.compact import compact
 from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.experiment import experiment
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
 for command in (classify, fit, suggest, train, evaluate, experiment, serve, compact):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from masm_ray.cli import options
-from masm_ray.cli.display import progress_bar, report, show_quality, show_summary
+from masm_ray.cli.display import progress_bar, report, show_quality
+from masm_ray.cli.run_summary import show_summary
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
@@ -17,7 +18,8 @@ def classify(
         Option(help="A .csv, .jsonl, .parquet or .xlsx file, or else a folder for a data set."),
     ],
     examples: Annotated[
-        str | None, Option(help="Labelled examples: first fit on these and a sample of RECORDS.")
+        list[str] | None,
+        Option(help="Labelled examples to fit on first, with a sample of RECORDS; repeatable."),
     ] = None,
     classifier: Annotated[str | None, Option(help="A classifier saved by 'masm fit'.")] = None,
     effort: Annotated[
@@ -34,8 +36,9 @@ def classify(
         bool, Option("--reclassify", help="Classify all files again, as after a new classifier.")
     ] = False,
     prune: Annotated[
-        bool, Option("--prune", help="Drop the results of input files that no longer exist.")
+        bool, Option("--prune", help="Drop the results of records that the input no longer holds.")
     ] = False,
+    force: Annotated[bool, Option("--force", help="Let --prune drop most of the results.")] = False,
     max_rejected: Annotated[
         float | None,
         Option(min=0, max=1, help="Publish nothing past this share of rejects. By default 0.25."),
@@ -53,14 +56,14 @@ def classify(
     workers: options.Workers = None,
 ) -> None:
     """Classify records, with a saved classifier or straight from examples."""
-    if (examples is None) == (classifier is None):
+    if (examples and classifier) or not (examples or labels or classifier):
         raise MasmError("Give either --examples or --classifier.")
     if classifier is not None and (labels or encoder or model or seed):
         raise MasmError(
             "--labels, --encoder, --model and --seed need --examples, not --classifier."
         )
 
-    from masm_ray.bulk import BulkJob, FitRequest
+    from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
     from masm_ray.classifier import Classifier
     from masm_ray.reports.run_report import write_report
 
@@ -74,22 +77,28 @@ def classify(
         reasons=reasons,
         reclassify=reclassify,
         prune=prune,
+        force=force,
         max_rejected=max_rejected,
         use_ray=use_ray,
         address=address,
         workers=workers,
-        other_inputs=[path for path in (examples, labels) if path],
+        other_inputs=[*(examples or []), *(labels or [])],
     )
-    if job.unread:
-        report(f"Passing over {len(job.unread):,} other files, such as {job.unread[0]}.")
-    if examples is not None:
-        fitted = job.fit(FitRequest(examples, labels, encoder, model, seed), report)
-        show_quality(fitted.quality)
-    else:
-        assert classifier is not None
+    if classifier:
         fitted = Classifier.load(classifier)
-    with progress_bar() as show_progress:
-        summary = job.run(fitted, show_progress)
+    else:
+        example_files = options.locations(examples)
+        request = FitRequest(example_files, options.locations(labels), encoder, model, seed)
+        fitted = job.fit(request, report)
+        show_quality(fitted, example_files, columns)
+    incomplete = None
+    try:
+        with progress_bar() as show_progress:
+            summary = job.run(fitted, show_progress)
+    except IncompleteResultsError as error:
+        summary, incomplete = error.summary, error
     show_summary(summary, out)
     if summary.read:
         print(f"The report is {write_report(summary, fitted.corpus_counts, job.out)}")
+    if incomplete:
+        raise incomplete

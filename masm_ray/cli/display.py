@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
-    from masm_ray.bulk import Summary
-    from masm_ray.classifier.quality import Quality
+    from masm_ray.classifier import Classifier
+    from masm_ray.records import Columns
+    from masm_ray.records.files import Patterns
     from masm_ray.training import keeper
 
 SECONDS_BETWEEN_LOG_LINES = 30
-LABELS_SHOWN = 8
 _PROBLEMS_SHOWN = 5
 
 
@@ -63,9 +63,11 @@ def progress_bar() -> Iterator[Callable[[int], None]]:
         yield show
 
 
-def show_quality(quality: "Quality") -> None:
+def show_quality(classifier: "Classifier", examples: "Patterns | None", columns: "Columns") -> None:
     from masm_ray.classifier.quality import wilson_interval
+    from masm_ray.records.examples import label_key, places_of_examples
 
+    quality = classifier.quality
     if not quality.tested:
         print("There are no examples to estimate the accuracy from.")
         return
@@ -76,42 +78,8 @@ def show_quality(quality: "Quality") -> None:
     )
     for one, other, count in quality.confused[:_PROBLEMS_SHOWN]:
         print(f"  Confused {count} times: {one} / {other}")
-    for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
-        print(f"  Example {number} is labelled {label}, but looks like {looks_like}")
-
-
-def show_summary(summary: "Summary", out: str) -> None:
-    if summary.files:
-        _show_counts(summary)
-    else:
-        print("There is no new or changed file.")
-    if summary.unchanged_files:
-        print(f"Unchanged files, not read again: {summary.unchanged_files:,}")
-    if summary.resumed:
-        print(f"Records taken over from an unfinished run: {summary.resumed:,}")
-    if summary.repeated_ids:
-        some = ", ".join(repr(each[:40]) for each in summary.some_repeated_ids)
-        print(f"Records with a repeated id, all kept: {summary.repeated_ids:,}, such as {some}")
-    if summary.gone:
-        fate = "dropped" if summary.pruned else "kept until you give --prune"
-        print(f"Input files that are gone, their results {fate}: {len(summary.gone):,}")
-        for path in summary.gone[:LABELS_SHOWN]:
-            print(f"    {path}")
-    if summary.statuses["rejected"]:
-        print(f"Rejected records are listed in {summary.rejects}")
-    print(f"Results are in {out}")
-
-
-def _show_counts(summary: "Summary") -> None:
-    where = "on Ray" if summary.on_ray else "without Ray"
-    statuses = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())
-    print(
-        f"Read {summary.read:,} records in {summary.seconds:.1f} s {where}: {statuses}. "
-        f"The teacher answered {summary.by_teacher:,}."
-    )
-    for label, count in summary.labels.most_common(LABELS_SHOWN):
-        print(f"{count:>11,}  {label}")
-    if rest := summary.labels.most_common()[LABELS_SHOWN:]:
-        print(f"{sum(count for _, count in rest):>11,}  in other classes")
-    for reason, count in summary.reasons.most_common(LABELS_SHOWN):
-        print(f"{count:>11,}  rejected: {reason}")
+    if quality.suspects and examples:
+        places = places_of_examples(examples, columns)
+        for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
+            if place := places.get((classifier.lesson.texts[number - 1], label_key(label))):
+                print(f"  {place} is labelled {label}, but looks like {looks_like}")

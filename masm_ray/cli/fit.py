@@ -11,12 +11,13 @@ from masm_ray.errors import MasmError
 
 
 def fit(
-    examples: Annotated[
-        list[str], Argument(help="Labelled examples: files, folders, globs or s3://.")
-    ],
     out: Annotated[str, Option(help="The folder to save the classifier in.")],
+    examples: Annotated[
+        list[str] | None, Argument(help="Labelled examples: files, folders, globs or s3://.")
+    ] = None,
     corpus: Annotated[
-        str | None, Option(help="Unlabelled records like those to classify. They raise accuracy.")
+        list[str] | None,
+        Option(help="Unlabelled records like those to classify; repeatable. They raise accuracy."),
     ] = None,
     labels: options.Labels = None,
     encoder: options.Encoder = None,
@@ -31,23 +32,25 @@ def fit(
     label_column: options.LabelColumn = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Make a classifier from a few examples of each class."""
+    """Make a classifier from a few examples of each class, or from their names alone."""
+    if not (examples or labels):
+        raise MasmError("Give examples, or the names of the classes with --labels.")
+
     from masm_ray.classifier import Classifier
-    from masm_ray.records import read_examples
     from masm_ray.storage import Location
     from masm_ray.storage.bundle import check_bundle_destination
 
     check_bundle_destination(Location.of(out), "classifier")
     columns = options.columns_from(id_column, text_columns, label_column, encoding)
-    rows = [row for each in examples for row in read_examples(each, columns).to_pylist()]
+    example_files = options.locations(examples)
     earlier = Classifier.load(reuse) if reuse else None
     if earlier is None:
         with suppress(MasmError):  # a damaged classifier must not stop its replacement
             earlier = Classifier.load(out)
     classifier = Classifier.fit(
-        [(row["text"], row["label"]) for row in rows],
-        corpus,
-        labels,
+        example_files,
+        options.locations(corpus),
+        options.locations(labels),
         columns=columns,
         encoder=encoder,
         model=model,
@@ -56,7 +59,7 @@ def fit(
         report=report,
     )
     classifier.save(out)
-    show_quality(classifier.quality)
+    show_quality(classifier, example_files, columns)
     print(
         f"Saved classifier {classifier.version}, with {len(classifier.classes)} classes, in {out}"
     )

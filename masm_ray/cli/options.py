@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from masm_ray.records.columns import Columns
+
+if TYPE_CHECKING:
+    from masm_ray.storage import Location
 
 _FILES = "Reading files"
 _FITTING = "Fitting"
@@ -30,9 +33,10 @@ Encoding = Annotated[
 ]
 
 Labels = Annotated[
-    str | None,
+    list[str] | None,
     Option(
-        help="A table of label, with optional description and synonyms.", rich_help_panel=_FITTING
+        help="A table of label, with optional description and synonyms; repeatable.",
+        rich_help_panel=_FITTING,
     ),
 ]
 Encoder = Annotated[
@@ -88,6 +92,13 @@ UseRay = Annotated[
         rich_help_panel=_RAY,
     ),
 ]
+
+
+def locations(paths: list[str] | None) -> "list[Location] | None":
+    """A list of plain strings would be taken for texts or class names."""
+    from masm_ray.storage import Location
+
+    return [Location.of(path) for path in paths] if paths else None
 
 
 def columns_from(

@@ -42,14 +42,16 @@ def load_defaults(context: typer.Context, file: str | None) -> str | None:
 
 def chosen_settings(context: typer.Context, pairs: list[str], **named: Any) -> dict[str, Any]:
     """The file's `[set]` table, then the options that are settings, then each `--set`."""
-    settings = dict(context.meta.get(_SET, {}))
-    settings |= {name: value for name, value in named.items() if value is not None}
+    given = {name: value for name, value in named.items() if value is not None}
+    from_set: dict[str, Any] = {}
     for pair in pairs:
-        name, _, value = pair.partition("=")
+        name, _, text = pair.partition("=")
         try:
-            settings[name.strip().replace("-", "_")] = json.loads(value.lower())
+            value = json.loads(text.lower())
         except ValueError:
             raise MasmError(
                 f"--set takes NAME=VALUE with a number, true or false, not '{pair}'."
             ) from None
-    return settings
+        if from_set.setdefault(name.strip().replace("-", "_"), value) != value:
+            raise MasmError(f"--set gives {name.strip()} two values.")
+    return dict(context.meta.get(_SET, {})) | given | from_set

@@ -24,8 +24,8 @@ def suggest(
     from masm_ray.records.sheet import check_new_sheet, write_sheet
 
     check_new_sheet(out)
-    columns = options.columns_from(id_column, text_columns, None, encoding)
     loaded = Classifier.load(classifier)
+    columns = options.columns_from(id_column, text_columns, None, encoding).or_else(loaded.columns)
     texts = loaded.suggest(records, count or 5 * len(loaded.classes), columns=columns, seed=seed)
     write_sheet(out, texts, loaded.predict(texts, "fast", top_k=2), records, columns)
     print(f"Wrote {len(texts):,} records to {out}: fill in its label column, from the top.")

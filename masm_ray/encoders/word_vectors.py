@@ -12,6 +12,7 @@ import numpy as np
 
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
+from masm_ray.storage.drafts import scratch_folder
 from masm_ray.text.terms import Array
 from masm_ray.text.words import split_words
 
@@ -124,7 +125,7 @@ def _trained(
     chance = np.random.default_rng(seed)
     start = chance.uniform(-1, 1, (len(words) + 1, _TRAINED_DIMENSION)) / _TRAINED_DIMENSION
     epochs = np.clip(_WORDS_TO_TRAIN_ON // sum(map(len, sentences)), 1, _MOST_EPOCHS)
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         corpus, first = Path(folder, "corpus.txt"), Path(folder, "start.vec")
         with corpus.open("w", encoding="utf-8") as file:
             for row in chance.permutation(len(sentences)):

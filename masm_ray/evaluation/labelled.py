@@ -66,7 +66,8 @@ def score_classifier(
 ) -> Tally:
     """A record with several labels is right if it gets any of them."""
     spelling = {label_key(label): label for label in classifier.classes}
-    tally, rows, shown = Tally(), labelled_rows(data, columns), set(classifier.lesson.texts)
+    rows = labelled_rows(data, columns.or_else(classifier.columns))
+    tally, shown = Tally(), set(classifier.lesson.texts)
     while batch := list(islice(rows, _RECORDS_AT_ONCE)):
         usable = [row for row in batch if row.text and row.labels]
         tally.left_out += len(batch) - len(usable)

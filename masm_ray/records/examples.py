@@ -1,50 +1,78 @@
 """Labelled examples, and tables that describe the classes."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import ignore_notice
 from masm_ray.records import relations
-from masm_ray.records.cells import column_as_lines, column_as_text, is_list, value_as_text
+from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is_list, value_as_text
 from masm_ray.records.columns import Columns
-from masm_ray.records.files import find_record_files
+from masm_ray.records.files import Patterns, find_record_files, named
 from masm_ray.records.formats import is_document
-from masm_ray.records.reader import EMPTY_TEXT, column_of, read_blocks, texts_and_problems
+from masm_ray.records.reader import (
+    EMPTY_TEXT,
+    by_usable_columns,
+    column_of,
+    read_blocks,
+    texts_and_problems,
+)
 from masm_ray.records.sheet import SUGGESTION
-from masm_ray.records.source import Source
-from masm_ray.storage import Location, Pattern, StoredFile
+from masm_ray.records.source import MissingColumnError, Source, name_key
 
 _EXAMPLES = pa.schema({"text": pa.string(), "label": pa.string()})
 _LABELS = pa.schema(
     {"label": pa.string(), "description": pa.string(), "synonyms": pa.list_(pa.string())}
 )
 _BETWEEN_SYNONYMS = re.compile(r"[;；,，、|\n]")
+# A soft hyphen, a zero-width space, direction marks, a word joiner and a byte order mark.
+_INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+
+
+def label_spelling(label: str) -> str:
+    """With one plain space for each run of spaces, and without invisible characters."""
+    return " ".join(label.translate(_INVISIBLE).split())
 
 
 def label_key(label: str) -> str:
-    """Labels with the same key are one class."""
-    return label.strip().casefold()
+    """Labels with the same key look alike, and are one class."""
+    return label_spelling(unicodedata.normalize("NFKC", label)).casefold()
 
 
-def read_examples(pattern: Pattern, columns: Columns) -> pa.Table:
+def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
     """`text` and `label`, each class spelled as it is first. A class with only a name has no text.
 
     A record with a list of labels is an example of each. Examples are few and each one matters,
     so a broken or unlabelled one is an error.
     """
     examples = []
-    for row in labelled_rows(pattern, columns):
+    for row in labelled_rows(patterns, columns.where_present()):
         if row.problem not in (None, EMPTY_TEXT):
-            raise MasmError(f"Line {row.line} of {row.source} cannot be read: {row.problem}.")
+            raise MasmError(f"{row.place} cannot be read: {row.problem}.")
         if row.text and not row.labels:
-            raise MasmError(f"Line {row.line} of {row.source} has a text but no label.")
+            raise MasmError(f"{row.place} has a text but no label.")
         examples += [{"text": row.text, "label": label} for label in row.labels]
     if not examples:
-        raise MasmError(f"{Location.of(pattern)} has no examples.")
+        raise MasmError(f"{named(patterns)} has no examples.")
     return pa.Table.from_pylist(examples, _EXAMPLES)
+
+
+def places_of_examples(patterns: Patterns, columns: Columns) -> dict[tuple[str, str], str]:
+    """Where a person finds each example, by its text and the key of its label."""
+    rows = labelled_rows(patterns, columns.where_present(), with_ids=True)
+    return {
+        (row.text, label_key(label)): row.place + (f" (id {row.id})" if row.id else "")
+        for row in rows
+        for label in row.labels
+        if row.text
+    }
 
 
 class LabelledRow(NamedTuple):
@@ -53,53 +81,104 @@ class LabelledRow(NamedTuple):
     text: str | None
     problem: str | None
     labels: list[str]
+    sheet: str | None = None
+    id: str | None = None
+
+    @property
+    def place(self) -> str:
+        if self.sheet:
+            return f"Row {self.line} of sheet '{self.sheet}' in {self.source}"
+        return f"Line {self.line} of {self.source}"
 
 
 def labelled_rows(
-    pattern: Pattern, columns: Columns, mark_entities: bool = False
+    patterns: Patterns,
+    columns: Columns,
+    mark_entities: bool = False,
+    with_ids: bool = False,
 ) -> Iterator[LabelledRow]:
     """Every row of the files, streamed, with each class spelled as it is first."""
     spellings: dict[str, str] = {}
-    for file in find_record_files(pattern):
-        for row in _rows_of(file, columns, mark_entities):
-            yield row._replace(labels=[spellings.setdefault(label_key(x), x) for x in row.labels])
+
+    @lru_cache(maxsize=10_000)
+    def spelled(label: str) -> str:
+        return spellings.setdefault(label_key(label), label)
+
+    for file in find_record_files(patterns):
+        source = Source(file, (), columns=columns)
+        if mark_entities and relations.is_fewrel(source):
+            rows: Iterator[LabelledRow] = (
+                LabelledRow(source, 1, text, None, [label])
+                for text, label in relations.read_fewrel(source)
+            )
+        else:
+            rows = _rows_of(source, mark_entities, with_ids)
+        yield from (row._replace(labels=list(map(spelled, row.labels))) for row in rows)
 
 
-def _rows_of(file: StoredFile, columns: Columns, mark_entities: bool) -> Iterator[LabelledRow]:
-    if mark_entities and relations.is_fewrel(source := Source(file, (), columns=columns)):
-        for text, label in relations.read_fewrel(source):
-            yield LabelledRow(source, 1, text, None, [label])
-        return
-    is_sheet = _is_sheet(file, columns)
-    own = Columns(encoding=columns.encoding) if is_sheet else columns
-    text_names, label_name = own.text or ("text",), own.label or "label"
-    optional = relations.POSITIONS if mark_entities else ()
-    source = Source(file, (*text_names, label_name), optional, columns=own)
-    for block in read_blocks(source):
-        texts, problems = texts_and_problems(block, source, text_names)
-        if mark_entities:
-            texts = relations.with_marks(texts.to_pylist(), block, source)
-        label_lists = _lists(column_of(block, source, label_name))
-        for line, text, problem, labels in _rows(block.lines, texts, problems, label_lists):
-            if labels or problem or not is_sheet:
-                yield LabelledRow(source, line, text, problem, labels)
+def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[LabelledRow]:
+    is_sheet = _has_columns(source, "text", "label", SUGGESTION)  # from `masm suggest`
 
+    def read(own: Columns) -> Iterator[LabelledRow]:
+        text_names, label_name, id_name = (
+            own.text or ("text",),
+            own.label or "label",
+            own.id or "id",
+        )
+        optional = (relations.POSITIONS if mark_entities else ()) + ((id_name,) if with_ids else ())
+        wanted = replace(source, required=(*text_names, label_name), optional=optional, columns=own)
+        for block in read_blocks(wanted):
+            texts, problems = texts_and_problems(block, wanted, text_names)
+            if mark_entities:
+                texts = relations.with_marks(texts.to_pylist(), block, wanted)
+            label_lists = _lists(column_of(block, wanted, label_name))
+            ids = column_as_text(column_of(block, wanted, id_name)) if with_ids else None
+            cells = (block.lines, texts, problems, label_lists, ids or [None] * len(block))
+            for line, text, problem, labels, id in _rows(*cells):
+                if labels or problem or not is_sheet:
+                    yield LabelledRow(wanted, line, text, problem, labels, block.sheet, id)
 
-def _is_sheet(file: StoredFile, columns: Columns) -> bool:
-    """Whether `masm suggest` wrote the file."""
-    if is_document(file.location):
-        return False
-    source = Source(file, required=("text", "label", SUGGESTION), columns=columns)
+    columns = Columns(encoding=source.columns.encoding) if is_sheet else source.columns
     try:
-        return next(read_blocks(source), None) is not None
+        # Examples under the default names are usual, whatever the records call their columns.
+        yield from by_usable_columns(source.file, columns, ignore_notice, read)
+    except MissingColumnError:
+        if not (names := _names_alone(source)):
+            raise
+        yield from names
+
+
+def _has_columns(source: Source, *names: str) -> bool:
+    if is_document(source.file.location):
+        return False
+    try:
+        blocks = read_blocks(replace(source, required=names, notify=ignore_notice))
+        return next(blocks, None) is not None
     except MasmError:
         return False
 
 
-def read_labels(pattern: Pattern, encoding: str | None = None) -> pa.Table:
+def _names_alone(source: Source) -> list[LabelledRow]:
+    """The rows of a list of classes. Any other column may hold texts under another name."""
+    label_name = source.columns.label or "label"
+    if not _has_columns(source, label_name):
+        return []
+    source, rows = replace(source, required=(label_name,), all_columns=True), []
+    for block in read_blocks(source):
+        for name, column in zip(block.table.column_names, block.table.columns, strict=True):
+            is_known = name_key(name) in (name_key(label_name), "id")
+            if not (is_known or pc.all(is_blank(column_as_text(column))).as_py()):
+                return []
+        cells = (block.lines, block.problems, _lists(column_of(block, source, label_name)))
+        for line, problem, labels in _rows(*cells):
+            rows.append(LabelledRow(source, line, None, problem, labels, block.sheet))
+    return rows
+
+
+def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
     """`label`, `description` (or null) and `synonyms`, one row a class. Repeats are merged."""
     classes: dict[str, dict[str, Any]] = {}
-    for line, source, label, description, synonyms in _label_rows(pattern, encoding):
+    for line, source, label, description, synonyms in _label_rows(patterns, encoding):
         if not label and (description or synonyms):
             raise MasmError(f"Line {line} of {source} describes a class but has no label.")
         if label:
@@ -108,14 +187,14 @@ def read_labels(pattern: Pattern, encoding: str | None = None) -> pa.Table:
             entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
             entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
     if not classes:
-        raise MasmError(f"{Location.of(pattern)} has no labels.")
+        raise MasmError(f"{named(patterns)} has no labels.")
     return pa.Table.from_pylist(list(classes.values()), _LABELS)
 
 
 def _label_rows(
-    pattern: Pattern, encoding: str | None
+    patterns: Patterns, encoding: str | None
 ) -> Iterator[tuple[int, Source, str, str, list[str]]]:
-    for file in find_record_files(pattern):
+    for file in find_record_files(patterns):
         source = Source(
             file, ("label",), ("description", "synonyms"), columns=Columns(encoding=encoding)
         )
@@ -125,7 +204,8 @@ def _label_rows(
                 if problem:
                     raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
                 label, description, synonyms = ((text or "").strip() for text in texts)
-                yield line, source, label, description, _tidy(_BETWEEN_SYNONYMS.split(synonyms))
+                others = [*filter(None, map(str.strip, _BETWEEN_SYNONYMS.split(synonyms)))]
+                yield line, source, label_spelling(label), description, others
 
 
 def _rows(*columns: Any) -> Iterator[tuple[Any, ...]]:
@@ -139,5 +219,5 @@ def _lists(column: pa.ChunkedArray) -> list[list[str]]:
 
 
 def _tidy(items: list[Any]) -> list[str]:
-    texts = ((value_as_text(item) or "").strip() for item in items)
+    texts = (label_spelling(value_as_text(item) or "") for item in items)
     return list(dict.fromkeys(filter(None, texts)))

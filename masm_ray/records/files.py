@@ -1,9 +1,13 @@
 """Which of the files that a user points at hold records."""
 
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records.formats import FORMAT_NAMES, is_readable, reader_for
 from masm_ray.storage import (
     Location,
@@ -13,6 +17,8 @@ from masm_ray.storage import (
     find_files,
     search_root,
 )
+
+Patterns = Pattern | Sequence[os.PathLike[str] | Location]
 
 _CLUTTER_PREFIXES = (".", "~$", "__MACOSX")
 _CLUTTER_NAMES = {"Thumbs.db", "desktop.ini", "_SUCCESS"}
@@ -28,6 +34,12 @@ class RecordFile(StoredFile):
 class Scan(NamedTuple):
     files: list[RecordFile]
     unread: list[Location]
+
+
+class NothingReadableError(MasmError):
+    def __init__(self, message: str, unread: Sequence[Location] = ()) -> None:
+        super().__init__(message)
+        self.unread = list(unread)
 
 
 def scan_record_files(pattern: Pattern) -> Scan:
@@ -51,10 +63,53 @@ def scan_record_files(pattern: Pattern) -> Scan:
         else:
             scan.unread.append(file.location)
     if not scan.files:
-        problem = MasmError if scan.unread else MissingFileError
-        raise problem(f"{Location.of(pattern)} has no file that can be read ({FORMAT_NAMES}).")
-    return scan
+        if not scan.unread:
+            raise MissingFileError(f"{Location.of(pattern)} has no file that can be read.")
+        raise NothingReadableError(
+            f"{Location.of(pattern)} has no file that can be read ({FORMAT_NAMES}), only others "
+            f"such as {scan.unread[0]}.",
+            scan.unread,
+        )
+    return Scan(_each_once(scan.files), scan.unread)
 
 
-def find_record_files(pattern: Pattern) -> list[RecordFile]:
-    return scan_record_files(pattern).files
+def find_record_files(patterns: Patterns) -> list[RecordFile]:
+    """The files to read, each once. Every other file gets a notice."""
+    files: dict[Location, RecordFile] = {}
+    for pattern in paths_in(patterns) or []:
+        scan = scan_record_files(pattern)
+        tell_of_unread(scan.unread)
+        files |= {file.location: file for file in scan.files if file.location not in files}
+    return list(files.values())
+
+
+def tell_of_unread(unread: Iterable[Location]) -> None:
+    for location in unread:
+        cause = "its path starts with _" if is_readable(location) else "its type cannot be read"
+        give_notice(f"Passing over {location}, since {cause}.")
+
+
+def paths_in(given: object) -> list[Location] | None:
+    """The one path given, or a list of `Path` objects; None for anything else, such as texts."""
+    if isinstance(given, str | os.PathLike | Location):
+        return [Location.of(given)]
+    if isinstance(given, list | tuple) and all(
+        isinstance(p, os.PathLike | Location) for p in given
+    ):
+        return list(map(Location.of, given)) or None
+    return None
+
+
+def named(patterns: Patterns) -> str:
+    return " and ".join(map(str, paths_in(patterns) or []))
+
+
+def _each_once(files: list[RecordFile]) -> list[RecordFile]:
+    """A symbolic link to another of the files, or to its folder, is no further file."""
+    alike = Counter((file.size, file.stamp) for file in files)
+    names: dict[Location, RecordFile] = {}
+    for file in files:
+        real = file.location.resolved() if alike[file.size, file.stamp] > 1 else file.location
+        if real not in names or real == file.location:
+            names[real] = file
+    return sorted(names.values(), key=lambda file: file.location.address)

@@ -1,25 +1,40 @@
 """Records from a file of any format, in blocks of one shape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.notices import Notify, log_notice
+from masm_ray.errors import MasmError
+from masm_ray.notices import Notify, give_notice
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank
 from masm_ray.records.columns import Columns
 from masm_ray.records.formats import is_document, reader_for
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS, TOO_LONG
-from masm_ray.records.source import Block, Source
+from masm_ray.records.source import Block, MissingColumnError, Source
 from masm_ray.storage import StoredFile
+from masm_ray.storage.backend import StoreUnreachableError
 
 KEPT_PREFIX = "input:"
 EMPTY_TEXT = "the text is empty"
+RECORD_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "text": pa.string(),
+        "row": pa.int64(),
+        "line": pa.int64(),
+        "sheet": pa.string(),
+        "problem": pa.string(),
+    }
+)
+Item = TypeVar("Item")
 
 
 def read_records(
-    file: StoredFile, columns: Columns, keep_columns: bool = False, notify: Notify = log_notice
+    file: StoredFile, columns: Columns, keep_columns: bool = False, notify: Notify = give_notice
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -34,6 +49,48 @@ def read_records(
     `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
     A file with no records gives no blocks.
     """
+    return by_usable_columns(
+        file, columns, notify, lambda usable: _records(file, usable, keep_columns, notify)
+    )
+
+
+def read_until_fault(
+    blocks: Iterator[pa.Table], on_fault: Callable[[MasmError], None]
+) -> Iterator[pa.Table]:
+    """For work that goes on with other files. A store that is away is no fault of this one."""
+    try:
+        yield from blocks
+    except StoreUnreachableError:
+        raise
+    except MasmError as error:
+        on_fault(error)
+
+
+def by_usable_columns(
+    file: StoredFile, columns: Columns, notify: Notify, read: Callable[[Columns], Iterator[Item]]
+) -> Iterator[Item]:
+    """Read by `columns`, less those of its optional names that the file lacks."""
+    errors: list[MissingColumnError] = []
+    while True:
+        try:
+            first = list(islice(items := read(columns), 1))
+            break
+        except MissingColumnError as error:
+            if error.column not in columns.optional or error.column not in columns.names:
+                # Where the default is missing too, the name that was asked for says more.
+                is_fallback = errors and error.column == "text"
+                raise (errors[0] if is_fallback else error) from None
+            errors.append(error)
+            columns = columns.without(error.column)
+    for missing in errors:
+        notify(f"{file.location} has no column '{missing.column}', so the default name is used.")
+    yield from first
+    yield from items
+
+
+def _records(
+    file: StoredFile, columns: Columns, keep_columns: bool, notify: Notify
+) -> Iterator[pa.Table]:
     text_names = columns.text or ("text",)
     source = Source(
         file,
@@ -69,8 +126,13 @@ def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
-    if source.file.size or is_document(source.file.location):
-        yield from filter(len, reader_for(source.file.location)(source))
+    try:
+        if source.file.size or is_document(source.file.location):
+            yield from filter(len, reader_for(source.file.location)(source))
+    except MasmError:
+        raise
+    except Exception as error:  # A library's own message may quote the file.
+        raise MasmError(f"{source} could not be read ({type(error).__name__}).") from None
 
 
 def column_of(block: Block, source: Source, name: str) -> pa.ChunkedArray:
@@ -84,10 +146,7 @@ def column_of(block: Block, source: Source, name: str) -> pa.ChunkedArray:
 def texts_and_problems(
     block: Block, source: Source, names: tuple[str, ...]
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    text, *others = (column_as_lines(column_of(block, source, name)) for name in names)
-    for other in others:
-        joined = pc.binary_join_element_wise(text, other, "\n")
-        text = pc.if_else(is_blank(text), other, pc.if_else(is_blank(other), text, joined))
+    text = joined_text([column_as_lines(column_of(block, source, name)) for name in names])
     problems = pc.coalesce(block.problems, _where(is_blank(text), EMPTY_TEXT))
     if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT_CHARACTERS:
         too_long = pc.greater(pc.utf8_length(text), MAX_TEXT_CHARACTERS)
@@ -95,6 +154,14 @@ def texts_and_problems(
     if problems.null_count < len(problems):
         text = pc.if_else(problems.is_null(), text, None)
     return text, problems
+
+
+def joined_text(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    text, *others = columns
+    for other in others:
+        joined = pc.binary_join_element_wise(text, other, pa.scalar("\n", text.type))
+        text = pc.if_else(is_blank(text), other, pc.if_else(is_blank(other), text, joined))
+    return text
 
 
 def _where(condition: pa.ChunkedArray, problem: str) -> pa.ChunkedArray:

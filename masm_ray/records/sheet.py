@@ -5,8 +5,7 @@ import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.records.columns import Columns
-from masm_ray.records.files import find_record_files
-from masm_ray.records.reader import read_records
+from masm_ray.records.corpus import read_corpus
 from masm_ray.records.results import is_result_file, open_result_file
 from masm_ray.storage import Location, Pattern
 
@@ -20,6 +19,7 @@ def check_new_sheet(out: Pattern) -> None:
         raise MasmError(f"{location} must end in .xlsx, .csv, .jsonl or .parquet.")
     if location.exists():
         raise MasmError(f"{location} exists, and may have been filled in: choose another name.")
+    location.parent.remove_abandoned_drafts()
 
 
 def write_sheet(
@@ -27,7 +27,7 @@ def write_sheet(
 ) -> None:
     """`label` is left blank, so that no guess is taken for a person's answer."""
     wanted, ids = pa.array(texts, pa.string()), dict[str, str]()
-    for block in (b for file in find_record_files(records) for b in read_records(file, columns)):
+    for block in read_corpus(records, columns):
         found = block.filter(pc.is_in(block["text"], wanted))
         ids = dict(zip(found["text"].to_pylist(), found["id"].to_pylist(), strict=True)) | ids
     sheet = {

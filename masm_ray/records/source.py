@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import Notify, log_notice
+from masm_ray.notices import Notify, give_notice
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
@@ -31,7 +31,7 @@ class Source:
     optional: tuple[str, ...] = ()
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
-    notify: Notify = log_notice
+    notify: Notify = give_notice
 
     @property
     def name(self) -> str:

@@ -55,6 +55,7 @@ def claim_bundle_folder(folder: Location, kind: str) -> None:
     """Mark the folder as ours, so that other files of ours may precede the first save."""
     check_bundle_destination(folder, kind)
     (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
+    folder.remove_abandoned_drafts(recursive=True)
 
 
 def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) -> None:

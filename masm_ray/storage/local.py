@@ -20,7 +20,9 @@ class LocalBackend:
         with _explained("read", address), suppress(*_ABSENT):
             status = os.stat(address)
             if stat.S_ISREG(status.st_mode):
-                return Entry(address, status.st_size, str(status.st_mtime_ns))
+                # Any program can set the time of modification back, but not that of the change.
+                stamp = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+                return Entry(address, status.st_size, stamp)
         return None
 
     def is_folder(self, address: str) -> bool:

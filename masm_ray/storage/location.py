@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Backend
+from masm_ray.storage.drafts import remove_abandoned_drafts
 from masm_ray.storage.local import LocalBackend
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
@@ -67,6 +68,10 @@ class Location:
             raise ValueError(f"{self} is not local")
         return Path(self.address)
 
+    def resolved(self) -> "Location":
+        """With symbolic links followed."""
+        return Location(os.path.realpath(self.address)) if self.is_local else self
+
     def is_inside(self, folder: "Location") -> bool:
         return self.address.startswith((folder / "").address)
 
@@ -108,6 +113,11 @@ class Location:
         with self.open_output(only_if_absent) as stream:
             stream.write(data)
 
+    def remove_abandoned_drafts(self, recursive: bool = False) -> None:
+        """Remove what killed writers left in this folder. S3 shows nothing of such a write."""
+        if self.is_local:
+            remove_abandoned_drafts(self.path, recursive)
+
     def delete(self) -> None:
         """Remove this file, or this folder with all in it. It need not exist."""
         self._backend.delete(self.address)
@@ -130,7 +140,7 @@ class Location:
 
 @dataclass(frozen=True, order=True)
 class StoredFile:
-    """A file as it was when listed. `stamp` (modification time or ETag) changes when it does."""
+    """A file as it was when listed. `stamp` (its times, or its ETag) changes when it does."""
 
     location: Location
     size: int

@@ -126,7 +126,7 @@ async function correct(label) {
 
 async function classifyFile() {
   const [file] = $("records").files;
-  const to = /\.xlsx$/i.test(file.name) ? "xlsx" : "csv";
+  const to = /\.(xls[xmb]?|ods)$/i.test(file.name) ? "xlsx" : "csv";
   const query = new URLSearchParams({ filename: file.name, text_column: $("records-column").value, to });
   tell(say("Classifying…", "正在分类…"));
   const done = await call("POST", `${current()}/files?${query}`, file);
@@ -136,14 +136,15 @@ async function classifyFile() {
   const texts = done.doubtful.filter((text) => !review.corrections.has(text));
   Object.assign(review, { texts, corpus: done.corpus, at: 0 });
   await move(0);
-  tell(say(`Classified ${done.records} records.`, `已分类 ${done.records} 条记录。`));
+  tell([say(`Classified ${done.records} records.`, `已分类 ${done.records} 条记录。`), ...done.notices].join(" "));
 }
 
 async function fit(method, path, body) {
   tell(say("Fitting…", "正在拟合…"));
-  const { name, classes } = await call(method, path, body);
+  const { name, classes, notices = [] } = await call(method, path, body);
   await loadClassifiers(name);
-  tell(say(`${name} is ready, with ${classes.length} classes.`, `${name} 已就绪，共 ${classes.length} 个类别。`));
+  const ready = say(`${name} is ready, with ${classes.length} classes.`, `${name} 已就绪，共 ${classes.length} 个类别。`);
+  tell([ready, ...notices].join(" "));
 }
 
 async function make() {

@@ -1,3 +1,4 @@
+import shutil
 import threading
 from datetime import date
 
@@ -71,3 +72,22 @@ def test_a_reader_misses_nothing_while_others_write_and_compact(journal):
         expected = {f"r{request}" for request in range(written[-1])}
         assert expected <= set(journal.read()["request_id"].to_pylist())
     assert len(journal.read()) == 240
+
+
+def test_answers_after_the_folder_is_removed_are_read_and_the_endpoint_restarts(journal, tmp_path):
+    shutil.rmtree(tmp_path)
+    (tmp_path / "_corrections/default").mkdir(parents=True)
+    (tmp_path / "_corrections/default/0.json").write_text("{}")
+    Journal(journal.location).open()
+    shutil.rmtree(tmp_path)
+    journal.append(rows_of(1, "later"))
+    (tmp_path / "_journal.json").unlink(missing_ok=True)
+    assert read_results(tmp_path)["label"].to_pylist() == ["later"] * 2
+    Journal(journal.location).open()
+    assert (tmp_path / "_journal.json").exists()
+
+
+def test_a_writer_puts_the_format_version_back(journal, tmp_path):
+    shutil.rmtree(tmp_path)
+    Journal(journal.location).append(rows_of(1))
+    assert (tmp_path / "_journal.json").read_text() == '{"format_version": 1}'

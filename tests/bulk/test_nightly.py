@@ -30,7 +30,8 @@ def inbox(tmp_path, monkeypatch):
 @pytest.fixture
 def night(inbox, classifier_path, capsys):
     def night(*options, status=0, out="out", classifier=classifier_path):
-        assert masm("classify", "in", "--classifier", classifier, "--out", out, *options) == status
+        ended = masm("classify", "in", "--classifier", classifier, "--out", out, *options)
+        assert (1 if isinstance(ended, str) else ended) == status, ended
         return "".join(capsys.readouterr())
 
     return night
@@ -48,7 +49,7 @@ def rejects(pattern="out/_rejects/*"):
     return sorted((Path(r["source_file"]).name, r["source_line"], r["reason"]) for r in found)
 
 
-def test_only_new_and_changed_files_are_classified_and_their_old_results_go(night):
+def test_only_new_and_changed_files_are_classified(night):
     night()
     first = dict(rows("run"))
     assert "no new or changed file" in night()
@@ -60,12 +61,15 @@ def test_only_new_and_changed_files_are_classified_and_their_old_results_go(nigh
     assert [(id, label, run == first["a1"]) for id, label, run in rows("label", "run")] == [
         ("a1", "tenancy deposit", True),
         ("a2", None, True),
+        ("b1", "tenancy deposit", True),
+        ("b2", None, True),
         ("b3", "unpaid wages", False),
         ("a1", "unpaid wages", False),
         ("c.jsonl:2", None, False),
     ]
     assert rejects() == [
         ("a.csv", "3", "the text is empty"),
+        ("b.csv", "3", "the text is empty"),
         ("c.jsonl", "2", "the line is not valid JSON"),
     ]
 
@@ -80,7 +84,9 @@ def test_a_sealed_case_is_reported_and_pruning_leaves_no_trace_of_it(night):
     assert not any(b"b.csv" in file.read_bytes() for file in Path("out").rglob("*.*"))
     Path("in/a.csv").unlink()
     assert "a.csv" in night()
-    night("--prune")
+    assert "2 of the 2 records" in night("--prune", status=1)
+    assert rows() == [("a1",), ("a2",)]
+    night("--prune", "--force")
     assert len(read_results("out")) == 0
 
 

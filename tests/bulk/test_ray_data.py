@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 
-from masm_ray import Effort, MasmError, read_results
+from masm_ray import Effort, read_results
 from masm_ray.bulk import BulkJob, batches
 from masm_ray.storage import Location
 from tests.bulk.cluster import local_cluster
@@ -88,7 +88,7 @@ def test_files_with_different_columns_give_one_file_in_order_as_without_ray(
     assert on_ray == results(False)
 
 
-def test_the_job_script_joins_its_cluster_and_a_tasks_error_is_one_sentence(
+def test_the_job_script_joins_its_cluster_and_lists_a_file_that_a_task_cannot_read(
     cluster, classifier_path, tmp_path, monkeypatch
 ):
     (tmp_path / "in").mkdir()
@@ -105,11 +105,11 @@ def test_the_job_script_joins_its_cluster_and_a_tasks_error_is_one_sentence(
     )
 
     assert len(ray._private.state.jobs()) == jobs_before + 1
-    assert done.returncode == 1
-    (line,) = (done.stdout + done.stderr).splitlines()
-    assert line.startswith("Error: ") and "b.csv" in line and "CONFIDENTIAL" not in line
-    with pytest.raises(MasmError, match="finished run"):
-        read_results(tmp_path / "out")
+    assert done.returncode == 5
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("Error: ") and "b.csv" in line
+    assert "CONFIDENTIAL" not in done.stdout + done.stderr
+    assert read_results(tmp_path / "out")["id"].to_pylist() == ["a.csv:1"]
 
 
 def test_a_reader_of_very_many_files_is_a_task_like_any_other(cluster, classifier, tmp_path):

@@ -115,3 +115,20 @@ def test_a_clerk_makes_a_chinese_classifier_from_a_file_of_examples(sign_in):
     classify_file(page, "examples/zh/records.csv")
     assert page.text_content("#doubtful") in column("zh/records.csv", "text")
     screenshot(page, "page-zh")
+
+
+def test_a_clerk_is_told_what_was_assumed_of_a_file(sign_in, tmp_path):
+    texts = column("zh/records.csv", "text")
+    (tmp_path / "old.csv").write_bytes("\n".join(["text", *texts]).encode("gbk"))
+    page = sign_in()
+    classify_file(page, tmp_path / "old.csv")
+    said = settled(page)
+    assert said.startswith(f"Classified {len(texts)} records.")
+    assert " old.csv" in said and "gb" in said.lower() and "/" not in said
+
+
+def test_the_api_pages_need_no_key_and_fetch_nothing_from_elsewhere(open_page, server):
+    page = open_page(f"{server.url}/docs")
+    page.wait_for_selector("[data-path='/v1/classify']")
+    sources = page.eval_on_selector_all("script[src], link", "all => all.map(e => e.src || e.href)")
+    assert sources and all(source.startswith(server.url) for source in sources)

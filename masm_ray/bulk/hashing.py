@@ -1,0 +1,57 @@
+"""64-bit hashes of ids and texts. Results store some of them, so none of these may change."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+from numpy import uint64
+from xxhash import xxh3_64_intdigest
+
+from masm_ray.text.terms import Array, as_arrow, raw_bytes
+
+
+def text_hashes(texts: pa.ChunkedArray) -> pa.Array:
+    """XXH3 of each text, less what saving a file again changes: line ends and outer spaces."""
+    contents = as_arrow(texts).cast(pa.large_binary()).to_numpy(zero_copy_only=False)
+    hashes = [xxh3_64_intdigest(content.replace(b"\r", b"").strip()) for content in contents]
+    return pa.array(np.array(hashes, uint64).view(np.int64))
+
+
+def name_hashes(names: pa.ChunkedArray) -> Array:
+    """For short strings, such as ids. No hash is 0."""
+    hashes: Array = _byte_hashes(*raw_bytes(as_arrow(names)))
+    return hashes
+
+
+def combined(*columns: Array) -> Array:
+    """One hash of each row of these integer columns."""
+    hashes = np.zeros(len(columns[0]), uint64)
+    for column in columns:
+        hashes ^= column.astype(uint64, copy=False)
+        hashes *= uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> uint64(32)
+    return hashes
+
+
+def is_own_id(ids: pa.ChunkedArray, rows: pa.ChunkedArray) -> Array:
+    """False for `<file>:<row>`, which a record gets for want of an id and which is no identity."""
+    own = np.ones(len(ids), bool)
+    if ord(":") in raw_bytes(as_arrow(ids))[0]:
+        numbers = pc.extract_regex(ids, r"\.[A-Za-z][A-Za-z0-9]+:(?P<row>\d+)$")
+        own = pc.not_equal(pc.struct_field(numbers, 0), rows.cast(pa.string()))
+        own = pc.fill_null(own, True).to_numpy()
+    return own
+
+
+@njit(cache=True, nogil=True)
+def _byte_hashes(data: Array, bounds: Array) -> Any:
+    hashes = np.empty(len(bounds) - 1, uint64)
+    for row in range(len(hashes)):
+        value = uint64(0xCBF29CE484222325)
+        for byte in data[bounds[row] : bounds[row + 1]]:
+            value = (value ^ uint64(byte)) * uint64(0x9E3779B97F4A7C15)
+            value ^= value >> uint64(32)
+        hashes[row] = max(value, uint64(1))
+    return hashes

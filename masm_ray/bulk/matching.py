@@ -1,0 +1,177 @@
+"""Which earlier rows a run's new rows replace.
+
+A record is known by its id and the hash of its text, or by the hash alone if it has no id. Each new
+row replaces at most one earlier row, so a record that a file holds twice stands twice.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from masm_ray.bulk.hashing import combined
+from masm_ray.bulk.ledger import Export, Ledger
+from masm_ray.text.terms import Array
+
+
+class Replaced(NamedTuple):
+    """Masks over the earlier rows: those read again, and those whose id now has another text."""
+
+    again: Array
+    superseded: Array
+
+
+def find_replaced(
+    earlier: Ledger, candidates: Array, new: Sequence[Ledger], passed_over: Collection[str]
+) -> Replaced:
+    """Match the `earlier` rows that `candidates` masks.
+
+    `new` has the new rows by text and, if some earlier rows have no hash, again by answer. Rows of
+    the files in `passed_over` replace nothing.
+    """
+    replaced = Replaced(np.zeros(len(candidates), bool), np.zeros(len(candidates), bool))
+    exports, codes = earlier.exports, earlier.rows["export"]
+    free = np.array([e.path not in passed_over for e in new[0].exports], bool)
+    free = free[new[0].rows["export"]]
+    # The latest export has the first claim on a new row.
+    age = -np.unique([export.run for export in exports], return_inverse=True)[1]
+    hashed = np.array([export.has_text_hashes for export in exports], bool)
+    for by_text, ledger in zip((True, False), new, strict=False):
+        places = np.flatnonzero(candidates & (hashed == by_text)[codes])
+        places = places[np.argsort(age[codes[places]], kind="stable")]
+        if len(places) and free.any():
+            matching = _Matching(exports, earlier.rows[places], ledger, free)
+            replaced.again[places[matching.in_the_same_file()]] = True
+            replaced.again[places[matching.in_another_file()]] = True
+            replaced.superseded[places[matching.by_id()]] = True
+    return replaced
+
+
+def pair_off(keys: Array, others: Array) -> tuple[Array, Array]:
+    """Places of equal keys on the two sides. Each is used once, the earliest first."""
+    order = np.argsort(others, kind="stable")
+    first, count = _find(keys, others[order])
+    occurrence = _occurrence(keys)
+    paired = occurrence < count
+    return np.flatnonzero(paired), order[(first + occurrence)[paired]]
+
+
+class _Side:
+    """Rows with their export's file and sheet as numbers. `left` masks those not yet matched."""
+
+    def __init__(
+        self, exports: list[Export], rows: Array, left: Array, numbers: dict[str | None, int]
+    ) -> None:
+        def numbered(names: list[str | None]) -> Array:
+            codes = [numbers.setdefault(name, len(numbers)) for name in names]
+            return np.array(codes, np.int32)[rows["export"]]
+
+        self.left, self.export, self.text = left, rows["export"], rows["text"]
+        self.has_id, self.rejected = rows["has_id"], rows["rejected"]
+        self.id = rows["id"] * self.has_id
+        self.file = numbered([export.path for export in exports])
+        self.sheet = numbered([export.sheet for export in exports])
+        self.is_document = np.array([export.is_document for export in exports])[self.export]
+
+
+class _Matching:
+    """Three steps, to take in order. Each returns the places of the old rows that it matched."""
+
+    def __init__(self, exports: list[Export], rows: Array, new: Ledger, free: Array) -> None:
+        numbers: dict[str | None, int] = {}
+        self._old = _Side(exports, rows, np.ones(len(rows), bool), numbers)
+        self._new = _Side(new.exports, new.rows, free, numbers)
+        version = new.exports[0].classifier_version
+        comparable = [e.has_text_hashes or e.classifier_version == version for e in exports]
+        self._shows_a_change = np.array(comparable)[self._old.export]
+        self._export_count = len(exports)
+
+    def in_the_same_file(self) -> Array:
+        keys = (combined(side.file, side.id, side.text) for side in (self._old, self._new))
+        return self._pair(*keys)[0]
+
+    def in_another_file(self) -> Array:
+        """Records of a file that was renamed, rotated, split or merged.
+
+        Unrelated files may share a stock text, even under one number. So most of an export's
+        records that could be in the new files must be there.
+        """
+        old, new = self._old, self._new
+        # A document's id is its path, which a move changes.
+        keys, new_keys = (
+            combined(np.where(side.is_document, 1, side.id), side.text) for side in (old, new)
+        )
+        telling = old.left & ~old.rejected
+        copies = _count(keys, new_keys[new.left])
+        found = _occurrence(combined(old.export, keys, telling)) < copies
+        could_be = ~old.has_id | old.is_document | (_count(old.id, new.id[new.left]) > 0)
+        moved = 2 * self._in_export(telling & found) > self._in_export(telling & could_be)
+        matched, partners = self._pair(keys, new_keys, moved)
+
+        # If its own file was not read, the rest of an export is looked for where these went.
+        homes = np.full(self._export_count, -1)
+        homes[old.export[matched]] = new.file[partners]
+        follows = (homes[old.export] >= 0) & ~np.isin(old.file, new.file)
+        old.file = np.where(follows, homes[old.export], old.file)
+        return matched
+
+    def by_id(self) -> Array:
+        """Edited records. If most ids have another text, the file is a new export instead."""
+        old, new = self._old, self._new
+        table, new_table = (combined(side.file, side.sheet) for side in (old, new))
+        keys, new_keys = combined(table, old.id), combined(new_table, new.id)
+        readable = new.has_id & ~new.rejected
+        was_left, is_readable_now = old.left.copy(), _count(keys, new_keys[readable]) > 0
+        changed = old.left & is_readable_now & ~old.rejected
+        changed &= self._shows_a_change & ~old.is_document
+
+        new_ids = _count(table, new_table[readable])
+        carries_on = 2 * _count(table, new_table[readable & ~new.left]) > new_ids
+        old_ids = self._in_export(old.has_id & ~old.rejected)
+        ids = np.where(carries_on, new_ids, np.minimum(old_ids, new_ids))
+        renumbered = 2 * self._in_export(changed) > ids
+        # What is left of an older export may be too little to show that the numbers start again.
+        renumbered |= ~carries_on & np.isin(table, table[renumbered]) & self._is_wholly_left()
+        self._pair(keys, new_keys, old.has_id & ~old.rejected & ~renumbered, readable)
+        # A rejected row has no answer to keep, once its record has been read.
+        old.left &= ~(old.rejected & is_readable_now & ~renumbered)
+        return np.flatnonzero(was_left & ~old.left)
+
+    def _is_wholly_left(self) -> Array:
+        unmatched: Array = self._in_export(~self._old.left) == 0
+        return unmatched
+
+    def _in_export(self, mask: Array) -> Array:
+        """For each old row, how many rows of its export the mask has."""
+        exports = self._old.export
+        counts: Array = np.bincount(exports[mask], minlength=self._export_count)[exports]
+        return counts
+
+    def _pair(
+        self, keys: Array, new_keys: Array, may: Array | bool = True, new_may: Array | bool = True
+    ) -> tuple[Array, Array]:
+        old, new = np.flatnonzero(self._old.left & may), np.flatnonzero(self._new.left & new_may)
+        matched, partners = pair_off(keys[old], new_keys[new])
+        self._old.left[old[matched]] = self._new.left[new[partners]] = False
+        return old[matched], new[partners]
+
+
+def _find(keys: Array, ordered: Array) -> tuple[Array, Array]:
+    """Where each key first is in the sorted array, and how many times it is there."""
+    first, count = np.empty((2, len(keys)), np.int64)
+    order = np.argsort(keys)  # Searching in order is many times faster.
+    first[order] = np.searchsorted(ordered, keys[order])
+    count[order] = np.searchsorted(ordered, keys[order], "right") - first[order]
+    return first, count
+
+
+def _count(keys: Array, among: Array) -> Array:
+    return _find(keys, np.sort(among))[1]
+
+
+def _occurrence(keys: Array) -> Array:
+    """How many times each key has come before."""
+    order = np.argsort(keys, kind="stable")
+    occurrence = np.empty(len(keys), np.int64)
+    occurrence[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return occurrence
