@@ -52,7 +52,7 @@ class Nights:
         put("b", 700, seed=3)
         put("c", 900, seed=4)
         put("d", 5, seed=5)
-        self.run(INBOX.parent / "undisturbed", use_ray=False)
+        self.run(self.copy_of_first(INBOX.parent / "undisturbed"), use_ray=False)
         self.before, self.after = answers(self._first), answers(INBOX.parent / "undisturbed")
 
     def run(self, out, progress=None, **options):
