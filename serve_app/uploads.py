@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from masm_ray.bulk import BulkJob
 from masm_ray.bulk.rows import RESULT_SCHEMA
@@ -17,6 +17,7 @@ from masm_ray.notices import notices_sent_to
 from masm_ray.records import Columns, find_record_files, open_result_file, read_records
 from masm_ray.records.examples import labelled_rows, read_examples
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
+from masm_ray.records.writers import arrow
 from masm_ray.storage.drafts import scratch_folder
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
 from serve_app.schemas import Example, NewClassifier
@@ -63,10 +64,10 @@ def classify_upload(
                 yield len(block), pc.sum(pc.utf8_length(block["text"])).as_py() or 0
 
         _check_size(sizes(), MAX_UPLOADED_RECORDS)
-        raw, download = (path.parent.with_name(f"results{end}") for end in (".parquet", ending))
+        raw, download = (path.parent.with_name(f"results{end}") for end in (arrow.SUFFIX, ending))
         options: dict[str, Any] = {"effort": effort, "max_rejected": 1, "use_ray": False}
         BulkJob(path, raw, columns=upload.columns, **options).run(classifier)
-        results = pq.read_table(raw)
+        results = pa.ipc.open_stream(raw.read_bytes()).read_all()
         place = results.schema.get_field_index("source_file")
         results = results.set_column(place, "source_file", [[path.name] * len(results)])
         with open_result_file(download) as output:

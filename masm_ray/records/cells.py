@@ -6,6 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# A spreadsheet's cell, so that one column can mix types. Every cell has its `text`. As in Excel,
+# a date or a time is a `number` of days with a `format`. A `constant` is TRUE, FALSE or an error.
+CELL = pa.struct(
+    {"text": pa.string(), "number": pa.float64(), "format": pa.string(), "constant": pa.string()}
+)
+
 
 def value_as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
@@ -13,15 +19,21 @@ def value_as_text(value: Any) -> str | None:
     if isinstance(value, float):
         if value != value:
             return None
-        if value.is_integer():
-            return str(int(value))
+        return str(int(value) if value.is_integer() else value)
     if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return value.hex() if isinstance(value, bytes) else str(value)
+        return json.dumps(value, ensure_ascii=False, default=value_as_text)
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return value.hex()
+    return str(value)
 
 
 def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Lists and structures become JSON, and bytes that are not UTF-8 hexadecimal."""
+    """Lists and structures become JSON, and a cell of bytes that are not UTF-8 hexadecimal."""
+    if column.type == CELL:
+        return pc.struct_field(column, "text")
     if pa.types.is_floating(column.type):
         exact = column.cast(pa.float64())
         is_whole = pc.and_(pc.equal(pc.floor(exact), exact), pc.less(pc.abs(exact), 2.0**63))

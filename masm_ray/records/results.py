@@ -10,14 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.records.cells import column_as_text
-from masm_ray.records.writers import WRITERS, Writer
+from masm_ray.records.cells import CELL, column_as_text
+from masm_ray.records.typed_cells import ID_CELLS, column_as_cells
+from masm_ray.records.writers import ALL_WRITERS, WRITERS, Writer
 from masm_ray.storage import Location, Pattern
 
 
 def is_result_file(where: Pattern) -> bool:
     """Whether the name asks for a single file, as opposed to a folder."""
-    return Location.of(where).name.lower().endswith(tuple(WRITERS))
+    return Location.of(where).name.lower().endswith(tuple(ALL_WRITERS))
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
     location = Location.of(where)
     if not is_result_file(location):
         raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
-    writer = WRITERS["." + location.name.lower().rpartition(".")[2]]
+    writer = ALL_WRITERS["." + location.name.lower().rpartition(".")[2]]
     folder = str(location.parent) if location.is_local else None
     with _disk_errors_explained(location):
         if folder:
@@ -65,6 +66,8 @@ class ResultFile:
                 f"{self._location} cannot hold more than {self._writer.max_rows:,} records, so "
                 "write to .csv or .parquet."
             )
+        if not self._writer.keeps_cells:
+            table = _without_cells(table)
         self.schema = _merged(self.schema, table.schema)
         start = self._spool.tell()
         with (
@@ -88,6 +91,13 @@ class ResultFile:
                 yield pa.table([_column(table, field) for field in self.schema], schema=self.schema)
 
 
+def _without_cells(table: pa.Table) -> pa.Table:
+    for place, field in enumerate(table.schema):
+        if field.type == CELL:
+            table = table.set_column(place, field.name, column_as_text(table.column(place)))
+    return table.drop_columns(ID_CELLS) if ID_CELLS in table.column_names else table
+
+
 def _merged(known: pa.Schema, new: pa.Schema) -> pa.Schema:
     """A new column goes before the known one that follows it, so results stay at the right."""
     place = len(known)
@@ -100,7 +110,8 @@ def _merged(known: pa.Schema, new: pa.Schema) -> pa.Schema:
         if pa.types.is_null(known[place].type):
             known = known.set(place, pa.field(field.name, field.type))
         elif field.type not in (known[place].type, pa.null()):
-            known = known.set(place, pa.field(field.name, pa.string()))
+            either = CELL if CELL in (field.type, known[place].type) else pa.string()
+            known = known.set(place, pa.field(field.name, either))
     return known
 
 
@@ -108,7 +119,9 @@ def _column(table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
     if field.name not in table.column_names or pa.types.is_null(table[field.name].type):
         return pa.chunked_array([pa.nulls(len(table), field.type)])
     column = table[field.name]
-    return column if column.type == field.type else column_as_text(column)
+    if column.type == field.type:
+        return column
+    return column_as_cells(column) if field.type == CELL else column_as_text(column)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def test_each_format_gives_values_their_natural_type(tmp_path):
     expected = {
         "csv": ["0.9", str(2**62), "2024-01-02", '["甲"]'],
         "jsonl": [0.9, 2**62, "2024-01-02", ["甲"]],
-        "xlsx": [0.9, str(2**62), "2024-01-02", '["甲"]'],
+        "xlsx": [0.9, str(2**62), datetime.date(2024, 1, 2), '["甲"]'],
     }
     for suffix, values in expected.items():
         assert list(written(tmp_path / f"r.{suffix}", table)[0].values()) == values

@@ -5,17 +5,22 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from masm_ray.records.writers import delimited, json_lines, parquet, workbook
+from masm_ray.records.writers import arrow, delimited, json_lines, parquet, workbook
 
 
 class Writer(NamedTuple):
+    """Unless it `keeps_cells`, a writer is given a workbook's cells as text."""
+
     write: Callable[[BinaryIO, pa.Schema, Iterable[pa.Table]], None]
     max_rows: int | None = None
+    keeps_cells: bool = False
 
 
 WRITERS = {
     ".csv": Writer(delimited.write),
     ".jsonl": Writer(json_lines.write),
     ".parquet": Writer(parquet.write),
-    ".xlsx": Writer(workbook.write, workbook.MAX_ROWS),
+    ".xlsx": Writer(workbook.write, workbook.MAX_ROWS, keeps_cells=True),
 }
+# With those that are not offered to users.
+ALL_WRITERS = WRITERS | {arrow.SUFFIX: Writer(arrow.write, keeps_cells=True)}
