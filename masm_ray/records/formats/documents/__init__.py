@@ -1,0 +1,53 @@
+"""Judgments, one a file: plain text, HTML, RTF, Word, and PDF with a text layer.
+
+A document's id is its path below the folder given. As an example, its label is its subfolder.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+import pyarrow as pa
+
+from masm_ray.records import limits
+from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
+from masm_ray.records.formats.documents import html, pdf, rtf, word
+from masm_ray.records.formats.documents.content import Unreadable, whole
+from masm_ray.records.source import Block, Source
+
+
+def _read(text_of: Callable[[Source], str], source: Source) -> Iterator[Block]:
+    text, problem = None, None
+    try:
+        if source.file.size > limits.MAX_DOCUMENT_BYTES:
+            raise Unreadable(limits.OVERSIZED_DOCUMENT)
+        found = text_of(source) if source.file.size else ""
+        if len(found) > limits.MAX_TEXT_CHARACTERS:
+            raise Unreadable(limits.TOO_LONG)
+        text = found.replace("\r\n", "\n").strip()
+    except Unreadable as error:
+        problem = str(error)
+    columns, path = source.columns, PurePosixPath(source.name)
+    cells = {columns.id or "id": source.name, (columns.text or ("text",))[0]: text}
+    if (label := columns.label or "label") in source.required:
+        cells[label] = path.parts[0] if len(path.parts) > 1 else None
+    table = pa.table({name: pa.array([cell], pa.string()) for name, cell in cells.items()})
+    yield Block.of(table, [1], [problem])
+
+
+def _plain_text(source: Source) -> str:
+    try:
+        return whole(utf8_chunks(source), limits.MAX_RECORD_BYTES, limits.OVERSIZED).decode()
+    except UnicodeDecodeError:
+        raise Unreadable(UNDECODABLE) from None
+
+
+read_text = partial(_read, _plain_text)
+
+# Those that are text may be compressed.
+TEXT_READERS = {
+    ".txt": read_text,
+    **dict.fromkeys((".html", ".htm", ".xhtml"), partial(_read, html.text_of)),
+    ".rtf": partial(_read, rtf.text_of),
+}
+BINARY_READERS = {".docx": partial(_read, word.text_of), ".pdf": partial(_read, pdf.text_of)}

@@ -1,0 +1,136 @@
+"""The body of a Word file, as Word shows it with every tracked change accepted."""
+
+import errno
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from masm_ray.records import limits
+from masm_ray.records.formats.documents import word_inserts
+from masm_ray.records.formats.documents.content import Unreadable
+from masm_ray.records.formats.documents.symbols import symbol
+from masm_ray.records.formats.documents.word_package import Package, Relationship
+from masm_ray.records.source import Source
+
+_NAMESPACES = (
+    "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+    "http://purl.oclc.org/ooxml/wordprocessingml/main",  # Strict Open XML
+)
+_CHARACTERS = {"p": "\n", "br": "\n", "cr": "\n", "tab": " ", "ptab": " ", "noBreakHyphen": "-"}
+_FOLLOWED = ("t", "sym", "fldChar", "altChunk", "subDoc", *_CHARACTERS)
+_ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_DAMAGED = "the Word file is damaged or has a password"
+_INSERTED = "the Word file takes in another file that cannot be read; save it again in Word"
+# lxml's errors are SyntaxErrors.
+_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
+
+
+def text_of(source: Source) -> str:
+    with source.file.location.open_input() as stream:
+        try:
+            return _Document(Package(stream)).text()
+        except _FAULTS:
+            raise Unreadable(_DAMAGED) from None
+        except OSError as error:
+            # Only a bad offset in the archive is the file's fault.
+            if error.errno != errno.EINVAL:
+                raise
+            raise Unreadable(_DAMAGED) from None
+
+
+class _Document:
+    def __init__(self, package: Package, depth: int = 0) -> None:
+        self._package, self._depth = package, depth
+        self._part = dict(package.relationships().values())["officeDocument"]
+        self._root = package.xml(self._part)
+        namespace = self._root.tag[1:].removesuffix("}document")
+        if namespace not in _NAMESPACES:
+            raise ValueError("The main part is not a Word document.")
+        self._w = f"{{{namespace}}}"
+
+    def text(self) -> str:
+        self._remove_what_is_not_shown()
+        pieces: list[str] = []
+        codes: list[int | None] = []  # For each open field, where its code began, if it is in it.
+        for name, element in self._elements():
+            if name == "t":
+                pieces.append(element.text or "")
+            elif name in _CHARACTERS:
+                pieces.append(_CHARACTERS[name])
+            elif name == "sym":
+                code = int(element.get(f"{self._w}char") or "20", 16)
+                pieces.append(symbol(element.get(f"{self._w}font", ""), code))
+            elif name != "fldChar":
+                pieces.append("\n" + self._inserted_text(element).strip())
+            elif (kind := element.get(f"{self._w}fldCharType")) == "begin":
+                codes.append(len(pieces))
+            elif codes:
+                # A field's code can hold other fields, whose results are not shown.
+                if (start := codes.pop()) is not None:
+                    del pieces[start:]
+                if kind == "separate":
+                    codes.append(None)
+        return "".join(pieces).replace("\xad", "")
+
+    def _remove_what_is_not_shown(self) -> None:
+        from lxml import etree
+
+        w, unseen = self._w, []
+        for mark in self._root.iter(f"{w}del", f"{w}moveFrom", f"{w}vanish"):
+            properties = mark.getparent()
+            if mark.get(f"{w}val") in ("0", "false", "off"):
+                continue
+            if properties.tag in (f"{w}rPr", f"{w}trPr"):
+                owner = properties.getparent()
+                if owner.tag in (f"{w}r", f"{w}tr"):
+                    unseen.append(owner)
+                elif owner.tag == f"{w}pPr" and mark.tag != f"{w}vanish":
+                    # With its mark deleted, a paragraph runs on into the next.
+                    following = owner.getparent().getnext()
+                    if following is not None and following.tag == f"{w}p":
+                        following.tag = f"{w}sameParagraph"
+        # A text box is saved twice, in a new form and an old.
+        for forms in self._root.iter(_ALTERNATIVES):
+            shown = next((form for form in forms if form.find(".//{*}t") is not None), None)
+            unseen += [form for form in forms if form is not (forms[0] if shown is None else shown)]
+        for element in unseen:
+            element.clear()
+        # `tabs` are a paragraph's tab stops, and `rt` is a guide to pronunciation.
+        etree.strip_elements(self._root, *(w + name for name in ("del", "moveFrom", "tabs", "rt")))
+        for box in self._root.iter(f"{w}txbxContent"):
+            etree.SubElement(box, f"{w}br")
+
+    def _elements(self) -> Iterator[tuple[str, Any]]:
+        # Equations and drawings have a `t` and a `p` of their own.
+        for element in self._root.iter(*("{*}" + name for name in _FOLLOWED)):
+            yield element.tag.rpartition("}")[2], element
+
+    @cached_property
+    def _relationships(self) -> dict[str, Relationship]:
+        return self._package.relationships(self._part)
+
+    def _inserted_text(self, element: Any) -> str:
+        """Programs that make Word files often put the whole text in a file of another format."""
+        try:
+            (id,) = (value for name, value in element.items() if name.endswith("}id"))
+            part = self._relationships[id].part
+            content = self._package.read(part)
+            if content.startswith(b"PK\x03\x04") and self._depth < limits.MAX_NESTING:
+                inner = Package(io.BytesIO(content), self._package)
+                return _Document(inner, self._depth + 1).text()
+            return word_inserts.text_of(content, part)
+        except _FAULTS:
+            raise Unreadable(_INSERTED) from None
