@@ -186,8 +186,7 @@ def test_naming_columns_does_not_load_arrow():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("word", [b"note", b"rent"], ids=["in a name", "in a text"])
-def test_parquet_with_bytes_that_are_not_utf8_is_called_damaged(save, read, word):
+def test_parquet_with_a_name_that_is_not_utf8_is_called_damaged(save, read):
     content = as_parquet(pa.table({"text": ["rent"], "note": ["a"]}))
     with pytest.raises(MasmError, match="is damaged"):
-        read(save("a.parquet", content.replace(word, b"\xff" * 4)))
+        read(save("a.parquet", content.replace(b"note", b"\xff" * 4)))

@@ -1,0 +1,76 @@
+"""Parquet, read a few rows at a time however large its row groups are."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from masm_ray.errors import MasmError
+from masm_ray.records import limits
+from masm_ray.records.cells import flatten_structs
+from masm_ray.records.decoding import UNDECODABLE
+from masm_ray.records.formats.parquet.bad_bytes import without_bad_bytes
+from masm_ray.records.formats.parquet.nested import fields_in_lists
+from masm_ray.records.source import Block, Source, name_key
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read(source: Source) -> Iterator[Block]:
+    try:
+        yield from _blocks(source)
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise MasmError(f"{source} is damaged, or is not a Parquet file.") from None
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    from masm_ray.records.formats.parquet.batches import Batches
+
+    with source.file.location.open_input() as stream:
+        batches = Batches(stream)
+        names, needed, listed = [], set(), []
+        for field in batches.schema:
+            table = flatten_structs(pa.Table.from_batches([], pa.schema([field])))
+            inner = [name for name, _ in fields_in_lists(table)]
+            names += table.column_names
+            listed += inner
+            if any(map(source.needs, table.column_names + inner)):
+                needed.add(field.name)
+        partitions = _partitions(source, names)
+        names += partitions
+        taken, wanted = set(map(name_key, names)), set(map(name_key, source.wanted))
+        listed = [name for name in listed if name_key(name) not in taken]
+        reached = [name for name in listed if name_key(name) in wanted]
+        # The fields that were not asked for are there to be named in an error.
+        fits = len(names + listed) <= limits.MAX_COLUMNS
+        source.check_columns(names + (listed if fits else reached))
+
+        line = 1
+        # Some column must be read to count the rows.
+        for table, oversized in batches.tables(needed or set(batches.schema.names[:1])):
+            table = flatten_structs(table)
+            for name, column in list(fields_in_lists(table)) if reached else []:
+                if name in reached:
+                    table = table.append_column(name, column)
+            for name, value in partitions.items():
+                table = table.append_column(name, pa.repeat(pa.scalar(value, "string"), len(table)))
+            table, undecodable = without_bad_bytes(table, source)
+            faults = dict.fromkeys(undecodable, UNDECODABLE) | dict.fromkeys(
+                oversized, limits.OVERSIZED
+            )
+            problems = list(map(faults.get, range(len(table)))) if faults else None
+            yield Block.of(table, np.arange(line, line + len(table)), problems)
+            line += len(table)
+
+
+def _partitions(source: Source, names: list[str]) -> dict[str, str | None]:
+    """The columns that folders such as `court=Leeds` stand for, unless the file has them too."""
+    own = set(map(name_key, names))
+    folders = (folder.partition("=") for folder in PurePosixPath(source.name).parent.parts)
+    return {
+        unquote(name): None if value == _NULL_PARTITION else unquote(value)
+        for name, equals, value in folders
+        if name and equals and name_key(unquote(name)) not in own
+    }
