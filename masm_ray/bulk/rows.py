@@ -5,6 +5,8 @@ import re
 import pyarrow as pa
 
 from masm_ray.records import Columns, kept_columns
+from masm_ray.records.cells import CELL
+from masm_ray.records.typed_cells import ID_CELLS
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
 _DETAIL_COLUMN = re.compile(r"(label|confidence)_\d+|words|nearest_examples")
@@ -63,7 +65,9 @@ class ResultRows:
             results["text_hash"] = batch["text_hash"]
         own = kept_columns(batch)
         if self._own_id_is_the_id:
-            own.pop(next((name for name in own if name.casefold() == "id"), ""), None)
+            own_id = own.pop(next((name for name in own if name.casefold() == "id"), ""), None)
+            if own_id is not None and own_id.type == CELL:
+                results[ID_CELLS] = own_id
         return pa.table(
             {"id": batch["id"]} | _clear_of({"id", "source_sheet", *results}, own) | results
         )
