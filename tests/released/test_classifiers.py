@@ -1,0 +1,55 @@
+import pytest
+import torch
+
+from masm_ray import Classifier, Effort
+from masm_ray.encoders.base import Encoder
+from masm_ray.model import Model
+from tests.released.conftest import expected
+from tests.toy import TOPICS
+
+pytestmark = [
+    pytest.mark.usefixtures("released"),
+    pytest.mark.parametrize("kind", ["words", "bert"]),
+]
+
+# By the CPU, BERT multiplies in float32, bfloat16 or int8.
+TEACHER_TOLERANCE = {"words": 1e-3, "bert": 0.03}
+PLAIN_TEXTS = [f"{topic}0 {topic}1 {topic}2" for topic in TOPICS[:4]]
+
+
+@pytest.mark.parametrize("effort", Effort)
+def test_a_classifier_gives_its_recorded_answers(kind, effort):
+    recorded, classifier = expected(f"classifier-{kind}"), Classifier.load(f"classifiers/{kind}")
+    assert classifier.version == recorded["version"]
+    answers = classifier.predict(recorded["texts"], effort).to_pylist()
+    for answer, wanted in zip(answers, recorded["answers"][effort], strict=True):
+        tolerance = TEACHER_TOLERANCE[kind] if wanted["answered_by"] == "teacher" else 1e-4
+        assert {name: answer[name] for name in wanted} == pytest.approx(wanted, abs=tolerance)
+
+
+def test_a_refit_reuses_a_classifiers_examples_and_vectors(kind, monkeypatch):
+    earlier, encoded, embed = Classifier.load(f"classifiers/{kind}"), set(), Encoder.embed
+    monkeypatch.setattr(
+        Encoder, "embed", lambda self, texts: encoded.update(texts) or embed(self, texts)
+    )
+    lesson = earlier.lesson
+    examples = [
+        (text, lesson.classes[n]) for text, n in zip(lesson.texts, lesson.labels, strict=True)
+    ]
+    new = ("topica0 topica1 topica2 filler1", "topica")
+    refitted = Classifier.fit(
+        [*examples, new], "inputs/corpus.csv", model=f"models/{kind}", reuse=earlier
+    )
+    assert {text for text in encoded if "filler" in text} == {new[0]}
+
+    refitted.save(f"classifiers/{kind}")
+    answers = Classifier.load(f"classifiers/{kind}").predict(PLAIN_TEXTS, "thorough")
+    assert answers["label"].to_pylist() == TOPICS[:4]
+
+
+def test_a_model_gives_its_recorded_vectors_and_fits_a_classifier(kind):
+    recorded, model = expected(f"model-{kind}"), Model.load(f"models/{kind}")
+    vectors = model.encoder.embed(recorded["texts"])
+    torch.testing.assert_close(vectors, torch.tensor(recorded["vectors"]), atol=1e-4, rtol=0)
+    classifier = Classifier.fit("inputs/examples.csv", model=f"models/{kind}")
+    assert classifier.predict(PLAIN_TEXTS)["label"].to_pylist() == TOPICS[:4]
