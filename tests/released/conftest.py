@@ -37,6 +37,7 @@ def released_office(tmp_path):
     """
     inbox = shutil.copytree(STORED / "office/inbox", tmp_path / "inbox")
     results = shutil.copytree(STORED / "office/results", tmp_path / "results")
+    (results / "_staging").mkdir(exist_ok=True)  # left empty by a run, so git does not keep it
     model = shutil.copytree(STORED / "models/words", tmp_path / "model")
     examples = shutil.copy(STORED / "inputs/examples.csv", tmp_path / "examples.csv")
 

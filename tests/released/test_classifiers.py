@@ -13,7 +13,7 @@ pytestmark = [
 ]
 
 # By the CPU, BERT multiplies in float32, bfloat16 or int8.
-TEACHER_TOLERANCE = {"words": 1e-3, "bert": 0.03}
+TEACHER_TOLERANCE = {"words": 1e-3, "bert": 0.01}
 PLAIN_TEXTS = [f"{topic}0 {topic}1 {topic}2" for topic in TOPICS[:4]]
 
 
@@ -28,6 +28,8 @@ def test_a_classifier_gives_its_recorded_answers(kind, effort):
 
 
 def test_a_refit_reuses_a_classifiers_examples_and_vectors(kind, monkeypatch):
+    # A CPU with bfloat16 rounds the weights, and they then count as another model's.
+    monkeypatch.setattr("masm_ray.encoders.bert.fast_precision", lambda device: torch.float32)
     earlier, encoded, embed = Classifier.load(f"classifiers/{kind}"), set(), Encoder.embed
     monkeypatch.setattr(
         Encoder, "embed", lambda self, texts: encoded.update(texts) or embed(self, texts)
