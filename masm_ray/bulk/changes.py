@@ -92,8 +92,6 @@ class Changes:
         It reads only those that resemble an entry. Any other is classified, and its rows then
         replace those of the same records.
         """
-        if self.reclassify:
-            return
         content_of = cache(content_of)
         hashed: dict[tuple[object, ...], dict[str | None, InputEntry]] = defaultdict(dict)
         unhashed = {}
@@ -108,8 +106,10 @@ class Changes:
         for file in self.todo:
             path = source_path(file)
             if own := self.entries.get(path):
-                may_be_same = own.content and not own.outdated and own.size in (0, file.size)
-                if path not in self.unchanged and may_be_same and content_of(file) == own.content:
+                # A rebuilt manifest has no sizes.
+                may_be_same = own.content and own.size in (0, file.size)
+                is_due = self.reclassify or own.outdated or path in self.unchanged
+                if may_be_same and not is_due and content_of(file) == own.content:
                     self._note_unchanged(own, path)
                 continue
             twin = unhashed.get((file.location.name, file.size, _modified(file)))

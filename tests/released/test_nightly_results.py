@@ -1,3 +1,9 @@
+import gzip
+import shutil
+
+import pyarrow.dataset
+import pytest
+
 from masm_ray import Classifier, read_results
 from tests.cli.test_commands import masm
 
@@ -29,3 +35,70 @@ def test_a_run_with_one_new_file_keeps_every_old_row(released_office):
     assert old == office.rows
     assert (new["id"], new["label"]) == ("N-1", "topicd")
     assert new["classifier_version"] == office.rows[0]["classifier_version"]
+
+
+def test_the_first_run_gives_old_rows_the_new_columns_and_no_hash(released_office):
+    assert masm(*released_office.command) == 0
+    plain = pyarrow.dataset.dataset(released_office.results).to_table()
+    assert plain["text_hash"].null_count == plain["source_sheet"].null_count == 49
+
+
+def grow(lines):
+    return [*lines, lines[-1].replace("C-040", "C-041") + " topicb1"]
+
+
+def renumber(lines):
+    """The same ids, or the same row numbers, for other records."""
+    return [
+        lines[0],
+        *(line[: line.find(",") + 1] + f"topicb1 {n}" for n, line in enumerate(lines[1:])),
+    ]
+
+
+@pytest.mark.parametrize("migrated_first", [False, True])
+@pytest.mark.parametrize(
+    ("name", "change", "rows"),
+    [
+        ("cases.csv", grow, 50),
+        ("calls.csv", grow, 50),
+        ("calls.csv", lambda lines: [lines[0], *reversed(lines[1:])], 49),
+        ("cases.csv", lambda lines: [lines[0], "C-001,topicb1", *lines[2:]], 49),
+        ("cases.csv", lambda lines: lines[:1], 49),
+        ("cases.csv", renumber, 89),
+        ("calls.csv", renumber, 57),
+    ],
+)
+def test_rows_without_a_hash_are_neither_lost_nor_doubled(
+    released_office, migrated_first, name, change, rows
+):
+    office, file = released_office, released_office.inbox / name
+    if migrated_first:
+        assert masm(*office.command) == 0
+    file.write_text("\n".join(change(file.read_text().splitlines())) + "\n")
+    assert masm(*office.command) == 0
+    assert len(rows_in(office)) == rows
+
+
+@pytest.mark.parametrize("options", [(), ("--reclassify", "--seed=1")])
+def test_a_moved_inbox_doubles_no_row(released_office, options):
+    office, moved = released_office, released_office.inbox.with_name("moved")
+    office.inbox.rename(moved)
+    assert masm("classify", moved, *office.command[2:], *options) == 0
+    assert [row["id"] for row in rows_in(office)] == [row["id"] for row in office.rows]
+
+
+def test_a_compressed_file_doubles_no_row(released_office):
+    for file in list(released_office.inbox.glob("*.csv")):
+        file.with_suffix(".csv.gz").write_bytes(gzip.compress(file.read_bytes()))
+        file.unlink()
+    assert masm(*released_office.command) == 0
+    assert len(rows_in(released_office)) == 49
+
+
+def test_released_parts_outlive_their_manifests(released_office):
+    shutil.rmtree(released_office.results / "_manifests")
+    (released_office.inbox / "cases.csv").unlink()
+    assert masm(*released_office.command) == 0
+    assert [row["id"] for row in rows_in(released_office)] == [
+        row["id"] for row in released_office.rows
+    ]
