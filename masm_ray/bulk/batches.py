@@ -53,6 +53,7 @@ class Reader:
     keep_columns: bool
     batch_bytes: int
     done: dict[int, Array] = field(default_factory=dict)
+    typed_cells: bool = False
 
     @property
     def is_local(self) -> bool:
@@ -91,7 +92,9 @@ class Reader:
     def _pieces(self) -> Iterator[pa.Table | Ending]:
         for source, file in self.files.items():
             records, notices, faults = 0, list[str](), list[MasmError]()
-            blocks = read_records(file, self.columns, self.keep_columns, notices.append)
+            blocks = read_records(
+                file, self.columns, self.keep_columns, notices.append, self.typed_cells
+            )
             for block in read_until_fault(blocks, faults.append):
                 records += len(block)
                 yield from self._undone_pieces(block, source)

@@ -30,6 +30,7 @@ from masm_ray.notices import give_notice, ignore_notice
 from masm_ray.records import Columns, is_result_file, read_records, scan_record_files
 from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
 from masm_ray.records.reader import read_until_fault
+from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
 from masm_ray.storage import (
     Location,
@@ -221,6 +222,7 @@ class BulkJob:
             {source: file for source, file in enumerate(todo) if not is_whole(paths[source])},
             columns,
             keep_columns=self._folder is None,
+            typed_cells=keeps_cells(self.out),
             batch_bytes=BATCH_BYTES[self.effort],
             done={
                 source: output.done[path]

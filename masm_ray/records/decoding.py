@@ -1,27 +1,38 @@
-"""A text file, gzipped or not and in any encoding, as UTF-8."""
+"""A text file, compressed or not and in any encoding, as UTF-8."""
 
 import codecs
-import gzip
+import io
 import itertools
 import re
-import zlib
 from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
-from masm_ray.records import limits
+from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.source import Source
 
 UNDECODABLE = "the record has bytes that are not valid in the file's encoding"
-# Stands in for a line that is too long to hold. Neither byte occurs in UTF-8.
-OVERSIZED_LINE = b"\xfe\xfe"
 
-_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252"]
-_SAMPLE_BYTES = 1 << 18
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
-_ESCAPED_BYTE = re.compile("[\ud800-\udfff]")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SAMPLE_BYTES = 1 << 16
+# chardet scores a wrong reading about 0.01, when a damaged character has ruled the right one out.
+_LEAST_SCORE, _SURE_SCORE = 0.05, 0.2
+# These are rare, and win on the curly quotes and no-break spaces of short English files.
+_RARE = ("mac-latin2", "cp852")
+# Windows writes these, and Python's codecs lack them.
+_WINDOWS_EUROS = {"gb18030": b"\x80", "gbk": b"\x80", "big5": b"\xa3\xe1", "big5hkscs": b"\xa3\xe1"}
 
-# Bad bytes stay bad in UTF-8, so that the record which holds them is rejected and no other.
-codecs.register_error("masm_keep_bad", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+def _keep_bad(error: UnicodeError) -> tuple[str, int]:
+    """Bad bytes stay bad in UTF-8, so that the record which holds them is rejected and no other."""
+    assert isinstance(error, UnicodeDecodeError)
+    euro, bad = _WINDOWS_EUROS.get(error.encoding), error.object[error.start : error.end]
+    if euro and error.object.startswith(euro, error.start):
+        rest = bad[len(euro) :].decode(errors="surrogateescape")
+        return "€" + rest, max(error.end, error.start + len(euro))
+    return "\udcff", error.end
+
+
+codecs.register_error("masm_keep_bad", _keep_bad)
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
@@ -31,90 +42,90 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
     yield from chunks
 
 
-def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The same bytes, cut after a line's end. The last line is given an end if it has none."""
-    unfinished = b""
-    oversized = False
-    for chunk in chunks:
-        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
-        if not end:
-            oversized |= len(unfinished) + len(chunk) > limits.MAX_RECORD_BYTES
-            unfinished = OVERSIZED_LINE if oversized else unfinished + chunk
-            continue
-        start = chunk.find(chunk[end - 1]) if oversized else 0
-        yield b"".join((unfinished, memoryview(chunk)[start:end]))
-        unfinished, oversized = chunk[end:], False
-    if unfinished:
-        yield unfinished + b"\n"
-
-
-def decode(data: bytes) -> str:
-    """Keeps bad bytes, for `replace_bad_bytes` to find."""
-    return data.decode(errors="surrogateescape")
-
-
-def replace_bad_bytes(text: str) -> str:
-    return text if text.isascii() else _ESCAPED_BYTE.sub("\ufffd", text)
-
-
 def _transcoded(source: Source) -> Iterator[bytes]:
-    chunks = _raw_chunks(source)
-    encoding = source.columns.encoding
-    if encoding is None:
-        for chunk in chunks:  # Plain ASCII says nothing about the encoding.
-            if not chunk.isascii() or _may_be_utf16(chunk):
-                encoding = _detect(chunk)
-                chunks = itertools.chain([chunk], chunks)
-                break
-            yield chunk
+    chunks = unpacked_chunks(source)
+    for chunk in chunks:  # Plain ASCII says nothing about the encoding.
+        if source.columns.encoding or not chunk.isascii() or _is_wide(chunk):
+            break
+        yield chunk
+    else:
+        return
+    name, chunks = _encoding_of(chunk, source), itertools.chain([chunk], chunks)
+    if name == "utf-8":
+        yield from chunks
+        return
     try:
-        codec = codecs.lookup(encoding or "utf-8")
-        if codec.name == "utf-8":
-            yield from chunks
-            return
-        "".encode(codec.name)  # Refuses codecs such as base64.
-        for text in codecs.iterdecode(chunks, codec.name, "masm_keep_bad"):
+        for text in codecs.iterdecode(chunks, name, "masm_keep_bad"):
             yield text.encode(errors="surrogateescape")
-    except LookupError:
-        raise MasmError(f"'{encoding}' is not an encoding; try utf-8, gbk or cp1252.") from None
     except UnicodeError:
-        raise MasmError(f"{source} is not in the encoding {encoding}.") from None
+        raise MasmError(f"{source} is not in {name}; give another --encoding.") from None
 
 
-def _detect(chunk: bytes) -> str:
-    start = 0
-    if not _may_be_utf16(chunk):
-        first = _NOT_ASCII.search(chunk)
-        start = max(first.start() - 1000, 0) if first else 0
-        text, _ = codecs.utf_8_decode(chunk[start : start + _SAMPLE_BYTES], "replace", False)
-        # One damaged record must not turn the rest of a UTF-8 file into nonsense.
-        not_ascii = len(text) - len(text.encode("ascii", "ignore"))
-        if 3 * text.count("\ufffd") <= not_ascii:
+def _encoding_of(chunk: bytes, source: Source) -> str:
+    is_wide = _is_wide(chunk)
+    sample = chunk[:_SAMPLE_BYTES] if is_wide else _lines_outside_ascii(chunk)
+    text, _ = codecs.utf_8_decode(sample, "replace", False)
+    bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    if (named := source.columns.encoding) and not chunk.startswith(_UTF16_MARKS):
+        # One option serves a whole folder, so it must not spoil the files that are clearly UTF-8.
+        is_utf8 = chunk.startswith(codecs.BOM_UTF8) or (not_ascii >= 8 and not bad)
+        return "utf-8" if is_utf8 else _codec_name(named)
+    # One damaged record must not turn the rest of a UTF-8 file into nonsense.
+    if not is_wide and (3 * bad <= not_ascii or bad == 1 < not_ascii):
+        return "utf-8"
+    if not (name := _detected(sample)):
+        if bad == 1:
             return "utf-8"
+        raise MasmError(
+            f"{source} is not UTF-8, and its encoding is unclear: name it with --encoding, such "
+            "as gbk, big5 or cp1251."
+        )
+    if not named:
+        source.notify(f"{source} is read as {name}; if that is wrong, give --encoding.")
+    return name
+
+
+def _detected(sample: bytes) -> str | None:
+    """chardet's answer, unless it is weak or another reading of the bytes scores as well."""
     import chardet
 
-    sample = chunk[start : start + _SAMPLE_BYTES]
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)
-    return found["encoding"] or "utf-8"
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, compat_names=False, exclude_encodings=_RARE
+    )
+    scores = {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
+    best = max(scores.values(), default=0)
+    close = [name for name, score in scores.items() if score >= 0.97 * best]
+    # A few accents fit many encodings about as well, and Windows-1252 is by far the commonest.
+    has_only_accents = best < _SURE_SCORE and not re.search(rb"[\x80-\xff]{3}", sample)
+    if has_only_accents and "cp1252" in scores and scores["cp1252"] >= 0.8 * best - 0.01:
+        return "cp1252"
+    if best < _LEAST_SCORE:
+        return None
+    if "cp1252" in close:
+        return "cp1252"
+    return close[0] if len({sample.decode(name, "replace") for name in close}) == 1 else None
 
 
-def _may_be_utf16(chunk: bytes) -> bool:
-    return b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def _is_wide(chunk: bytes) -> bool:
+    """Whether it may be UTF-16 or UTF-32. Zero bytes after a plain start are only padding."""
+    has_zeros = b"\0" in chunk[:64] and not re.match(rb"[\t\r\n -~]{8}", chunk)
+    return has_zeros or chunk.startswith(_UTF16_MARKS)
 
 
-def _raw_chunks(source: Source) -> Iterator[bytes]:
-    allowance = max(limits.GZIP_ALLOWANCE_BYTES, limits.GZIP_MAX_RATIO * source.file.size)
-    with source.file.location.open_input() as stored:
-        is_gzipped = stored.read(2) == b"\x1f\x8b"
-        stored.seek(0)
-        stream = gzip.GzipFile(fileobj=stored) if is_gzipped else stored
-        try:
-            while chunk := stream.read(limits.BLOCK_BYTES):
-                if stream.tell() > allowance:
-                    raise MasmError(
-                        f"{source} unpacks to over {limits.GZIP_MAX_RATIO} times its size, which "
-                        "is the limit."
-                    )
-                yield chunk
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise MasmError(f"{source} is a damaged or incomplete gzip file.") from None
+def _lines_outside_ascii(chunk: bytes) -> bytes:
+    sample = bytearray()
+    for line in itertools.filterfalse(bytes.isascii, io.BytesIO(chunk)):
+        # Of a very long line, the start may be all ASCII.
+        first = len(line) - len(line.lstrip(bytes(range(128))))
+        sample += line[max(first - 1000, 0) :].replace(b"\0", b"")
+        if len(sample) >= _SAMPLE_BYTES:
+            break
+    return bytes(sample[:_SAMPLE_BYTES])
+
+
+def _codec_name(name: str) -> str:
+    try:
+        "".encode(name)  # Refuses codecs such as base64.
+        return codecs.lookup(name).name
+    except (LookupError, UnicodeError):
+        raise MasmError(f"'{name}' is not an encoding; try utf-8, gbk or cp1252.") from None

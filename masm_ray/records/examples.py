@@ -152,7 +152,7 @@ def _has_columns(source: Source, *names: str) -> bool:
     if is_document(source.file.location):
         return False
     try:
-        blocks = read_blocks(replace(source, required=names, notify=ignore_notice))
+        blocks = read_blocks(replace(source.quietly(), required=names))
         return next(blocks, None) is not None
     except MasmError:
         return False

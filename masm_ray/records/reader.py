@@ -34,7 +34,11 @@ Item = TypeVar("Item")
 
 
 def read_records(
-    file: StoredFile, columns: Columns, keep_columns: bool = False, notify: Notify = give_notice
+    file: StoredFile,
+    columns: Columns,
+    keep_columns: bool = False,
+    notify: Notify = give_notice,
+    typed_cells: bool = True,
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -47,10 +51,14 @@ def read_records(
 
     With `keep_columns`, the file's own columns follow, each named `input:<name>`, and
     `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
+    A workbook's are of type `CELL` unless `typed_cells` is off, which is twice as fast.
     A file with no records gives no blocks.
     """
     return by_usable_columns(
-        file, columns, notify, lambda usable: _records(file, usable, keep_columns, notify)
+        file,
+        columns,
+        notify,
+        lambda usable: _records(file, usable, keep_columns, notify, typed_cells),
     )
 
 
@@ -89,7 +97,7 @@ def by_usable_columns(
 
 
 def _records(
-    file: StoredFile, columns: Columns, keep_columns: bool, notify: Notify
+    file: StoredFile, columns: Columns, keep_columns: bool, notify: Notify, typed_cells: bool
 ) -> Iterator[pa.Table]:
     text_names = columns.text or ("text",)
     source = Source(
@@ -99,6 +107,7 @@ def _records(
         all_columns=keep_columns,
         columns=columns,
         notify=notify,
+        typed_cells=typed_cells,
     )
     next_row = 1
     for block in read_blocks(source):

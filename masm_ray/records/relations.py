@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from masm_ray.errors import MasmError
 from masm_ray.records.cells import is_list
+from masm_ray.records.compression import unpacked_name
 from masm_ray.records.decoding import utf8_chunks
 from masm_ray.records.reader import column_of
 from masm_ray.records.source import Block, Source
@@ -43,8 +44,8 @@ def with_marks(texts: list[str | None], block: Block, source: Source) -> list[st
 
 def is_fewrel(source: Source) -> bool:
     """FewRel's own files are one object, with a list of sentences for each relation."""
-    is_json = source.file.location.name.lower().endswith((".json", ".json.gz"))
-    return is_json and bool(_FEWREL_OPENING.match(next(utf8_chunks(source), b"")))
+    is_json = unpacked_name(source.file.location.name).lower().endswith(".json")
+    return is_json and bool(_FEWREL_OPENING.match(next(utf8_chunks(source.quietly()))))
 
 
 def read_fewrel(source: Source) -> Iterator[tuple[str, str]]:

@@ -21,13 +21,22 @@ def is_result_file(where: Pattern) -> bool:
     return Location.of(where).name.lower().endswith(tuple(ALL_WRITERS))
 
 
+def keeps_cells(location: Location) -> bool:
+    """Whether it is a result file that keeps the types and formats of a workbook's cells."""
+    return is_result_file(location) and _writer_for(location).keeps_cells
+
+
+def _writer_for(location: Location) -> Writer:
+    return ALL_WRITERS["." + location.name.lower().rpartition(".")[2]]
+
+
 @contextmanager
 def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["ResultFile"]:
     """Collect tables with `.write(table)`, and write the file when the block succeeds."""
     location = Location.of(where)
     if not is_result_file(location):
         raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
-    writer = ALL_WRITERS["." + location.name.lower().rpartition(".")[2]]
+    writer = _writer_for(location)
     folder = str(location.parent) if location.is_local else None
     with _disk_errors_explained(location):
         if folder:

@@ -1,12 +1,14 @@
 """What a format's reader is given, and what it gives back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import Notify, give_notice
+from masm_ray.notices import Notify, give_notice, ignore_notice
+from masm_ray.records.column_names import listed, read_as_header
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
@@ -32,6 +34,7 @@ class Source:
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
     notify: Notify = give_notice
+    typed_cells: bool = True  # with `all_columns`: a workbook's types and formats, not just text
 
     @property
     def name(self) -> str:
@@ -42,9 +45,18 @@ class Source:
     def __str__(self) -> str:
         return str(self.file.location)
 
+    def quietly(self) -> "Source":
+        """For a look ahead, whose notices the real reading will give."""
+        return replace(self, notify=ignore_notice)
+
     @property
     def wanted(self) -> tuple[str, ...]:
         return self.required + self.optional
+
+    @cached_property
+    def dotted(self) -> tuple[str, ...]:
+        """The wanted names that may mean a nested field."""
+        return tuple(name for name in self.wanted if "." in name)
 
     def needs(self, column: str) -> bool:
         """Whether a reader must return this column. It may return others too."""
@@ -58,15 +70,21 @@ class Source:
             raise MasmError(f"{self} has {len(places)} columns named '{name}', so rename one.")
         return places[0] if places else None
 
-    def check_columns(self, names: Sequence[str]) -> None:
+    def check_columns(self, names: Sequence[str], are_names: bool = False) -> None:
+        """Without `are_names`, they may be a record's cells, and are listed only if clearly not."""
         self.check_width(len(names))
         for name in self.required:
             if self.find(name, names) is None:
-                raise MissingColumnError(
-                    f"{self} has no column '{name}'; name one of its columns instead: "
-                    f"{_listed(names)}.",
-                    name,
-                )
+                raise self.missing(name, names if are_names or read_as_header(names) else ())
+
+    def missing(self, name: str, names: Sequence[str]) -> MissingColumnError:
+        advice = (
+            f"name one of its columns instead: {listed(names)}"
+            if names
+            else "name the right column, or give the file a header if it has none (what stands "
+            "in the header's place is not shown, as it may be a record)"
+        )
+        return MissingColumnError(f"{self} has no column '{name}'; {advice}.", name)
 
     def check_width(self, count: int) -> None:
         if count > MAX_COLUMNS:
@@ -93,23 +111,3 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.lines)
-
-
-def _listed(names: Sequence[str]) -> str:
-    """In a file with no header the "names" are a record, so prose is left out."""
-    shown = [
-        "(a cell of text)" if _is_prose(name) else f"'{name.strip()}'"
-        for name in names[:60]
-        if name.strip()
-    ]
-    return ", ".join(shown) + (" and more" if len(names) > 60 else "")
-
-
-def _is_prose(name: str) -> bool:
-    name = name.strip()
-    return (
-        len(name.encode(errors="replace")) > 48
-        or not name.isprintable()
-        or any(mark in name for mark in "。，！")
-        or (len(name.split()) > 2 and name.endswith((".", "!")))
-    )

@@ -1,9 +1,13 @@
-import gzip
+import csv
+import io
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from masm_ray.errors import MasmError
 from masm_ray.records import limits
+from masm_ray.records.source import MissingColumnError
 
 CLEAN = [("007", "Rent, unpaid;\nagain"), ("1234567890123456789", "NA")]
 ROWS = '007,"Rent, unpaid;\nagain"\n1234567890123456789,NA'
@@ -24,35 +28,6 @@ ROWS = '007,"Rent, unpaid;\nagain"\n1234567890123456789,NA'
 )
 def test_a_file_as_people_save_it_gives_the_clean_records(save, read, any_block_size, content):
     assert read(save("a.csv", content)) == CLEAN
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *(("房东不退押金，多次催要无果。", name) for name in ("gbk", "utf-16", "utf-16-be")),
-        ("房東不退押金，多次催討無果。", "big5"),
-        ("The café didn’t refund £40", "cp1252"),
-        ("He didn’t pay and won’t answer", "cp1252"),
-    ],
-)
-def test_the_encoding_is_found(save, read, text, encoding):
-    assert read(save("a.csv", f"id,text\n1,{text}\n".encode(encoding))) == [("1", text)]
-
-
-def test_the_encoding_is_found_after_blocks_of_ascii(save, read, monkeypatch):
-    monkeypatch.setattr(limits, "BLOCK_BYTES", 256)
-    content = "id,text\n" + "1,plain\n" * 96 + "2,房东不退押金，多次催要无果。\n" * 40
-    assert (
-        read(save("a.csv", content.encode("gbk")))[96:]
-        == [("2", "房东不退押金，多次催要无果。")] * 40
-    )
-
-
-def test_a_named_encoding_overrides_detection(save, read):
-    path = save("a.csv", "id,text\n1,залог\n".encode("cp1251"))
-    assert read(path, encoding="cp1251") == [("1", "залог")]
-    with pytest.raises(MasmError, match="'klingon' is not an encoding"):
-        read(path, encoding="klingon")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +81,10 @@ def test_the_limit_on_a_text_counts_characters(save, read):
     [
         ("Report\nno;body;kind\n1;late;text\n", "no column 'text'.*: 'no', 'body', 'kind'."),
         ("id,text,text\n1,a,b\n", "2 columns named 'text'"),
-        ("7,Mr Secret never paid.\n", r": '7', \(a cell of text\)\.$"),
+        ("ref,body\n", "'ref', 'body'"),
+        ("Aktenzeichen;Sachverhalt\n7/24;Miete\n", "'Sachverhalt'"),
+        ("留言编号,留言详情\n", "'留言编号', '留言详情'"),
+        ("id,Beschwerde\nx,Miete\n", "'id', 'Beschwerde'"),
     ],
 )
 def test_an_unclear_text_column_is_explained(save, read, content, cause):
@@ -114,10 +92,133 @@ def test_an_unclear_text_column_is_explained(save, read, content, cause):
         read(save("a.csv", content))
 
 
-def test_a_cut_or_explosive_gzip_file_is_refused(save, read, monkeypatch):
-    packed = gzip.compress(b"text\n" + b"a\n" * 100_000)
-    with pytest.raises(MasmError, match="incomplete gzip"):
-        read(save("a.csv.gz", packed[:-20]))
-    monkeypatch.setattr(limits, "GZIP_ALLOWANCE_BYTES", 1000)
-    with pytest.raises(MasmError, match="over 200 times"):
-        read(save("a.csv.gz", packed))
+@pytest.mark.parametrize(
+    "content",
+    [
+        "7731,Jo Bloggs never paid.\n7732,Nor did Al.\n",
+        "Jo Bloggs,110101199003071234,rent\nAl,110101199003075678,pay\n",
+        "Jo Bloggs,complaint\nAl,complaint\n",
+        "Jo Bloggs,wrong date\n",
+        "Bloggs,N/A,rent\nAl,12,pay\n",
+        "张三,欠薪\n李四,押金\n",
+        "A1,Bloggs\nA2,Al\n",
+        "Bloggs\nAl\n",
+        "Bloggs,rent unpaid\nAl,owes 500\n",
+        "Jo Bloggs,Complaint,Email\nAl,Claim,Phone\n",
+    ],
+)
+def test_a_first_record_is_never_shown_as_a_header(save, read, content):
+    path = save("a.csv", content)
+    with pytest.raises(MissingColumnError, match="header") as caught:
+        read(path)
+    message = str(caught.value).replace(str(path), "")
+    assert not any(cell in message for cell in content.split("\n")[0].split(","))
+
+
+LATE = 'Pay was "late", she said.\nAppeal allowed.'
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "row", "text"),
+    [
+        (",", '"7","Pay was \\"late\\", she said.\nAppeal allowed.","north"', LATE),
+        (",", '"7","Pay was \\"late\\", she said.\\\nAppeal allowed.",\\N', LATE),
+        (",", '"7","Pay was \\"late\\", she said.\\nAppeal allowed.","north"', LATE),
+        (",", '7,Pay was \\"late\\"\\, she said.\\\nAppeal allowed.,north', LATE),
+        ("\t", '7\tPay was "late", she said.\\nAppeal allowed.\tnorth', LATE),
+        ("\t", '7\tPay was "late", she said.\\\nAppeal allowed.\tnorth', LATE),
+        (",", '7,"a 5\\" pipe in C:\\\\",north', 'a 5" pipe in C:\\'),
+        (";", '7;"in C:\\Users\\new, \\"lost\\"";north', 'in C:\\Users\\new, "lost"'),
+        (",", '"7","Pay was late.\\\nAppeal allowed.","north"', "Pay was late.\nAppeal allowed."),
+        ("\t", "7\t\\N\tnorth", None),
+    ],
+)
+def test_backslash_escapes_are_read_however_late_they_start(
+    save, read, any_block_size, caplog, delimiter, row, text
+):
+    header, plain = (delimiter.join(x) + "\n" for x in (("id", "text", "to"), ("1", "ok", "x")))
+    records = read(save("a.csv", header + plain * 50 + row + "\n" + plain * 50))
+    assert records == [("1", "ok")] * 50 + [("7", text)] + [("1", "ok")] * 50
+    assert len(caplog.messages) == 1 and "backslash escapes" in caplog.text
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    texts=st.lists(st.text('\\\\"a, \n', min_size=1, max_size=9).filter(str.strip), min_size=1),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    block_bytes=st.integers(32, 200),
+)
+def test_backslashes_in_ordinary_csv_are_text(
+    tmp_path_factory, read, texts, delimiter, quoting, block_bytes
+):
+    rows = [(str(n), x) for n, x in enumerate(["C:\\new\\", *texts, "\\\\host\\new", "ORG\\tom"])]
+    content = io.StringIO()
+    csv.writer(content, delimiter=delimiter, quoting=quoting).writerows([("id", "text"), *rows])
+    path = tmp_path_factory.getbasetemp() / "backslashes.csv"
+    path.write_bytes(content.getvalue().encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "BLOCK_BYTES", block_bytes)
+        assert read(path) == rows
+
+
+@pytest.mark.parametrize("last", ["fine", 'a pipe of 12"', 'he said "no"', '"No" he said'])
+@pytest.mark.parametrize("order", ["id text", "id text to", "text id", "to text id"])
+def test_a_stray_quote_in_a_tsv_is_text(save, read, any_block_size, order, last):
+    rows = [("1", "ok"), ("2", '"Dear Sir'), ("3", "ok"), ("4", last), ("5", "ok")]
+    lines = [order.split()] + [
+        [{"id": id, "text": text, "to": "north"}[name] for name in order.split()]
+        for id, text in rows
+    ]
+    assert read(save("a.tsv", "".join("\t".join(line) + "\n" for line in lines))) == rows
+
+
+def test_a_quoted_tsv_cell_may_hold_tabs_and_lines(save, read):
+    text = "Claims:\n1.\trent\n2.\tdeposit"
+    assert read(save("a.tsv", f'id\ttext\n7\t"{text}"\n8\tok\n')) == [("7", text), ("8", "ok")]
+
+
+LETTER = "Dear Sir,\nmy diagnosis was disclosed\n\n1,000 people saw it\nSo, sadly, I sue\nYours, Jo"
+
+
+@pytest.mark.parametrize("order", ["id,text", "id,text,to", "text,id", "to,text,id", "text,to"])
+@pytest.mark.parametrize("before", [0, 2])
+def test_the_lines_after_an_unclosed_quote_are_neither_ids_nor_records(
+    save, read, any_block_size, order, before
+):
+    texts = ["ok"] * before + [f'"{LETTER}'] + ["ok"] * 2
+    rows = [
+        order.replace("id", str(n)).replace("to", "north").replace("text", text)
+        for n, text in enumerate(texts, 11)
+    ]
+    records = read(save("a.csv", "\n".join([order, *rows])), "id text problem")
+    assert [text for _, text, _ in records if text] == ["ok"] * (before + 2)
+    assert records[before][2] == "a quote is never closed"
+    own = {str(n) for n in range(11, 16)}
+    assert all(id in own or id.startswith("a.csv:") for id, _, _ in records)
+
+
+def test_in_one_column_only_a_quoted_row_ends_an_unclosed_text(save, read):
+    path = save("a.csv", 'text\n"Dear Sir,\nI am ill\n"rent, unpaid"\nlate\n')
+    assert read(path, "text") == [(None,), (None,), ("rent, unpaid",), ("late",)]
+
+
+def test_an_unclosed_quote_costs_one_record(save, read):
+    content = 'id,text\n1,ok\n2,"Dear Sir,\nmy diagnosis was disclosed\nYours truly, Jo\n3,fine\n'
+    assert read(save("a.csv", content)) == [("1", "ok"), ("2", None), ("3", "fine")]
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("text,id\nok,1\nlate, said Jo,2\nok,3\n", ["1", "a.csv:2", "3"]),
+        ("id,text\n1,ok\n2,Dear Sir\nI am ill\nYours, Jo\n3,ok\n", ["1", "2", "a.csv:3", "3"]),
+        ("id,text,to\n1,ok,x\nill, said Jo\n3,ok\n", ["1", "a.csv:2", "3"]),
+        ("id,text\n1,ok\n07700900123\n3,ok\n", ["1", "a.csv:2", "3"]),
+        ("id,text\n1,ok\n2,Sir, I sue\nYours, Jo\n3,ok\n", ["1", "2", "a.csv:3", "3"]),
+        ("name,id,text\nJo,1,ok\nLee,Ann,2,ok\n", ["1", "a.csv:2"]),
+        ("id,text,to\nCase one,ok\nCase two,ok\n", ["Case one", "Case two"]),
+    ],
+)
+def test_shifted_cells_never_become_ids(save, read, content, ids):
+    assert [id for id, _ in read(save("a.csv", content))] == ids

@@ -89,7 +89,9 @@ def test_a_bulk_run_and_an_upload_keep_the_cells(save, tmp_path, classifier):
     job = BulkJob(save("a.xlsx", content), tmp_path / "r.xlsx", effort="fast", use_ray=False)
     job.run(classifier)
     assert column((tmp_path / "r.xlsx").read_bytes()) == column(content)
-    upload = classify_upload(Upload("a.xlsx", content, Columns()), classifier, Effort.FAST, ".xlsx")
+    upload = classify_upload(
+        Upload("a.xlsx", content, Columns(), []), classifier, Effort.FAST, ".xlsx"
+    )
     assert column(upload.file) == column(content)
 
 

@@ -1,6 +1,7 @@
 """CSV and TSV. Well-formed blocks go through Arrow; any other through `delimited_rows`."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,41 +9,52 @@ import pyarrow as pa
 import pyarrow.csv
 
 from masm_ray.records import limits
-from masm_ray.records.decoding import OVERSIZED_LINE, decode, utf8_chunks, whole_lines
-from masm_ray.records.formats.delimited_rows import RowScanner
-from masm_ray.records.formats.grid import Header, block_of_rows, find_header, without_empty_rows
+from masm_ray.records.decoding import utf8_chunks
+from masm_ray.records.formats.backslashes import Escapes, has_literal_backslash, shows_dump
+from masm_ray.records.formats.broken_rows import RowChecker, shape
+from masm_ray.records.formats.delimited_rows import RARELY_QUOTED, Dialect, RowScanner
+from masm_ray.records.formats.grid import (
+    Header,
+    Row,
+    block_of_rows,
+    find_header,
+    without_empty_rows,
+)
+from masm_ray.records.lines import OVERSIZED_LINE, decode, whole_lines
 from masm_ray.records.source import Block, Source
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
+HEAD_BYTES = 1 << 17
 _NO_DELIMITER = "\x1f"  # With a single column, a comma is part of the text.
-_HEAD_BYTES = 1 << 17
+_RULE = re.compile(rb"[ |+:]*+---[-+|: \t,;]*+\r?\n")  # under a header, as SQL clients print
 
 
-def read(source: Source) -> Iterator[Block]:
+def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[Block]:
+    """`layout` is the header and the delimiter, if the caller has found them."""
     pieces = whole_lines(utf8_chunks(source))
     pending = next(pieces, b"")
-    head = decode(pending[:_HEAD_BYTES]) + "\n"
-    layout = _find_layout(head, source)
+    head = decode(pending[:HEAD_BYTES]) + "\n"
+    layout = layout or _find_layout(head, source)
     if layout is None:
-        if not pending.strip(f'{_DELIMITERS}\r\n "'.encode()) and next(pieces, None) is None:
+        if not pending.strip(f'{DELIMITERS}\r\n "'.encode()) and next(pieces, None) is None:
             return
         layout = Header(0, 0, 0, []), ","
     header, delimiter = layout
-    source.check_columns(header.names)
-    scanner = RowScanner(head, delimiter, first_line=1)
+    source.check_columns(header.names, header.is_sure)
+    scanner = RowScanner(head, Dialect(delimiter))
     list(itertools.islice(scanner, header.place + 1))
     pending, line = pending[scanner.bytes_read() :], scanner.line
     if len(header.names) == 1:
         delimiter = _NO_DELIMITER
+    elif rule := _RULE.match(pending):
+        pending, line = pending[rule.end() :], line + 1
+    parser = _Parser(source, header.names, delimiter, line)
 
     # A record whose quote is still open at the end of one piece is finished with the next.
     for piece in itertools.chain([b""], pieces, [None]):
         pending += piece or b""
         while pending:
-            parsed = _parse_well_formed(pending, header.names, delimiter, line)
-            block, used, line = parsed or _parse_any(
-                pending, header.names, delimiter, line, more_follows=piece is not None
-            )
+            block, used = parser.parse(pending, more_follows=piece is not None)
             pending = pending[used:]
             yield without_empty_rows(block)
             if piece is not None:
@@ -51,8 +63,8 @@ def read(source: Source) -> Iterator[Block]:
 
 def _find_layout(head: str, source: Source) -> tuple[Header, str] | None:
     layouts = []
-    for delimiter in _DELIMITERS:
-        rows = itertools.islice(RowScanner(head, delimiter, 1), limits.MAX_TITLE_ROWS + 1)
+    for delimiter in DELIMITERS:
+        rows = itertools.islice(RowScanner(head, Dialect(delimiter)), limits.MAX_TITLE_ROWS + 1)
         if header := find_header(list(rows), source):
             layouts.append((header, delimiter))
 
@@ -61,6 +73,89 @@ def _find_layout(head: str, source: Source) -> tuple[Header, str] | None:
         return header.matches, header.width > 1, -header.place
 
     return max(layouts, key=likelihood, default=None)
+
+
+class _Parser:
+    """The rows below a header. It starts as plain CSV, and takes up escapes when they show."""
+
+    def __init__(self, source: Source, names: list[str], delimiter: str, line: int) -> None:
+        self._source = source
+        self._names = names
+        self._dialect = Dialect(delimiter, len(names))
+        self._line = line
+        self._is_dump: bool | None = None
+        self._told: set[str] = set()
+        id_name = source.columns.id or "id"
+        id_place = source.find(id_name, names) if id_name in source.wanted else None
+        texts = (source.find(name, names) for name in source.required if name != id_name)
+        text_place = min((place for place in texts if place is not None), default=0)
+        self._checker = RowChecker(delimiter, len(names), id_place, text_place)
+
+    def parse(self, data: bytes, more_follows: bool) -> tuple[Block, int]:
+        """The complete records, and the bytes that they take."""
+        checker, delimiter = self._checker, self._dialect.delimiter
+        has_backslash = b"\\" in data
+        if has_backslash and self._is_dump is None:
+            self._is_dump = shows_dump(data, delimiter)
+            if self._is_dump:
+                self._dialect = self._dialect._replace(escapes=Escapes.ALL)
+        is_plain = not has_backslash or self._dialect.escapes is Escapes.NONE
+        if is_plain and not checker.is_wary:
+            parsed = _parse_well_formed(data, self._names, delimiter, self._line)
+            if parsed:
+                block, used, self._line = parsed
+                if checker.key is not None:
+                    checker.learn(block.table.column(checker.key)[-32:].to_pylist())
+                return block, used
+        scanner, rows = self._scan(decode(data), self._dialect, more_follows)
+        if has_backslash and self._faults(scanner, rows):
+            scanner, rows = self._better_reading(data, scanner, rows, more_follows)
+        if self._dialect.escapes is not Escapes.NONE:
+            self._tell("is read with backslash escapes, as in a database dump")
+        if scanner.has_split_a_cell:
+            self._tell("has quotes that would enclose whole rows, so they are read as text")
+        self._line = scanner.line
+        rows = checker.checked(rows, scanner.quoted_lines)
+        return block_of_rows(rows, self._names), scanner.bytes_read()
+
+    def _tell(self, assumption: str) -> None:
+        if assumption not in self._told:
+            self._told.add(assumption)
+            self._source.notify(f"{self._source} {assumption}.")
+
+    def _better_reading(
+        self, data: bytes, scanner: RowScanner, rows: list[Row], more_follows: bool
+    ) -> tuple[RowScanner, list[Row]]:
+        """With or without escapes, whichever breaks fewer of the rows that both have finished."""
+        escapes = Escapes.NONE
+        if self._dialect.escapes is Escapes.NONE:
+            escapes = Escapes.QUOTES if has_literal_backslash(data) else Escapes.ALL
+        text, dialect = decode(data), self._dialect._replace(escapes=escapes)
+        other, other_rows = self._scan(text, dialect, more_follows)
+        end = min(scanner.line, other.line)
+        ours = sum(line < end for line in self._faults(scanner, rows))
+        if sum(line < end for line in self._faults(other, other_rows)) < ours:
+            self._dialect = dialect
+            return other, other_rows
+        if other.position < scanner.position:  # The rest is judged with the next piece.
+            return self._scan(text[: other.position], self._dialect, more_follows)
+        return scanner, rows
+
+    def _scan(
+        self, text: str, dialect: Dialect, more_follows: bool
+    ) -> tuple[RowScanner, list[Row]]:
+        scanner = RowScanner(text, dialect, self._line, more_follows)
+        return scanner, list(scanner)
+
+    def _faults(self, scanner: RowScanner, rows: list[Row]) -> list[int]:
+        """Their lines. A row that only leaves out its last cells starts like the one above."""
+        lines, width = list(scanner.odd_lines), len(self._names)
+        for above, (line, cells, _) in zip(rows[:1] + rows, rows, strict=False):
+            if len(cells) == width or not any(cells):
+                continue
+            if not 1 < len(cells) < width or shape(cells[0]) != shape("".join(above.cells[:1])):
+                lines.append(line)
+        return lines
 
 
 def _parse_well_formed(
@@ -72,14 +167,19 @@ def _parse_well_formed(
     this first checks that quotes alternate between opening a cell and closing one.
     """
     codes = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(codes == ord('"'))
+    mask = np.empty(len(codes), bool)  # Reused, as allocating it takes as long as filling it.
+    quotes = np.flatnonzero(np.equal(codes, ord('"'), out=mask))
     neighbours = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
     if not np.isin(neighbours, list(f'{delimiter}"\r\n'.encode())).all():
         return None
-    newlines = np.flatnonzero(codes == ord("\n"))
+    newlines = np.flatnonzero(np.equal(codes, ord("\n"), out=mask))
     record_ends = np.flatnonzero(np.searchsorted(quotes, newlines) % 2 == 0)
     if not len(record_ends) or data.startswith(OVERSIZED_LINE):
         return None
+    if delimiter in RARELY_QUOTED and len(record_ends) < len(newlines):
+        np.equal(codes, ord(delimiter), out=mask)
+        if _may_enclose_rows(mask, newlines, record_ends, len(names)):
+            return None
     size = int(newlines[record_ends[-1]]) + 1
     places = [str(place) for place in range(len(names))]
     try:
@@ -99,8 +199,14 @@ def _parse_well_formed(
     return Block.of(table.rename_columns(names), lines[:-1]), size, int(lines[-1])
 
 
-def _parse_any(
-    data: bytes, names: list[str], delimiter: str, first_line: int, more_follows: bool
-) -> tuple[Block, int, int]:
-    scanner = RowScanner(decode(data), delimiter, first_line, more_follows)
-    return block_of_rows(list(scanner), names), scanner.bytes_read(), scanner.line
+def _may_enclose_rows(
+    is_delimiter: np.ndarray, newlines: np.ndarray, record_ends: np.ndarray, width: int
+) -> bool:
+    """Whether a record's first and last lines are each a whole row, as with two stray quotes."""
+    if np.count_nonzero(is_delimiter[: newlines[record_ends[-1]]]) == len(record_ends) * (
+        width - 1
+    ):
+        return False
+    counts = np.diff(np.searchsorted(np.flatnonzero(is_delimiter), newlines), prepend=0)
+    starts, is_row = np.concatenate([[0], record_ends[:-1] + 1]), counts == width - 1
+    return bool((is_row[starts] & is_row[record_ends] & (starts < record_ends)).any())

@@ -2,68 +2,151 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from masm_ray.records import limits
-from masm_ray.records.decoding import OVERSIZED_LINE, UNDECODABLE, decode, replace_bad_bytes
+from masm_ray.records.decoding import UNDECODABLE
+from masm_ray.records.formats.backslashes import Escapes, unescaped
+from masm_ray.records.formats.broken_rows import UNCLOSED, is_code, shape
 from masm_ray.records.formats.grid import Row
+from masm_ray.records.lines import OVERSIZED_LINE, decode, replace_bad_bytes
 
-_QUOTED = re.compile(r' *"([^"]*+(?:""[^"]*+)*)("?)')
+# Files with these are often written with no quoting at all, so a quote may be only text.
+RARELY_QUOTED = "\t|"
+
+_QUOTED = re.compile(r' *"([^"]*+(?:""[^"]*+)*+)("?)')
+_QUOTED_WITH_ESCAPES = re.compile(r' *"([^"\\]*+(?:(?:""|\\.)[^"\\]*+)*+)("?)', re.DOTALL)
+_NEXT_LINE = re.compile(r"[\r\n]*+([^\r\n]*)")
+_LINE = re.compile(r"[^\r\n]+")
 _OVERSIZED_LINE = decode(OVERSIZED_LINE)
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    width: int = 0  # the header's, once that is known
+    escapes: Escapes = Escapes.NONE
 
 
 class RowScanner:
     """Iterates over the rows of `text`, which ends with a line's end.
 
-    With `more_follows`, it stops before a last row whose quote may yet be closed.
+    With `more_follows`, it stops before a last row that may yet go on. `odd_lines` gathers the
+    rows that no writer of this dialect would have written.
     """
 
     def __init__(
-        self, text: str, delimiter: str, first_line: int, more_follows: bool = False
+        self, text: str, dialect: Dialect, first_line: int = 1, more_follows: bool = False
     ) -> None:
         self.line = first_line
+        self.position = 0
+        self.odd_lines: list[int] = []
+        self.quoted_lines: set[int] = set()
+        self.has_split_a_cell = False
         self._text = text
-        self._position = 0
-        self._delimiter = delimiter
+        self._delimiter, self._width, self._escapes = dialect
         self._more_follows = more_follows
-        self._bare_cell = re.compile(rf"([^{delimiter}\r\n]*)({re.escape(delimiter)}|\r\n?|\n|\Z)")
-        self._cell_end = re.compile(rf" *({re.escape(delimiter)}|\r\n?|\n)")
+        delimiter = re.escape(dialect.delimiter)
+        bare = rf"[^{delimiter}\r\n]*"
+        if dialect.escapes is Escapes.ALL:
+            bare = rf"(?:[^{delimiter}\r\n\\]++|\\\r\n|\\.)*+"
+        self._bare_cell = re.compile(rf"({bare})({delimiter}|\r\n?|\n|\Z)", re.DOTALL)
+        self._quoted = _QUOTED if dialect.escapes is Escapes.NONE else _QUOTED_WITH_ESCAPES
+        self._cell_end = re.compile(rf" *({delimiter}|\r\n?|\n)")
 
     def bytes_read(self) -> int:
-        return len(self._text[: self._position].encode(errors="surrogateescape"))
+        return len(self._text[: self.position].encode(errors="surrogateescape"))
 
     def __iter__(self) -> Iterator[Row]:
-        while self._position < len(self._text) and (row := self._next_row()):
+        while self.position < len(self._text) and (row := self._next_row()):
             yield row
 
     def _next_row(self) -> Row | None:
-        text, position = self._text, self._position
+        text, position, escapes = self._text, self.position, self._escapes
+        may_grow = self._more_follows and len(text) - position <= limits.MAX_RECORD_BYTES
+        is_plain = escapes is Escapes.NONE
         cells: list[str] = []
-        problem = None
+        is_odd = is_open = may_be_text = False
         separator = self._delimiter
         while separator == self._delimiter:
-            quoted = _QUOTED.match(text, position)
-            may_grow = self._more_follows and len(text) - position <= limits.MAX_RECORD_BYTES
+            quoted = self._quoted.match(text, position)
             if quoted and not quoted[2] and may_grow:
                 return None
             end = self._cell_end.match(text, quoted.end()) if quoted and quoted[2] else None
-            if quoted and end:
-                cells.append(quoted[1].replace('""', '"'))
+            if quoted and end and not self._swallows_rows(quoted, cells):
+                cell = quoted[1]
+                cells.append(
+                    cell.replace('""', '"') if is_plain else unescaped(cell, escapes, True)
+                )
+                self.quoted_lines.add(self.line)
                 separator, position = end[1], end.end()
                 continue
             bare = self._bare_cell.match(text, position)
             assert bare is not None
-            # A quotation that opens a cell and closes on its line, as in `"No" he said`, is text.
-            if quoted and (not quoted[2] or "\n" in quoted[1] or "\r" in quoted[1]):
-                problem = "a quote is never closed"
-            cells.append(bare[1])
+            cell = bare[1]
+            if quoted:
+                # A quotation that closes on its line, as in `"No" he said`, is text.
+                closes = bool(quoted[2]) and "\n" not in quoted[1] and "\r" not in quoted[1]
+                is_odd = True
+                self.has_split_a_cell |= bool(end)
+                is_open |= not closes or (quoted.end() <= bare.end() and cell.count('"') % 2 == 1)
+                may_be_text = closes or self._delimiter in RARELY_QUOTED
+            if escapes is Escapes.ALL:
+                cell = unescaped(cell, escapes, False)
+            elif '\\"' in cell:
+                is_odd |= cell.count('\\"') == cell.count('"')
+            cells.append(cell)
             separator, position = bare[2], bare.end()
+        if not separator and may_grow:
+            return None
+        if is_open and may_be_text and len(cells) == self._width:
+            following = _line_at(text, position)
+            if not following and may_grow:
+                return None
+            is_open = bool(following) and not self._is_row(following, cells[0])
 
-        raw = text[self._position : position]
+        raw = text[self.position : position]
+        problem = UNCLOSED if is_open else None
         if raw.startswith(_OVERSIZED_LINE):
             cells, problem = [], limits.OVERSIZED
         elif replace_bad_bytes(raw) != raw:
-            cells, problem = list(map(replace_bad_bytes, cells)), UNDECODABLE
+            cells, problem = list(map(replace_bad_bytes, cells)), problem or UNDECODABLE
         row = Row(self.line, cells, problem)
+        if is_odd:
+            self.odd_lines.append(self.line)
         self.line += raw.count("\n") + (separator == "\r")
-        self._position = position
+        self.position = position
         return row
+
+    def _swallows_rows(self, quoted: re.Match[str], before: list[str]) -> bool:
+        """Whether two stray quotes only seem to enclose a cell: each of its lines is a row."""
+        delimiter, cell = self._delimiter, quoted[1]
+        if delimiter not in RARELY_QUOTED or len(before) >= self._width:
+            return False
+        if delimiter not in cell or '""' in cell:
+            return False
+        rest = _LINE.match(self._text, quoted.end() - 1)
+        assert rest is not None
+        first, *others = _LINE.findall(f'"{cell}{rest[0]}')
+        if len(before) + first.count(delimiter) + 1 != self._width:
+            return False
+        if not others:  # `"a<tab>b"` is one cell or two, and the header needs two.
+            return rest[0].count('"') == 1 and bool(before) and self._width > 2
+        rows = [self._is_row(line, (before or [first])[0]) for line in others]
+        return (
+            rows[-1]
+            and others[-1].count(delimiter) + 1 == self._width
+            and 2 * sum(rows) > len(rows)
+        )
+
+    def _is_row(self, line: str, first_cell: str) -> bool:
+        """Whether `line` is a row like the one that starts with `first_cell`."""
+        cells = line.split(self._delimiter, self._width)
+        if first_cell.lstrip().startswith('"') or not any(map(str.isdigit, first_cell)):
+            return len(cells) == self._width and bool(cells[0].strip())
+        start = cells[0].strip('"')
+        return len(cells) > 1 and (shape(start) == shape(first_cell) or is_code(start))
+
+
+def _line_at(text: str, position: int) -> str:
+    found = _NEXT_LINE.match(text, position)
+    return found[1] if found else ""

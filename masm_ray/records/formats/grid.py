@@ -1,5 +1,6 @@
 """What CSV files and worksheets share: a header to find, and rows of text below it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.records.cells import is_blank
+from masm_ray.records.column_names import is_value, may_be_name, read_as_header
 from masm_ray.records.source import Block, Source, name_key
+
+_DIGIT = re.compile(r"\d")
+_PHRASE = re.compile(r"[^\W\d]\W* | .*[^\W\d]|[^\0-\x7f]{5}")
+_NO_VALUE = {
+    "-",
+    "?",
+    "n/a",
+    "na",
+    "nan",
+    "none",
+    "null",
+    "\\n",
+    "unknown",
+    "pending",
+    "无",
+    "未知",
+}
 
 
 class Row(NamedTuple):
@@ -23,6 +42,7 @@ class Header(NamedTuple):
     width: int
     place: int
     names: list[str]
+    is_sure: bool = False  # that it is no record, so that its cells may be shown
 
 
 def find_header(rows: Sequence[Row], source: Source) -> Header | None:
@@ -40,7 +60,33 @@ def find_header(rows: Sequence[Row], source: Source) -> Header | None:
         if keys and (is_likelier or (best and not best.matches and len(keys) > best.width)):
             best = Header(matches, len(keys), place, row.cells)
         widest_above = max(widest_above, len(keys))
-    return best
+    return best and best._replace(is_sure=_is_header(best, rows[best.place + 1 :]))
+
+
+def _is_header(header: Header, below: Sequence[Row]) -> bool:
+    """It names a wanted column, or has a word above a column of numbers, and holds no value."""
+    names = [name for name in header.names if name.strip()]
+    if header.matches:
+        return not any(map(is_value, names))
+    if not all(map(may_be_name, names)):
+        return False
+    rows = [row.cells for row in below if len(row.cells) == len(header.names) and any(row.cells)]
+    columns = [
+        (name, cells)
+        for name, *cells in zip(header.names, *rows, strict=True)
+        if name.strip() and cells
+    ]
+    if any(name in cells for name, cells in columns):
+        return read_as_header(names)
+    return read_as_header(names) or any(
+        name_key(name) not in _NO_VALUE and not _DIGIT.search(name) and all(map(_is_number, cells))
+        for name, cells in columns
+    )
+
+
+def _is_number(cell: str) -> bool:
+    """A date, a time and an id such as `C-17` count too."""
+    return len(cell) <= 40 and bool(_DIGIT.search(cell)) and not _PHRASE.search(cell.strip())
 
 
 def block_of_rows(rows: Sequence[Row], names: Sequence[str]) -> Block:

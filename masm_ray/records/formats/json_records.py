@@ -11,17 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from masm_ray.errors import MasmError
 from masm_ray.records import limits
 from masm_ray.records.cells import column_as_text, flatten_structs, is_list
-from masm_ray.records.decoding import OVERSIZED_LINE, UNDECODABLE, utf8_chunks, whole_lines
-from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of
-from masm_ray.records.formats.json_stream import stream_values
-from masm_ray.records.source import Block, Source
+from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
+from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of, shared_names
+from masm_ray.records.formats.json_stream import JsonStream
+from masm_ray.records.formats.json_wrappers import Layout, find_layout, records
+from masm_ray.records.lines import OVERSIZED_LINE, whole_lines
+from masm_ray.records.source import Block, MissingColumnError, Source
+
+Rows = list[tuple[int, Fields | str]]
 
 # An array, or an object laid out over several lines.
 _NOT_LINES = re.compile(rb"\s*(\[|\{[ \t]*\r?\n\s*\")")
 _SAMPLED_LINES = 16
+_LOOK_BYTES = 1 << 14
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
@@ -29,45 +33,78 @@ def read(source: Source) -> Iterator[Block]:
     chunks = utf8_chunks(source)
     first = next(chunks)
     chunks = itertools.chain([first], chunks)
+    layout = find_layout(JsonStream(_look_ahead(first, source), source), source)
+    is_stream = any(layout) or _NOT_LINES.match(first)
     names: dict[str, None] = {}
-    is_checked = has_rows = False
-    for block in (_read_stream if _NOT_LINES.match(first) else _read_lines)(chunks, source):
+    is_checked = False
+    cause = ""
+    for block, rows in (
+        _read_stream(chunks, layout, source) if is_stream else _read_lines(chunks, source)
+    ):
+        if not is_checked and block.table.num_columns:
+            for name in source.required:
+                if source.find(name, block.table.column_names) is None:
+                    raise _missing(name, rows, source)
+            is_checked = True
         names |= dict.fromkeys(block.table.column_names)
         source.check_width(len(names))
-        if names and not is_checked:
-            source.check_columns(list(names))
-            is_checked = True
-        has_rows |= len(block) > 0
+        if len(block) and not names:
+            cause = cause or block.problems[0].as_py() or "its objects are empty"
         yield block
-    if has_rows and not names:
-        raise MasmError(f"{source} holds no JSON object with a field '{source.required[0]}'.")
+    if cause and not names:
+        name = source.required[0]
+        raise MissingColumnError(
+            f"{source} holds no JSON object with a field '{name}': {cause}.", name
+        )
 
 
-def _read_stream(chunks: Iterator[bytes], source: Source) -> Iterator[Block]:
-    for values in stream_values(chunks, source):
-        yield block_of_fields([(line, fields_of(value)) for line, value in values], source)
+def _missing(name: str, rows: Rows, source: Source) -> MissingColumnError:
+    if names := shared_names([fields for _, fields in rows]):
+        return source.missing(name, names)
+    return MissingColumnError(
+        f"{source} has no column '{name}'; name a field of its records, or save them as a list "
+        "of objects (its keys are not shown, as they may be ids).",
+        name,
+    )
 
 
-def _read_lines(chunks: Iterator[bytes], source: Source) -> Iterator[Block]:
+def _look_ahead(first: bytes, source: Source) -> Iterator[bytes]:
+    """The file in small pieces. It is opened again only if its first object is very long."""
+    for start in range(0, len(first), _LOOK_BYTES):
+        yield first[start : start + _LOOK_BYTES]
+    yield from itertools.islice(utf8_chunks(source.quietly()), 1, None)
+
+
+def _read_stream(
+    chunks: Iterator[bytes], layout: Layout, source: Source
+) -> Iterator[tuple[Block, Rows]]:
+    stream = JsonStream(chunks, source)
+    for _, group in itertools.groupby(records(stream, layout, source), lambda _: stream.bytes_read):
+        rows = list(group)
+        yield block_of_fields(rows, source), rows[:_SAMPLED_LINES]
+        del rows
+
+
+def _read_lines(chunks: Iterator[bytes], source: Source) -> Iterator[tuple[Block, Rows]]:
     line = 1
     for piece in whole_lines(chunks):
         ends = np.flatnonzero(np.frombuffer(piece, np.uint8) == ord("\n"))
         table = _parse_regular(piece, ends, source)
         if table is not None:
-            yield Block.of(table, np.arange(line, line + len(ends)))
+            yield Block.of(table, np.arange(line, line + len(ends))), []
             line += len(ends)
         else:
             texts = piece.splitlines()
-            rows = [(n, _parse_line(text)) for n, text in enumerate(texts, line) if text.strip()]
-            yield block_of_fields(rows, source)
+            rows = [(n, _parse_line(x, source)) for n, x in enumerate(texts, line) if x.strip()]
+            yield block_of_fields(rows, source), rows[:_SAMPLED_LINES]
             line += len(texts)
 
 
-def _parse_line(text: bytes) -> Fields | str:
+def _parse_line(text: bytes, source: Source) -> Fields | str:
     if text.startswith(OVERSIZED_LINE):
         return limits.OVERSIZED
     try:
-        return fields_of(json.loads(text.decode("utf-8-sig").rstrip(", \t"), strict=False))
+        return fields_of(json.loads(text.decode("utf-8-sig").rstrip(", \t"), strict=False), source)
     except UnicodeDecodeError:
         return UNDECODABLE
     except (ValueError, RecursionError):
@@ -87,7 +124,7 @@ def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table |
     picks = np.unique(np.linspace(0, len(ends) - 1, _SAMPLED_LINES).astype(int))
     try:
         sample = [json.loads(piece[starts[i] : ends[i]]) for i in picks]
-        if any(isinstance(fields_of(record), str) for record in sample):
+        if any(isinstance(fields_of(record, source), str) for record in sample):
             return None
         fields = _needed_fields(sample, source)
         # A wanted field that the sample lacks may be on other lines.
@@ -125,9 +162,9 @@ def _names(fields: list[pa.Field]) -> list[str]:
     return list(flatten_structs(pa.schema(fields).empty_table()).column_names)
 
 
-def _needed_fields(records: Iterable[Any], source: Source, prefix: str = "") -> list[pa.Field]:
+def _needed_fields(sample: Iterable[Any], source: Source, prefix: str = "") -> list[pa.Field]:
     examples: dict[str, list[Any]] = {}
-    for record in records:
+    for record in sample:
         for key, value in record.items():
             examples.setdefault(key, []).extend([] if value is None else [value])
     fields = []

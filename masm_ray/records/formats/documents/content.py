@@ -1,12 +1,8 @@
 """A document's bytes, held whole, and the refusal to read one."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 
 from masm_ray.records import limits
-from masm_ray.records.columns import Columns
-from masm_ray.records.decoding import utf8_chunks
-from masm_ray.records.source import Source
 
 # The error handler that `decoding` registers. It leaves a lone surrogate for a bad byte.
 KEEP_BAD_BYTES = "masm_keep_bad"
@@ -32,8 +28,3 @@ def is_utf8(content: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
-
-
-def unpacked_chunks(source: Source) -> Iterator[bytes]:
-    """The bytes as they were saved, for a format that states its own encoding."""
-    return utf8_chunks(replace(source, columns=Columns(encoding="utf-8")))

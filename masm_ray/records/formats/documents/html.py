@@ -5,15 +5,16 @@ import re
 from collections.abc import Mapping
 
 from masm_ray.records import limits
-from masm_ray.records.decoding import UNDECODABLE, replace_bad_bytes, utf8_chunks
+from masm_ray.records.compression import unpacked_chunks
+from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
 from masm_ray.records.formats.documents.content import (
     KEEP_BAD_BYTES,
     TOO_DEEP,
     Unreadable,
     is_utf8,
-    unpacked_chunks,
     whole,
 )
+from masm_ray.records.lines import replace_bad_bytes
 from masm_ray.records.source import Source
 
 _BLOCKS = frozenset({

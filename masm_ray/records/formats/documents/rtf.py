@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from masm_ray.records import limits
+from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.decoding import UNDECODABLE
 from masm_ray.records.formats.documents.content import (
     KEEP_BAD_BYTES,
     TOO_DEEP,
     Unreadable,
     is_utf8,
-    unpacked_chunks,
     whole,
 )
 from masm_ray.records.formats.documents.symbols import symbol

@@ -45,7 +45,7 @@ def _blocks(source: Source) -> Iterator[Block]:
         reached = [name for name in listed if name_key(name) in wanted]
         # The fields that were not asked for are there to be named in an error.
         fits = len(names + listed) <= limits.MAX_COLUMNS
-        source.check_columns(names + (listed if fits else reached))
+        source.check_columns(names + (listed if fits else reached), are_names=True)
 
         line = 1
         # Some column must be read to count the rows.

@@ -24,7 +24,8 @@ def _sheets_to_read(book: Book, source: Source) -> list[Layout]:
     others = [layout for layout in layouts if layout.missing]
     if others and not tables:
         try:
-            source.check_columns(max(layout.header for layout in others).names)
+            header = max(layout.header for layout in others)
+            source.check_columns(header.names, header.is_sure)
         except MissingColumnError as error:
             hidden = f" Or unhide its {_listed(book.hidden)}." if book.hidden else ""
             raise MissingColumnError(f"{error}{hidden}", error.column) from None

@@ -67,7 +67,7 @@ def text_places(names: list[str], source: Source) -> list[int]:
 def blocks_of(book: Book, layout: Layout, source: Source) -> Iterator[Block]:
     sheet, names = book.sheet(layout.sheet), layout.header.names
     places = [place for place, name in enumerate(names) if source.needs(name)]
-    keeps_cells = source.all_columns
+    keeps_cells = source.all_columns and source.typed_cells
     formats = cache(lambda: NumberFormats(book, sheet, every=keeps_cells))
 
     def column(values: list[Any], numbers: np.ndarray, place: int) -> pa.Array:

@@ -1,0 +1,36 @@
+"""UTF-8 that may hold bad bytes, as lines and as text."""
+
+import re
+from collections.abc import Iterator
+
+from masm_ray.records import limits
+
+# Stands in for a line that is too long to hold. Neither byte occurs in UTF-8.
+OVERSIZED_LINE = b"\xfe\xfe"
+_ESCAPED_BYTE = re.compile("[\ud800-\udfff]")
+
+
+def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut after a line's end. The last line is given an end if it has none."""
+    unfinished = b""
+    oversized = False
+    for chunk in chunks:
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+        if not end:
+            oversized |= len(unfinished) + len(chunk) > limits.MAX_RECORD_BYTES
+            unfinished = OVERSIZED_LINE if oversized else unfinished + chunk
+            continue
+        start = chunk.find(chunk[end - 1]) if oversized else 0
+        yield b"".join((unfinished, memoryview(chunk)[start:end]))
+        unfinished, oversized = chunk[end:], False
+    if unfinished:
+        yield unfinished + b"\n"
+
+
+def decode(data: bytes) -> str:
+    """Keeps bad bytes, for `replace_bad_bytes` to find."""
+    return data.decode(errors="surrogateescape")
+
+
+def replace_bad_bytes(text: str) -> str:
+    return text if text.isascii() else _ESCAPED_BYTE.sub("\ufffd", text)
