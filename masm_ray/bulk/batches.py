@@ -101,7 +101,7 @@ class Reader:
             yield Ending(source, records, notices, str(faults[0]) if faults else None)
 
     def _undone_pieces(self, block: pa.Table, source: int) -> Iterator[pa.Table]:
-        block = block.append_column("source", pa.repeat(source, len(block)))
+        block = block.append_column("source", pa.repeat(pa.scalar(source, pa.int64()), len(block)))
         if source in self.done:
             numbers, done = block["row"].to_numpy(), self.done[source]
             block = block.filter((numbers >= len(done)) | ~done.take(numbers, mode="clip"))

@@ -14,9 +14,15 @@ from masm_ray.text.terms import Array, as_arrow, raw_bytes
 
 def text_hashes(texts: pa.ChunkedArray) -> pa.Array:
     """XXH3 of each text, less what saving a file again changes: line ends and outer spaces."""
-    contents = as_arrow(texts).cast(pa.large_binary()).to_numpy(zero_copy_only=False)
-    hashes = [xxh3_64_intdigest(content.replace(b"\r", b"").strip()) for content in contents]
-    return pa.array(np.array(hashes, uint64).view(np.int64))
+    data, bounds = raw_bytes(as_arrow(texts))
+    view, starts, ends = data.data, bounds[:-1].astype(int), bounds[1:].astype(int)
+    contents = map(view.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+    hashes = np.fromiter(map(xxh3_64_intdigest, contents), uint64, len(starts))
+    # Copying each text would take longer than hashing it, and few have anything to leave out.
+    for row in np.flatnonzero(_may_need_tidying(data, bounds)).tolist():
+        content = bytes(view[starts[row] : ends[row]])
+        hashes[row] = xxh3_64_intdigest(content.replace(b"\r", b"").strip())
+    return pa.array(hashes.view(np.int64))
 
 
 def name_hashes(names: pa.ChunkedArray) -> Array:
@@ -55,3 +61,15 @@ def _byte_hashes(data: Array, bounds: Array) -> Any:
             value ^= value >> uint64(32)
         hashes[row] = max(value, uint64(1))
     return hashes
+
+
+@njit(cache=True, nogil=True)
+def _may_need_tidying(data: Array, bounds: Array) -> Any:
+    flags = np.zeros(len(bounds) - 1, np.bool_)
+    for row in range(len(flags)):
+        text = data[bounds[row] : bounds[row + 1]]
+        has_return = False
+        for at in range(len(text)):
+            has_return |= text[at] == 13
+        flags[row] = len(text) > 0 and (has_return or text[0] <= 32 or text[-1] <= 32)
+    return flags

@@ -82,7 +82,7 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **vars(self)}
-        return json.dumps(fields, indent=1, default=vars).encode()
+        return json.dumps(fields, default=vars).encode()
 
     @classmethod
     def load(cls, location: Location) -> "Manifest":

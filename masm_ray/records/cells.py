@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 CELL = pa.struct(
     {"text": pa.string(), "number": pa.float64(), "format": pa.string(), "constant": pa.string()}
 )
+# Turning a Python value into a scalar takes longer than a small file's whole column.
+_EMPTY, _TRUE = pa.scalar(""), pa.scalar(True)
 
 
 def value_as_text(value: Any) -> str | None:
@@ -63,7 +65,7 @@ def is_list(column: pa.ChunkedArray) -> bool:
 
 
 def is_blank(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.or_(pc.utf8_is_space(text), pc.equal(text, "")).fill_null(True)
+    return pc.or_(pc.utf8_is_space(text), pc.equal(text, _EMPTY)).fill_null(_TRUE)
 
 
 def flatten_structs(table: pa.Table) -> pa.Table:

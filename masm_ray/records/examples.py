@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import ignore_notice
 from masm_ray.records import relations
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is_list, value_as_text
 from masm_ray.records.columns import Columns
@@ -140,8 +139,7 @@ def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[La
 
     columns = Columns(encoding=source.columns.encoding) if is_sheet else source.columns
     try:
-        # Examples under the default names are usual, whatever the records call their columns.
-        yield from by_usable_columns(source.file, columns, ignore_notice, read)
+        yield from by_usable_columns(source.file, columns, source.notify, read)
     except MissingColumnError:
         if not (names := _names_alone(source)):
             raise

@@ -30,6 +30,7 @@ RECORD_SCHEMA = pa.schema(
         "problem": pa.string(),
     }
 )
+_EMPTY_TEXT, _NO_PROBLEM = pa.scalar(EMPTY_TEXT), pa.scalar(None, pa.string())
 Item = TypeVar("Item")
 
 
@@ -156,10 +157,10 @@ def texts_and_problems(
     block: Block, source: Source, names: tuple[str, ...]
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     text = joined_text([column_as_lines(column_of(block, source, name)) for name in names])
-    problems = pc.coalesce(block.problems, _where(is_blank(text), EMPTY_TEXT))
+    problems = pc.coalesce(block.problems, pc.if_else(is_blank(text), _EMPTY_TEXT, _NO_PROBLEM))
     if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT_CHARACTERS:
         too_long = pc.greater(pc.utf8_length(text), MAX_TEXT_CHARACTERS)
-        problems = pc.coalesce(problems, _where(too_long, TOO_LONG))
+        problems = pc.coalesce(problems, pc.if_else(too_long, TOO_LONG, _NO_PROBLEM))
     if problems.null_count < len(problems):
         text = pc.if_else(problems.is_null(), text, None)
     return text, problems
@@ -171,10 +172,6 @@ def joined_text(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
         joined = pc.binary_join_element_wise(text, other, pa.scalar("\n", text.type))
         text = pc.if_else(is_blank(text), other, pc.if_else(is_blank(other), text, joined))
     return text
-
-
-def _where(condition: pa.ChunkedArray, problem: str) -> pa.ChunkedArray:
-    return pc.if_else(condition, problem, None)
 
 
 def _ids(column: pa.ChunkedArray, prefix: str, rows: pa.Array) -> pa.ChunkedArray:

@@ -29,7 +29,8 @@ def hashes(texts):
 
 def test_the_stored_hash_is_xxh3_whatever_the_line_ends():
     assert hashes(["a\nb", " a\r\nb\n"]) == [hashes(["a\nb"])[0]] * 2
-    assert hashes([""]) == [0x2D06800538D394C2]
+    assert hashes(["", None, " "]) == [0x2D06800538D394C2] * 3
+    assert hashes(["a\rb"]) == hashes(["ab"]) != hashes(["a b"])
 
 
 @WITH_AND_WITHOUT_IDS

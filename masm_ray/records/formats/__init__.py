@@ -5,45 +5,40 @@ reader calls `source.check_columns` with the file's column names before its firs
 """
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 
 from masm_ray.errors import MasmError
 from masm_ray.records import compression
-from masm_ray.records.formats import (
-    delimited,
-    documents,
-    json_records,
-    parquet,
-    table_or_text,
-    workbook,
-)
 from masm_ray.records.source import Block, Source
 from masm_ray.storage import Location
 
 Reader = Callable[[Source], Iterator[Block]]
 
-_TEXT_FORMATS: dict[str, Reader] = {
-    ".csv": delimited.read,
-    ".tsv": delimited.read,
-    ".jsonl": json_records.read,
-    ".ndjson": json_records.read,
-    ".json": json_records.read,
-    **documents.TEXT_READERS,
-    ".txt": table_or_text.read,
+# The module that reads each, which is imported when first needed. Text may also come compressed.
+_TEXT_DOCUMENTS = {
+    ".txt": "table_or_text",
+    **dict.fromkeys((".html", ".htm", ".xhtml", ".rtf"), "documents"),
 }
-_UNPACKED_FORMATS: dict[str, Reader] = {
+_BINARY_DOCUMENTS = dict.fromkeys((".docx", ".pdf"), "documents")
+_TEXT_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_records"),
+    **_TEXT_DOCUMENTS,
+}
+_UNPACKED_FORMATS = {
     **_TEXT_FORMATS,
-    ".parquet": parquet.read,
-    **dict.fromkeys(workbook.SUFFIXES, workbook.read),
-    **documents.BINARY_READERS,
+    ".parquet": "parquet",
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
+    **_BINARY_DOCUMENTS,
 }
-FORMATS: dict[str, Reader] = _UNPACKED_FORMATS | {
-    suffix + packing: reader
-    for suffix, reader in _TEXT_FORMATS.items()
+FORMATS = _UNPACKED_FORMATS | {
+    suffix + packing: module
+    for suffix, module in _TEXT_FORMATS.items()
     for packing in compression.SUFFIXES
 }
 FORMAT_NAMES = ", ".join(_UNPACKED_FORMATS)
 _SUFFIXES = tuple(FORMATS)
-_DOCUMENT_SUFFIXES = (*documents.TEXT_READERS, *documents.BINARY_READERS)
+_DOCUMENT_SUFFIXES = (*_TEXT_DOCUMENTS, *_BINARY_DOCUMENTS)
 
 
 def is_readable(location: Location) -> bool:
@@ -55,7 +50,9 @@ def is_document(location: Location) -> bool:
 
 
 def reader_for(location: Location) -> Reader:
-    for suffix, reader in FORMATS.items():
-        if location.name.lower().endswith(suffix):
+    name = location.name.lower()
+    for suffix, module in FORMATS.items():
+        if name.endswith(suffix):
+            reader: Reader = import_module(f"{__name__}.{module}").read
             return reader
     raise MasmError(f"{location} is not of a type that can be read ({FORMAT_NAMES}).")

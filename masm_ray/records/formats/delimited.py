@@ -63,9 +63,13 @@ def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[B
 
 def _find_layout(head: str, source: Source) -> tuple[Header, str] | None:
     layouts = []
-    for delimiter in DELIMITERS:
+    # Those that do not occur all read the same, so the first of them stands for the rest.
+    absent = [delimiter for delimiter in DELIMITERS if delimiter not in head]
+    for delimiter in (each for each in DELIMITERS if each not in absent[1:]):
         rows = itertools.islice(RowScanner(head, Dialect(delimiter)), limits.MAX_TITLE_ROWS + 1)
         if header := find_header(list(rows), source):
+            if header.place == 0 and header.width > 1 and header.matches == len(source.wanted):
+                return header, delimiter  # None can be likelier.
             layouts.append((header, delimiter))
 
     def likelihood(layout: tuple[Header, str]) -> tuple[int, int, int]:

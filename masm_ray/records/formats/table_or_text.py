@@ -36,7 +36,7 @@ def read(source: Source) -> Iterator[Block]:
     ]
     if layouts:
         return delimited.read(source, max(layouts, key=lambda layout: layout[0][:2]))
-    return documents.read_text(source)
+    return documents.read(source)
 
 
 def _possible_titles(head: bytes) -> list[str]:

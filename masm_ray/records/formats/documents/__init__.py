@@ -4,19 +4,20 @@ A document's id is its path below the folder given. As an example, its label is 
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import PurePosixPath
 
 import pyarrow as pa
 
 from masm_ray.records import limits
+from masm_ray.records.compression import unpacked_name
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
 from masm_ray.records.formats.documents import html, pdf, rtf, word
 from masm_ray.records.formats.documents.content import Unreadable, whole
 from masm_ray.records.source import Block, Source
 
 
-def _read(text_of: Callable[[Source], str], source: Source) -> Iterator[Block]:
+def read(source: Source) -> Iterator[Block]:
+    text_of = _TEXT_OF["." + unpacked_name(source.file.location.name).lower().rpartition(".")[2]]
     text, problem = None, None
     try:
         if source.file.size > limits.MAX_DOCUMENT_BYTES:
@@ -42,12 +43,10 @@ def _plain_text(source: Source) -> str:
         raise Unreadable(UNDECODABLE) from None
 
 
-read_text = partial(_read, _plain_text)
-
-# Those that are text may be compressed.
-TEXT_READERS = {
-    ".txt": read_text,
-    **dict.fromkeys((".html", ".htm", ".xhtml"), partial(_read, html.text_of)),
-    ".rtf": partial(_read, rtf.text_of),
+_TEXT_OF: dict[str, Callable[[Source], str]] = {
+    ".txt": _plain_text,
+    **dict.fromkeys((".html", ".htm", ".xhtml"), html.text_of),
+    ".rtf": rtf.text_of,
+    ".docx": word.text_of,
+    ".pdf": pdf.text_of,
 }
-BINARY_READERS = {".docx": partial(_read, word.text_of), ".pdf": partial(_read, pdf.text_of)}

@@ -8,8 +8,6 @@ from masm_ray.records.formats.workbook.other_sheets import holds_records
 from masm_ray.records.formats.workbook.table import Layout, blocks_of, layout_of
 from masm_ray.records.source import Block, MissingColumnError, Source
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-
 
 def read(source: Source) -> Iterator[Block]:
     with open_book(source) as book:
