@@ -41,6 +41,12 @@ def combined(*columns: Array) -> Array:
     return hashes
 
 
+def is_among(hashes: Array, others: Array) -> Array:
+    """As `np.isin`, without sorting."""
+    found: Array = pc.is_in(pa.array(hashes), pa.array(others)).to_numpy(zero_copy_only=False)
+    return found
+
+
 def is_own_id(ids: pa.ChunkedArray, rows: pa.ChunkedArray) -> Array:
     """False for `<file>:<row>`, which a record gets for want of an id and which is no identity."""
     own = np.ones(len(ids), bool)

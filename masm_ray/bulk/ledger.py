@@ -15,6 +15,9 @@ from masm_ray.text.terms import Array
 
 # `export` is a place in `Ledger.exports`. `id` and `text` are hashes.
 ROW = np.dtype([("export", "i4"), ("id", "u8"), ("text", "u8"), ("has_id", "?"), ("rejected", "?")])
+# What a ledger needs of rows that have a hash, if it is not asked for the files' contents.
+REPETITIVE_COLUMNS = ["source_file", "run", "source_sheet", "classifier_version", "status"]
+IDENTITY_COLUMNS = ["id", "text_hash", "source_row", *REPETITIVE_COLUMNS]
 
 
 class Export(NamedTuple):
@@ -35,7 +38,10 @@ class Ledger:
     gives one text one answer. `by_answer` puts newer rows in that form, to compare the two.
     """
 
-    def __init__(self, keep_rows: bool = True, by_answer: bool = False) -> None:
+    def __init__(
+        self, keep_rows: bool = True, with_contents: bool = True, by_answer: bool = False
+    ) -> None:
+        self._with_contents = with_contents
         self._keep_rows, self._by_answer = keep_rows, by_answer
         self._places: dict[Export, int] = {}
         self._pieces = [np.zeros(0, ROW)]
@@ -62,18 +68,19 @@ class Ledger:
         rows["id"] = name_hashes(results["id"])
         rows["has_id"] = is_own_id(results["id"], results["source_row"])
         rows["text"] = results["text_hash"].fill_null(0).to_numpy().view(np.uint64)
-        places = (results[f"source_{name}"] for name in ("row", "line", "sheet"))
-        digests = _row_digests(rows["id"] * rows["has_id"], rows["text"], *places)
 
         starts = _starts_of_exports(results)
         lengths = np.diff(starts, append=len(results))
         exports = list(self._exports_at(results, starts, lengths))
-        for export, total in zip(exports, np.add.reduceat(digests, starts).tolist(), strict=True):
-            self._sums[export.path, export.run] += total
+        if self._with_contents:
+            places = (results[f"source_{name}"] for name in ("row", "line", "sheet"))
+            digests = _row_digests(rows["id"] * rows["has_id"], rows["text"], *places)
+            for export, total in zip(exports, np.add.reduceat(digests, starts), strict=True):
+                self._sums[export.path, export.run] += int(total)
         codes = [self._places.setdefault(export, len(self._places)) for export in exports]
         if self._keep_rows:
             rows["export"] = np.repeat(codes, lengths)
-            rows["rejected"] = pc.equal(results["status"], "rejected").to_numpy()
+            rows["rejected"] = pc.is_in(results["status"], pa.array(["rejected"])).to_numpy()
             hashed = np.repeat([export.has_text_hashes for export in exports], lengths)
             if not hashed.all():
                 rows["text"] = np.where(hashed, rows["text"], _answer_hashes(results))
@@ -117,8 +124,10 @@ def _starts_of_exports(results: pa.Table) -> Array:
     starts = np.zeros(len(results), bool)
     starts[0] = True
     for name in ("source_file", "run", "source_sheet"):
-        column = results[name].fill_null("")
-        starts[1:] |= pc.not_equal(column[1:], column[:-1]).to_numpy()
+        codes = (
+            pc.dictionary_encode(results[name].combine_chunks()).indices.fill_null(-1).to_numpy()
+        )
+        starts[1:] |= codes[1:] != codes[:-1]
     return np.flatnonzero(starts)
 
 

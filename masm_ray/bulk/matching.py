@@ -8,8 +8,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from masm_ray.bulk.hashing import combined
+from masm_ray.bulk.hashing import combined, is_among
 from masm_ray.bulk.ledger import Export, Ledger
 from masm_ray.text.terms import Array
 
@@ -37,7 +39,8 @@ def find_replaced(
     age = -np.unique([export.run for export in exports], return_inverse=True)[1]
     hashed = np.array([export.has_text_hashes for export in exports], bool)
     for by_text, ledger in zip((True, False), new, strict=False):
-        places = np.flatnonzero(candidates & (hashed == by_text)[codes])
+        comparable = candidates & (hashed == by_text)[codes]
+        places = np.flatnonzero(comparable & _may_match(earlier, comparable, ledger)[codes])
         places = places[np.argsort(age[codes[places]], kind="stable")]
         if len(places) and free.any():
             matching = _Matching(exports, earlier.rows[places], ledger, free)
@@ -47,13 +50,30 @@ def find_replaced(
     return replaced
 
 
+def _may_match(earlier: Ledger, candidates: Array, new: Ledger) -> Array:
+    """The exports of a file that was read, or with a record that was. Most history is neither."""
+    paths = {export.path for export in new.exports}
+    may = np.array([export.path in paths for export in earlier.exports], bool)
+    rows = earlier.rows[candidates & is_among(earlier.rows["text"], new.rows["text"])]
+    keys = _portable_keys(earlier.exports, rows)
+    may[rows["export"][is_among(keys, _portable_keys(new.exports, new.rows))]] = True
+    return may
+
+
+def _portable_keys(exports: list[Export], rows: Array) -> Array:
+    """What a record keeps in another file. A document's id is its path, which a move changes."""
+    is_document = np.array([export.is_document for export in exports], bool)[rows["export"]]
+    return combined(np.where(is_document, 1, rows["id"] * rows["has_id"]), rows["text"])
+
+
 def pair_off(keys: Array, others: Array) -> tuple[Array, Array]:
     """Places of equal keys on the two sides. Each is used once, the earliest first."""
-    order = np.argsort(others, kind="stable")
-    first, count = _find(keys, others[order])
-    occurrence = _occurrence(keys)
-    paired = occurrence < count
-    return np.flatnonzero(paired), order[(first + occurrence)[paired]]
+    places = np.flatnonzero(is_among(keys, others))
+    places = places[np.argsort(keys[places], kind="stable")]
+    keys, order = keys[places], np.argsort(others, kind="stable")
+    partners = np.searchsorted(others[order], keys) + _occurrence_in_sorted(keys)
+    paired = partners < np.searchsorted(others[order], keys, "right")
+    return places[paired], order[partners[paired]]
 
 
 class _Side:
@@ -68,6 +88,7 @@ class _Side:
 
         self.left, self.export, self.text = left, rows["export"], rows["text"]
         self.has_id, self.rejected = rows["has_id"], rows["rejected"]
+        self.portable_key = _portable_keys(exports, rows)
         self.id = rows["id"] * self.has_id
         self.file = numbered([export.path for export in exports])
         self.sheet = numbered([export.sheet for export in exports])
@@ -97,15 +118,14 @@ class _Matching:
         records that could be in the new files must be there.
         """
         old, new = self._old, self._new
-        # A document's id is its path, which a move changes.
-        keys, new_keys = (
-            combined(np.where(side.is_document, 1, side.id), side.text) for side in (old, new)
-        )
+        keys, new_keys = old.portable_key, new.portable_key
         telling = old.left & ~old.rejected
-        copies = _count(keys, new_keys[new.left])
-        found = _occurrence(combined(old.export, keys, telling)) < copies
-        could_be = ~old.has_id | old.is_document | (_count(old.id, new.id[new.left]) > 0)
-        moved = 2 * self._in_export(telling & found) > self._in_export(telling & could_be)
+        found = telling & is_among(keys, new_keys[new.left])
+        # A new row is a sign for only one row of each export.
+        copies = _count(keys[found], new_keys[new.left])
+        found[found] = _occurrence(combined(old.export[found], keys[found])) < copies
+        could_be = ~old.has_id | old.is_document | is_among(old.id, new.id[new.left])
+        moved = 2 * self._in_export(found) > self._in_export(telling & could_be)
         matched, partners = self._pair(keys, new_keys, moved)
 
         # If its own file was not read, the rest of an export is looked for where these went.
@@ -121,7 +141,7 @@ class _Matching:
         table, new_table = (combined(side.file, side.sheet) for side in (old, new))
         keys, new_keys = combined(table, old.id), combined(new_table, new.id)
         readable = new.has_id & ~new.rejected
-        was_left, is_readable_now = old.left.copy(), _count(keys, new_keys[readable]) > 0
+        was_left, is_readable_now = old.left.copy(), is_among(keys, new_keys[readable])
         changed = old.left & is_readable_now & ~old.rejected
         changed &= self._shows_a_change & ~old.is_document
 
@@ -131,7 +151,7 @@ class _Matching:
         ids = np.where(carries_on, new_ids, np.minimum(old_ids, new_ids))
         renumbered = 2 * self._in_export(changed) > ids
         # What is left of an older export may be too little to show that the numbers start again.
-        renumbered |= ~carries_on & np.isin(table, table[renumbered]) & self._is_wholly_left()
+        renumbered |= ~carries_on & is_among(table, table[renumbered]) & self._is_wholly_left()
         self._pair(keys, new_keys, old.has_id & ~old.rejected & ~renumbered, readable)
         # A rejected row has no answer to keep, once its record has been read.
         old.left &= ~(old.rejected & is_readable_now & ~renumbered)
@@ -156,22 +176,20 @@ class _Matching:
         return old[matched], new[partners]
 
 
-def _find(keys: Array, ordered: Array) -> tuple[Array, Array]:
-    """Where each key first is in the sorted array, and how many times it is there."""
-    first, count = np.empty((2, len(keys)), np.int64)
-    order = np.argsort(keys)  # Searching in order is many times faster.
-    first[order] = np.searchsorted(ordered, keys[order])
-    count[order] = np.searchsorted(ordered, keys[order], "right") - first[order]
-    return first, count
-
-
 def _count(keys: Array, among: Array) -> Array:
-    return _find(keys, np.sort(among))[1]
+    distinct, counts = np.unique(among, return_counts=True)
+    places = pc.index_in(pa.array(keys), pa.array(distinct)).fill_null(len(distinct))
+    found: Array = np.append(counts, 0)[places.to_numpy()]
+    return found
 
 
 def _occurrence(keys: Array) -> Array:
     """How many times each key has come before."""
     order = np.argsort(keys, kind="stable")
     occurrence = np.empty(len(keys), np.int64)
-    occurrence[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    occurrence[order] = _occurrence_in_sorted(keys[order])
     return occurrence
+
+
+def _occurrence_in_sorted(keys: Array) -> Array:
+    return np.arange(len(keys)) - np.searchsorted(keys, keys)

@@ -11,10 +11,14 @@ class DamagedPartError(MasmError):
     pass
 
 
-def read_part(location: Location, columns: list[str] | None = None) -> pa.Table:
+def read_part(
+    location: Location, columns: list[str] | None = None, as_dictionaries: list[str] | None = None
+) -> pa.Table:
     try:
         content = pa.BufferReader(location.read_bytes())
-        file = pq.ParquetFile(content, page_checksum_verification=True)
+        file = pq.ParquetFile(
+            content, read_dictionary=as_dictionaries, page_checksum_verification=True
+        )
         return file.read(columns, use_threads=False)
     except (pa.ArrowException, OSError):
         raise DamagedPartError(

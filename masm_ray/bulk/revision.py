@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from masm_ray.bulk.changes import Changes
 from masm_ray.bulk.dataset import ResultFolder
-from masm_ray.bulk.hashing import combined
-from masm_ray.bulk.ledger import Export, Ledger
+from masm_ray.bulk.hashing import combined, is_among
+from masm_ray.bulk.ledger import IDENTITY_COLUMNS, REPETITIVE_COLUMNS, Export, Ledger
 from masm_ray.bulk.manifest import InputEntry, PartEntry
 from masm_ray.bulk.matching import find_replaced, pair_off
 from masm_ray.bulk.parquet import read_part
-from masm_ray.bulk.rows import STORED_SCHEMA, with_stored_columns
+from masm_ray.bulk.rows import with_stored_columns
 from masm_ray.errors import MasmError
 from masm_ray.text.terms import Array
 
@@ -25,9 +25,10 @@ class Revision:
     def __init__(self, folder: ResultFolder, changes: Changes) -> None:
         self._folder, self._changes = folder, changes
         self._parts = changes.earlier.parts if changes.earlier else []
-        self._ledger = Ledger()
+        self._ledger = Ledger(with_contents=False)
         for part in self._parts:
-            self._ledger.add(self._read(part, STORED_SCHEMA.names))
+            rows = self._read(part, IDENTITY_COLUMNS)
+            self._ledger.add(self._read(part) if rows["text_hash"].null_count else rows)
         self._exports, self._rows = self._ledger.exports, self._ledger.rows
         runs = {path: entry.run for path, entry in changes.entries.items()}
         self._current = self._mask(lambda export: export.run == runs.get(export.path))
@@ -38,7 +39,7 @@ class Revision:
         """Each new row goes into each of these."""
         ledgers = [Ledger(keep_rows=bool(self._parts))]
         if not all(export.has_text_hashes for export in self._exports):
-            ledgers.append(Ledger(by_answer=True))
+            ledgers.append(Ledger(with_contents=False, by_answer=True))
         return ledgers
 
     def replace_with(
@@ -88,10 +89,10 @@ class Revision:
         if not self._stays.any():
             return
         counts = np.array([export.path in written for export in new.exports], bool)
-        new_ids = np.sort(new.rows["id"][counts[new.rows["export"]]])
-        new_ids = new_ids[np.diff(new_ids, prepend=np.uint64(0)) != 0]
-        staying, repeated = np.flatnonzero(self._stays), np.zeros(len(self._stays), bool)
-        repeated[staying[pair_off(self._rows["id"][staying], new_ids)[0]]] = True
+        ids = self._rows["id"]
+        shared = self._stays & is_among(ids, new.rows["id"][counts[new.rows["export"]]])
+        places, repeated = np.flatnonzero(shared), np.zeros(len(ids), bool)
+        repeated[places[np.unique(ids[places], return_index=True)[1]]] = True
         for part, mask in self._by_part(repeated):
             if mask.any():
                 yield read_part(self._folder.location / part.name, ["id"])["id"].filter(mask)
@@ -122,9 +123,13 @@ class Revision:
             self._stays[start + pair_off(keys[start:], keys[:start])[0]] = False
 
     def _read(self, part: PartEntry, columns: list[str] | None = None) -> pa.Table:
-        rows = with_stored_columns(read_part(self._folder.location / part.name, columns))
+        location = self._folder.location / part.name
+        if columns and part.size is not None:
+            rows = read_part(location, columns, as_dictionaries=REPETITIVE_COLUMNS)
+        else:
+            rows = with_stored_columns(read_part(location))
         if not (moved := self._changes.moved).keys().isdisjoint(part.sources):
-            paths = pc.dictionary_encode(rows["source_file"].combine_chunks())
+            paths = pc.dictionary_encode(rows["source_file"].cast(pa.string()).combine_chunks())
             today = pa.array([moved.get(path, path) for path in paths.dictionary.to_pylist()])
             place = rows.schema.get_field_index("source_file")
             rows = rows.set_column(place, "source_file", today.take(paths.indices))

@@ -1,6 +1,7 @@
 """Values of any type as text, without changing how an id is spelled."""
 
 import json
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +12,12 @@ import pyarrow.compute as pc
 CELL = pa.struct(
     {"text": pa.string(), "number": pa.float64(), "format": pa.string(), "constant": pa.string()}
 )
-# Turning a Python value into a scalar takes longer than a small file's whole column.
-_EMPTY, _TRUE = pa.scalar(""), pa.scalar(True)
+
+
+@cache
+def constant(value: str | bool | None) -> pa.Scalar:
+    """Making a scalar takes longer than a step over a small file's whole column."""
+    return pa.scalar(value, pa.bool_() if isinstance(value, bool) else pa.string())
 
 
 def value_as_text(value: Any) -> str | None:
@@ -65,7 +70,7 @@ def is_list(column: pa.ChunkedArray) -> bool:
 
 
 def is_blank(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.or_(pc.utf8_is_space(text), pc.equal(text, _EMPTY)).fill_null(_TRUE)
+    return pc.or_(pc.utf8_is_space(text), pc.equal(text, constant(""))).fill_null(constant(True))
 
 
 def flatten_structs(table: pa.Table) -> pa.Table:

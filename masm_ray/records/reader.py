@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.notices import Notify, give_notice
-from masm_ray.records.cells import column_as_lines, column_as_text, is_blank
+from masm_ray.records.cells import column_as_lines, column_as_text, constant, is_blank
 from masm_ray.records.columns import Columns
 from masm_ray.records.formats import is_document, reader_for
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS, TOO_LONG
@@ -30,7 +30,6 @@ RECORD_SCHEMA = pa.schema(
         "problem": pa.string(),
     }
 )
-_EMPTY_TEXT, _NO_PROBLEM = pa.scalar(EMPTY_TEXT), pa.scalar(None, pa.string())
 Item = TypeVar("Item")
 
 
@@ -157,10 +156,12 @@ def texts_and_problems(
     block: Block, source: Source, names: tuple[str, ...]
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     text = joined_text([column_as_lines(column_of(block, source, name)) for name in names])
-    problems = pc.coalesce(block.problems, pc.if_else(is_blank(text), _EMPTY_TEXT, _NO_PROBLEM))
+    problems = pc.coalesce(
+        block.problems, pc.if_else(is_blank(text), constant(EMPTY_TEXT), constant(None))
+    )
     if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_TEXT_CHARACTERS:
         too_long = pc.greater(pc.utf8_length(text), MAX_TEXT_CHARACTERS)
-        problems = pc.coalesce(problems, pc.if_else(too_long, TOO_LONG, _NO_PROBLEM))
+        problems = pc.coalesce(problems, pc.if_else(too_long, TOO_LONG, constant(None)))
     if problems.null_count < len(problems):
         text = pc.if_else(problems.is_null(), text, None)
     return text, problems

@@ -15,10 +15,9 @@ _BREAK = "\x02"
 _WORDS = re.compile(r"[\w\x02-]+")
 _BROKEN_WORD = re.compile(r"(?<![\w-])[\w-]*+\x02[\w\x02-]*")
 _KEEP_A_HYPHEN = {"cross", "half", "non", "quasi", "self", "well"}
-# Ligatures, and the radicals that some fonts give for the Chinese characters that look the same.
-_PRESENTATION_FORM = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")
+# Ligatures, the Symbol font's private codes, and radicals given for the characters that they mimic.
+_ODD_FORM = re.compile("[\ufb00-\ufb06\uf020-\uf0ff\u2f00-\u2fd5]")
 _SOFT_HYPHEN = re.compile("\xad(?:\r?\n)?")
-_SYMBOL = re.compile("[\uf020-\uf0ff]")
 _NO_CHARACTER = re.compile("[\0\1\3-\b\v\f\x0e-\x1f\x7f-\x9f\ufffd-\uffff]")
 
 
@@ -46,16 +45,20 @@ def text_of(source: Source) -> str:
             f"{source} has no text layer on {sum(scanned)} of its {len(pages)} pages, so any words "
             "in the pictures there were not read."
         )
-    text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
-    text = _SYMBOL.sub(lambda code: symbol("symbol", ord(code[0])), text)
-    return _unbroken(_SOFT_HYPHEN.sub("", text))
+    return _unbroken(_SOFT_HYPHEN.sub("", _ODD_FORM.sub(_plain_form, text)))
+
+
+def _plain_form(found: re.Match[str]) -> str:
+    if "\uf020" <= found[0] <= "\uf0ff":
+        return symbol("symbol", ord(found[0]))
+    return unicodedata.normalize("NFKC", found[0])
 
 
 def _unbroken(text: str) -> str:
     """Joins `compen-sation`, but keeps the hyphen of `self-employed` and `AB-2031`."""
     if _BREAK not in text:
         return text
-    words = set(_WORDS.findall(text.casefold()))
+    words = set(_WORDS.findall(" ".join(set(text.casefold().split()))))
 
     def mended(word: str) -> str:
         first, *others = word.split(_BREAK)
@@ -71,4 +74,7 @@ def _unbroken(text: str) -> str:
         )
         return hyphenated if is_compound else joined
 
-    return _BROKEN_WORD.sub(lambda word: mended(word[0]), text)
+    return "\n".join(
+        _BROKEN_WORD.sub(lambda word: mended(word[0]), line) if _BREAK in line else line
+        for line in text.split("\n")
+    )
