@@ -83,7 +83,9 @@ class Ledger:
             rows["rejected"] = pc.is_in(results["status"], pa.array(["rejected"])).to_numpy()
             hashed = np.repeat([export.has_text_hashes for export in exports], lengths)
             if not hashed.all():
-                rows["text"] = np.where(hashed, rows["text"], _answer_hashes(results))
+                rows["text"] = np.where(
+                    hashed, rows["text"], _answer_hashes(results, rows["has_id"])
+                )
             self._pieces.append(rows)
 
     def _exports_at(self, results: pa.Table, starts: Array, lengths: Array) -> Iterable[Export]:
@@ -131,9 +133,8 @@ def _starts_of_exports(results: pa.Table) -> Array:
     return np.flatnonzero(starts)
 
 
-def _answer_hashes(results: pa.Table) -> Array:
-    # In whole percent, since the last digits vary with the batch and the machine.
-    scores = (
-        np.rint(100 * results[name].fill_null(0).to_numpy()) for name in ("confidence", "novelty")
-    )
-    return combined(name_hashes(results["label"]), *scores)
+def _answer_hashes(results: pa.Table, has_id: Array) -> Array:
+    # The last digits vary with the machine. With no id, more are needed to tell records apart.
+    steps = np.where(has_id, 1e3, 1e5)
+    scores = (results[name].fill_null(0).to_numpy() for name in ("confidence", "novelty"))
+    return combined(name_hashes(results["label"]), *(np.rint(steps * each) for each in scores))

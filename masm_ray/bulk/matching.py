@@ -62,8 +62,9 @@ def _may_match(earlier: Ledger, candidates: Array, new: Ledger) -> Array:
 
 def _portable_keys(exports: list[Export], rows: Array) -> Array:
     """What a record keeps in another file. A document's id is its path, which a move changes."""
-    is_document = np.array([export.is_document for export in exports], bool)[rows["export"]]
-    return combined(np.where(is_document, 1, rows["id"] * rows["has_id"]), rows["text"])
+    by_text_alone = np.array([e.is_document and e.has_text_hashes for e in exports], bool)
+    ids = np.where(by_text_alone[rows["export"]], 1, rows["id"] * rows["has_id"])
+    return combined(ids, rows["text"])
 
 
 def pair_off(keys: Array, others: Array) -> tuple[Array, Array]:
@@ -105,11 +106,15 @@ class _Matching:
         version = new.exports[0].classifier_version
         comparable = [e.has_text_hashes or e.classifier_version == version for e in exports]
         self._shows_a_change = np.array(comparable)[self._old.export]
+        self._by_text = new.exports[0].has_text_hashes
         self._export_count = len(exports)
 
     def in_the_same_file(self) -> Array:
-        keys = (combined(side.file, side.id, side.text) for side in (self._old, self._new))
-        return self._pair(*keys)[0]
+        keys, new_keys = (
+            combined(side.file, side.id, side.text) for side in (self._old, self._new)
+        )
+        # Two texts may get one answer, so that alone is left to the next step's test.
+        return self._pair(keys, new_keys, self._old.has_id | self._by_text)[0]
 
     def in_another_file(self) -> Array:
         """Records of a file that was renamed, rotated, split or merged.

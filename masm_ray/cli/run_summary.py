@@ -15,8 +15,10 @@ def show_summary(summary: "Summary", out: str) -> None:
         print("The manifest was missing or damaged, and has been rebuilt from the parts.")
     for name in summary.repaired_parts:
         print(f"{name} was missing or damaged, and its records were classified again.")
-    if summary.files:
+    if summary.read:
         _show_counts(summary)
+    elif summary.files:
+        print("No record was classified.")
     elif not summary.newly_lost_parts:
         print("There is no new or changed file.")
     for what, count in {

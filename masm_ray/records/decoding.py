@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
 from masm_ray.records.compression import unpacked_chunks
+from masm_ray.records.lines import without_code_fence
 from masm_ray.records.source import Source
 
 UNDECODABLE = "the record has bytes that are not valid in the file's encoding"
@@ -36,10 +37,10 @@ codecs.register_error("masm_keep_bad", _keep_bad)
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
-    """Pieces of about one block, with no byte order mark, cut anywhere."""
+    """Pieces of about one block, with no byte order mark or code fence, cut anywhere."""
     chunks = _transcoded(source)
-    yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-    yield from chunks
+    first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    yield from without_code_fence(first, chunks)
 
 
 def _transcoded(source: Source) -> Iterator[bytes]:

@@ -8,6 +8,20 @@ from masm_ray.records import limits
 # Stands in for a line that is too long to hold. Neither byte occurs in UTF-8.
 OVERSIZED_LINE = b"\xfe\xfe"
 _ESCAPED_BYTE = re.compile("[\ud800-\udfff]")
+_OPENING_FENCE = re.compile(rb"\s*```\w*[ \t]*(?=[\r\n])")
+
+
+def without_code_fence(first: bytes, others: Iterator[bytes]) -> Iterator[bytes]:
+    """A file pasted from a chat may stand between Markdown's fences. Their lines become blank."""
+    if fence := _OPENING_FENCE.match(first):
+        held = b"\n" * fence[0].count(b"\n") + first[fence.end() :]
+        for chunk in others:
+            yield held
+            held = chunk
+        yield held.rstrip().removesuffix(b"```")
+    else:
+        yield first
+        yield from others
 
 
 def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -53,3 +53,12 @@ def test_a_table_of_labels_has_one_row_a_class(save, name, content):
         {"label": "rent", "description": "Unpaid.", "synonyms": ["lease", "租金", "欠租"]},
         {"label": "NA", "description": None, "synonyms": []},
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "label\nrent\nwages"), ("a.json", '[{"label": "rent"},\n{"label": "wages"}]')],
+)
+def test_a_code_fence_around_a_pasted_file_is_no_class(save, name, content):
+    path = save(name, f"```{name[2:]}\n{content}\n```\n")
+    assert read_labels(path)["label"].to_pylist() == ["rent", "wages"]

@@ -87,6 +87,21 @@ def test_a_moved_inbox_doubles_no_row(released_office, options):
     assert [row["id"] for row in rows_in(office)] == [row["id"] for row in office.rows]
 
 
+def test_an_old_row_is_not_taken_for_another_record_with_the_same_answer(released_office):
+    """The toy classifier ignores punctuation, so these get the answers of the old rows."""
+    inbox = released_office.inbox
+    letter, calls = inbox / "letters/17.txt", inbox / "calls.csv"
+    (inbox / "letters/18.txt").write_text(letter.read_text().strip() + " !")
+    letter.unlink()
+    lines = calls.read_text().splitlines()
+    calls.write_text("\n".join([lines[0], lines[1] + " !", *renumber(lines)[2:]]) + "\n")
+    assert masm(*released_office.command) == 0
+    rows = rows_in(released_office)
+    assert len(rows) == 49 + 1 + 8
+    old, new = (row["confidence"] for row in rows if row["id"].startswith("letters"))
+    assert old == pytest.approx(new, abs=1e-4)
+
+
 def test_a_compressed_file_doubles_no_row(released_office):
     for file in list(released_office.inbox.glob("*.csv")):
         file.with_suffix(".csv.gz").write_bytes(gzip.compress(file.read_bytes()))

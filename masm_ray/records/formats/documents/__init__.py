@@ -25,7 +25,7 @@ def read(source: Source) -> Iterator[Block]:
         found = text_of(source) if source.file.size else ""
         if len(found) > limits.MAX_TEXT_CHARACTERS:
             raise Unreadable(limits.TOO_LONG)
-        text = found.replace("\r\n", "\n").strip()
+        text = found.replace("\r\n", "\n").replace("\r", "\n").strip()
     except Unreadable as error:
         problem = str(error)
     columns, path = source.columns, PurePosixPath(source.name)
