@@ -118,7 +118,7 @@ def _label_details(labels: Any, columns: Columns) -> Iterable[tuple[str, str | N
 def _check_sizes(classes: list[str], texts: list[str]) -> None:
     if len(classes) < 2:
         found = f"only one, '{classes[0]}'" if classes else "none"
-        raise MasmError(f"A classifier needs at least two classes, but was given {found}.")
+        raise MasmError(f"A classifier needs at least two classes, but the examples have {found}.")
     for count, limit, what in (
         (len(classes), MAX_CLASSES, "classes"),
         (len(texts), MAX_EXAMPLES, "examples"),

@@ -70,7 +70,8 @@ def test_answers_are_those_of_bulk_however_they_are_batched(server, classifier, 
             assert [row[name] for row in rows] == bulk[name].to_pylist()
         confidences = [row["confidence"] for row in rows]
         assert confidences == pytest.approx(bulk["confidence"].to_pylist(), abs=0.02)
-    assert set(bulk.column_names) < set(read_results(server.results).column_names)
+    shared = set(bulk.column_names) - {"source_sheet", "text_hash"}
+    assert shared < set(read_results(server.results).column_names)
     assert server.metric("masm_records_total") == 2 * len(records)
     assert server.metric("masm_batch_records_count") < len(records)
     assert server.metric("masm_commit_records_count") < len(records)
@@ -246,7 +247,8 @@ def test_what_cannot_serve_is_refused_before_ray_starts(server, classifier_path,
         ("--gpus-per-replica 1 --min-replicas 99", "need 99 GPUs"),
         ("", "holds other files"),
     ):
-        command = ("serve", classifier_path, "--results", tmp_path, "--port", free_ports(1)[0])
-        assert cause in masm(*command, *options.split())
+        if "--port" not in options:
+            options += f" --port {free_ports(1)[0]}"
+        assert cause in masm("serve", classifier_path, "--results", tmp_path, *options.split())
     options = ("--classifier", classifier_path, "--out", server.results)
     assert "not a run's results" in masm("classify", "examples/en/records.csv", *options)

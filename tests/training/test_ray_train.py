@@ -131,5 +131,7 @@ def test_options_override_the_settings_file_and_what_cannot_work_is_refused(
     head, tmp_path, options, cause
 ):
     out = tmp_path / "model"
-    assert cause in masm("train", "--settings", "jobs/train.toml", "--out", out, *options.split())
+    if "--settings" not in options:
+        options += " --settings jobs/train.toml"
+    assert cause in masm("train", "--out", out, *options.split())
     assert not out.exists()

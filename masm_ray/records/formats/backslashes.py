@@ -58,9 +58,9 @@ def shows_dump(data: bytes, delimiter: str) -> bool | None:
 
 
 def _has_null(data: bytes, delimiter: str) -> bool:
-    r"""A cell that is `\N`, with no quotes."""
+    r"""A cell that is `\N`, with no quotes. With CRLF, the file may be a spreadsheet's."""
     unquoted = b'"'.join(data.split(b'"')[::2]).replace(delimiter.encode(), b"\n")
-    return b"\\N" in unquoted.splitlines()
+    return b"\r\n" not in unquoted and b"\\N" in unquoted.splitlines()
 
 
 def _escapes_every_break(data: bytes) -> bool:
