@@ -17,33 +17,34 @@ from benchmarks.accuracy import (
     mean_percentages,
     print_scores,
 )
-from masm_ray import Columns
-from masm_ray.classifier.features import Features
-from masm_ray.classifier.fitting import task_of
-from masm_ray.classifier.inputs import read_lesson, sample_corpus
+from masm_ray import Columns, FitConfig
+from masm_ray.classifier.embedding_cache import EmbeddingCache
+from masm_ray.classifier.fitting import encode_task
+from masm_ray.classifier.inputs import read_example_set
+from masm_ray.classifier.sample import sample_corpus
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.adaptive import Adaptive
 from masm_ray.model import Model
 
-STEPS = ("centre_names", "stretch", "telling_terms")
+STEPS = ("centre_names", "stretch")
 
 
 def score_ablations(task: Path, model: Model) -> dict[str, float]:
     """The teacher's accuracy with all its steps, and with each switched off."""
     test = labelled(task / "test.jsonl.gz", task / "answers.jsonl.gz")
     records, draws = Encoded.by(model.encoder, list(test)), []
-    sample = sample_corpus(task / "corpus.jsonl.gz", Columns(), 0)
+    sample = sample_corpus(task / "corpus.jsonl.gz", Columns(), 0, FitConfig())
     for path in sorted(task.glob("examples-*.csv")):
-        lesson = read_lesson(first_examples(path, 5), None, Columns())
-        whole = task_of(model, lesson, sample, Features(model.encoder))
+        examples = read_example_set(first_examples(path, 5), None, Columns())
+        whole = encode_task(model, examples, sample, EmbeddingCache(model.encoder))
         alone = replace(whole, unlabelled=whole.unlabelled.take(torch.arange(0)))
         trials = {"all": ({}, whole), "no corpus": (dict[str, bool](), alone)}
         trials |= {f"no {step}": ({step: False}, whole) for step in STEPS}
         draws.append(dict[str, float]())
         for name, (options, posed) in trials.items():
             method = Adaptive(model.encoder.dimension, **options)
-            guesses = method.score(method.adapt(posed), records).argmax(1)
-            draws[-1][name] = np.mean(np.array(lesson.classes)[guesses] == list(test.values()))
+            predicted = method.adapt(posed).score(records).argmax(1)
+            draws[-1][name] = np.mean(np.array(examples.classes)[predicted] == list(test.values()))
     return mean_percentages(draws)
 
 

@@ -88,12 +88,12 @@ def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
         examples = first_examples(path, shots)
         classifier = Classifier.fit(examples, task / "corpus.jsonl.gz", model=model)
         results = {effort: classifier.predict(texts, effort) for effort in Effort}
-        guesses = {str(effort): table["label"].to_pylist() for effort, table in results.items()}
+        predicted = {str(effort): table["label"].to_pylist() for effort, table in results.items()}
         known, labels = zip(*examples, strict=True)
         for name, features in peers.items():
             peer = LogisticRegression(C=100, max_iter=1000).fit(features(known), labels)
-            guesses[name] = peer.predict(features(texts))
-        scores = {name: np.mean(truth == np.array(guess)) for name, guess in guesses.items()}
+            predicted[name] = peer.predict(features(texts))
+        scores = {name: np.mean(truth == np.array(own)) for name, own in predicted.items()}
         answerers = np.array(results[Effort.BALANCED]["answered_by"].to_pylist())
         draws.append(scores | {"% to teacher": np.mean(answerers == "teacher")})
     return mean_percentages(draws)

@@ -37,7 +37,7 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
     path = task / "corpus.jsonl.gz"
     corpus = labelled(path, task / "corpus-answers.jsonl.gz")
     test = labelled(task / "test.jsonl.gz", task / "answers.jsonl.gz")
-    texts, truth, chance = list(test), np.array(list(test.values())), Random(draw)
+    texts, truth, rng = list(test), np.array(list(test.values())), Random(draw)
     examples = first_examples(task / f"examples-{draw}.csv", 5)
 
     def accuracy_with(more: list[str]) -> float:
@@ -47,11 +47,11 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
     base = Classifier.fit(examples, path, model=model)
     answers = base.predict(texts)
     right, confidence = truth == answers["label"].to_numpy(), answers["confidence"].to_numpy()
-    left_out = chance.sample(base.classes, len(base.classes) // 4)
+    left_out = rng.sample(base.class_names, len(base.class_names) // 4)
     fewer = Classifier.fit(
         [pair for pair in examples if pair[1] not in left_out], path, model=model
     )
-    count, shuffled = MORE_EXAMPLES * len(base.classes), chance.sample(list(corpus), len(corpus))
+    count, shuffled = MORE_EXAMPLES * len(base.class_names), rng.sample(list(corpus), len(corpus))
     taken, many = Counter(label for _, label in examples), []
     for text in shuffled:
         taken[corpus[text]] += 1

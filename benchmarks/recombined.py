@@ -33,14 +33,14 @@ def recombined_texts(task: Path, join: int = 1, seed: int = 0) -> Iterator[str]:
         originals.append((sentences, label_of[record_id]))
         sentences_of_class[label_of[record_id]] += sentences
 
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     seen = set()
     while True:
-        sentences, label = chance.choice(originals)
+        sentences, label = rng.choice(originals)
         swapped = max(1, round(len(sentences) / 3))
-        mixed = chance.sample(sentences, max(1, len(sentences) - swapped))
-        mixed += chance.choices(sentences_of_class[label], k=swapped + (join - 1) * len(sentences))
-        chance.shuffle(mixed)
+        mixed = rng.sample(sentences, max(1, len(sentences) - swapped))
+        mixed += rng.choices(sentences_of_class[label], k=swapped + (join - 1) * len(sentences))
+        rng.shuffle(mixed)
         text = " ".join(mixed)
         if hash(text) not in seen:
             seen.add(hash(text))

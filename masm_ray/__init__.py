@@ -9,12 +9,18 @@ from masm_ray.errors import MasmError
 if TYPE_CHECKING:
     from masm_ray.bulk import read_results
     from masm_ray.classifier import Classifier
+    from masm_ray.config import FitConfig
     from masm_ray.records.columns import Columns
 
-__all__ = ["Classifier", "Columns", "Effort", "MasmError", "read_results"]
+__all__ = ["Classifier", "Columns", "Effort", "FitConfig", "MasmError", "read_results"]
 
 # Imported on first use, so that `masm --help` loads no numerical library.
-_HOMES = {"Classifier": "classifier", "Columns": "records.columns", "read_results": "bulk"}
+_HOMES = {
+    "Classifier": "classifier",
+    "Columns": "records.columns",
+    "FitConfig": "config",
+    "read_results": "bulk",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -37,7 +37,7 @@ class Answering:
         """What `Classifier.predict` gives, as a row a text."""
         drafts = _or_raise(await self._student(job))
         rows = [row for row, _ in drafts]
-        for turn in _turns([at for at, (_, doubted) in enumerate(drafts) if doubted], job.texts):
+        for turn in _turns([at for at, (_, deferred) in enumerate(drafts) if deferred], job.texts):
             second = await self._teacher(job._replace(texts=[job.texts[at] for at in turn]))
             for at, row in zip(turn, _or_raise(second), strict=True):
                 rows[at] = row
@@ -82,8 +82,8 @@ def _encoder_of(job: Job) -> Hashable:
 
 def _ask_student(jobs: list[Job]) -> list[list[tuple[Row, bool]]]:
     texts = as_arrow([text for job in jobs for text in job.texts])
-    answers, doubted = jobs[0].classifier.ask_student(texts, jobs[0].effort, jobs[0].detail)
-    drafts = list(zip(answers.to_pylist(), doubted.tolist(), strict=True))
+    answers, deferred = jobs[0].classifier.ask_student(texts, jobs[0].effort, jobs[0].detail)
+    drafts = list(zip(answers.to_pylist(), deferred.tolist(), strict=True))
     return [drafts[span] for span in _spans(jobs)]
 
 

@@ -5,7 +5,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from masm_ray.classifier.inputs import Lesson as Fitted
+from masm_ray.classifier.examples import ExampleSet
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 from serve_app.schemas import Correction, Described, Example, NewClassifier
@@ -36,19 +36,25 @@ class Corrections:
         (self._folder / name).delete()
 
 
-def corrected(fitted: Fitted, corrections: list[Correction], corpus: list[str]) -> NewClassifier:
-    """What a classifier was taught, and the corrections, which overrule an example."""
+def corrected(
+    fitted: ExampleSet, corrections: list[Correction], corpus: list[str]
+) -> NewClassifier:
+    """What a classifier was fitted on, and the corrections, which overrule an example."""
     changed = {correction.text for correction in corrections}
-    pairs = zip(fitted.texts, fitted.labels, strict=True)
-    kept = [(text, fitted.classes[label]) for text, label in pairs if text not in changed]
+    kept = [
+        (row.text, str(label))
+        for row in fitted.rows
+        for label in row.labels
+        if row.text not in changed
+    ]
     return NewClassifier.model_construct(
         examples=[
             Example.model_construct(text=text, label=label)
             for text, label in [*kept, *((each.text, each.label) for each in corrections)]
         ],
         labels=[
-            Described.model_construct(label=label, description=detail)
-            for label, detail in zip(fitted.classes, fitted.details, strict=True)
+            Described.model_construct(label=str(label), description=detail)
+            for label, detail in zip(fitted.classes, fitted.descriptions, strict=True)
         ],
         corpus=corpus,
     )

@@ -15,7 +15,7 @@ from masm_ray.model import Model
 from serve_app.errors import RETRY_SOON
 from serve_app.limits import MAX_EXAMPLE_CHARACTERS, MAX_WAITING_FITS
 from serve_app.metrics import Meter
-from serve_app.schemas import Described, Lesson
+from serve_app.schemas import Described, FitInput
 
 _CACHED_BYTES = 512 << 20
 
@@ -29,16 +29,18 @@ class Fitting:
         self._fitted = LRUCache[bytes, Classifier](_CACHED_BYTES, _size_of)
         self._waiting: dict[bytes, asyncio.Future[Classifier]] = {}
 
-    async def classifier_for(self, lesson: Lesson, earlier: Classifier | None = None) -> Classifier:
-        """Requests with the same lesson share one fit, which outlives any that is cancelled."""
-        content = lesson.model_dump_json(include={"examples", "labels", "corpus"})
+    async def classifier_for(
+        self, given: FitInput, earlier: Classifier | None = None
+    ) -> Classifier:
+        """Requests with the same examples share one fit, which outlives any that is cancelled."""
+        content = given.model_dump_json(include={"examples", "labels", "corpus"})
         key = hashlib.sha256(f"{earlier} {content}".encode()).digest()
         if (classifier := self._fitted.get(key)) is not None:
             return classifier
         if key not in self._waiting:
             if len(self._waiting) >= MAX_WAITING_FITS:
                 raise HTTPException(429, "Too many new sets of examples are waiting.", RETRY_SOON)
-            fit = asyncio.wrap_future(self._thread.submit(self._fit, lesson, earlier))
+            fit = asyncio.wrap_future(self._thread.submit(self._fit, given, earlier))
             fit.add_done_callback(lambda _: self._keep(key))
             self._waiting[key] = fit
         return await asyncio.shield(self._waiting[key])
@@ -49,12 +51,12 @@ class Fitting:
             self._meter.note("fits")
             self._fitted[key] = fit.result()
 
-    def _fit(self, lesson: Lesson, earlier: Classifier | None) -> Classifier:
-        corpus = getattr(lesson, "corpus", [])
-        examples = [(example.text, str(example.label)) for example in lesson.examples]
+    def _fit(self, given: FitInput, earlier: Classifier | None) -> Classifier:
+        corpus = getattr(given, "corpus", [])
+        examples = [(example.text, str(example.label)) for example in given.examples]
         labels = dict(
             (each.label, each.description) if isinstance(each, Described) else (each, None)
-            for each in lesson.labels
+            for each in given.labels
         )
         texts = [text for text, _ in examples if text] + [*filter(None, labels.values())]
         if sum(map(len, texts)) > MAX_EXAMPLE_CHARACTERS:
@@ -66,9 +68,15 @@ class Fitting:
         wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus)
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
-        columns = earlier.columns if earlier else None
+        columns, config = (earlier.columns, earlier.config) if earlier else (None, None)
         return Classifier.fit(
-            examples, corpus or None, labels, columns=columns, model=model, reuse=earlier
+            examples,
+            corpus or None,
+            labels,
+            columns=columns,
+            model=model,
+            config=config,
+            reuse=earlier,
         )
 
     @cached_property

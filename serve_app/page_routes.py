@@ -15,7 +15,7 @@ from serve_app.corrections import corrected
 from serve_app.errors import in_store
 from serve_app.registry import DEFAULT
 from serve_app.service import Service
-from serve_app.uploads import Upload, classify_upload, lesson_in
+from serve_app.uploads import Upload, classify_upload, examples_in
 
 # Refitting the default classifier, which cannot change, makes or replaces this one.
 CORRECTED_DEFAULT = "default-corrected"
@@ -58,8 +58,8 @@ def add_page(api: FastAPI, service: Service) -> None:
     async def create_classifier_from_file(
         name: schemas.Name, upload: Uploaded
     ) -> schemas.MadeFromFile:
-        lesson = await asyncio.wrap_future(reader.submit(lesson_in, upload))
-        details = await service.create(name, lesson)
+        given = await asyncio.wrap_future(reader.submit(examples_in, upload))
+        details = await service.create(name, given)
         return schemas.MadeFromFile(**details.model_dump(), notices=upload.notices)
 
     @api.post("/v1/classifiers/{name}/files", openapi_extra=_BINARY)
@@ -95,8 +95,8 @@ def add_page(api: FastAPI, service: Service) -> None:
     async def refit(name: schemas.Name, body: schemas.Refit) -> schemas.Details:
         """Fit again on the classifier's examples and its corrections."""
         earlier = await service.registry.get(name)
-        lesson = corrected(earlier.lesson, await list_corrections(name), body.corpus)
-        return await service.create(_owner(name), lesson, earlier)
+        given = corrected(earlier.examples, await list_corrections(name), body.corpus)
+        return await service.create(_owner(name), given, earlier)
 
 
 def _owner(name: str) -> str:

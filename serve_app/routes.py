@@ -90,10 +90,10 @@ def build_api(service: Service, key: bytes | None) -> FastAPI:
 
     @api.put("/v1/classifiers/{name}")
     async def create_or_replace_classifier(
-        name: schemas.Name, lesson: schemas.NewClassifier
+        name: schemas.Name, given: schemas.NewClassifier
     ) -> schemas.Details:
         """Once this returns, every replica answers with the new version."""
-        return await service.create(name, lesson)
+        return await service.create(name, given)
 
     @api.delete("/v1/classifiers/{name}", status_code=204)
     async def delete_classifier(name: schemas.Name) -> None:

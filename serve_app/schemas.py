@@ -37,7 +37,7 @@ class Described(BaseModel):
     description: Text | None = None
 
 
-class Lesson(BaseModel):
+class FitInput(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     examples: list[Example] = Field([], max_length=MAX_EXAMPLES, fail_fast=True)
@@ -46,7 +46,7 @@ class Lesson(BaseModel):
     )
 
 
-class ClassifyRequest(Lesson):
+class ClassifyRequest(FitInput):
     """With `examples` or `labels`, the records are answered from those."""
 
     records: list[Record] = Field(max_length=MAX_RECORDS, fail_fast=True)
@@ -62,7 +62,7 @@ class Refit(BaseModel):
     )
 
 
-class NewClassifier(Lesson, Refit):
+class NewClassifier(FitInput, Refit):
     pass
 
 
@@ -115,7 +115,7 @@ class Details(Listed):
 
     @classmethod
     def of(cls, name: str, classifier: Classifier) -> "Details":
-        facts = {"classes": classifier.classes, "encoder": classifier.encoder_name}
+        facts = {"classes": classifier.class_names, "encoder": classifier.encoder_name}
         return cls.model_validate({"name": name, "version": classifier.version, **facts})
 
 

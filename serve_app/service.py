@@ -73,10 +73,10 @@ class Service:
             self.meter.note("records", count, answerer)
 
     async def create(
-        self, name: str, lesson: NewClassifier, earlier: Classifier | None = None
+        self, name: str, given: NewClassifier, earlier: Classifier | None = None
     ) -> Details:
         await self.registry.check_room(name)
-        classifier = await self.fitting.classifier_for(lesson, earlier)
+        classifier = await self.fitting.classifier_for(given, earlier)
         await self.registry.put(name, classifier)
         return Details.of(name, classifier)
 

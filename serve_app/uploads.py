@@ -43,7 +43,7 @@ class Classified(NamedTuple):
     corpus: list[str]
 
 
-def lesson_in(upload: Upload) -> NewClassifier:
+def examples_in(upload: Upload) -> NewClassifier:
     with _saved(upload) as path:
         _check_size(
             ((1, len(r.text or "")) for r in labelled_rows(path, upload.columns)), MAX_EXAMPLES

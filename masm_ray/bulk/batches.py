@@ -119,7 +119,7 @@ def classify_batch(
     batch: pa.Table, classifier: "Classifier", effort: Effort, detail: Detail
 ) -> pa.Table:
     """Swap the batch's `text` and `problem` for the answers, a `reason` and a `text_hash`."""
-    answers = classifier.predict(batch["text"], effort, *detail)
+    answers = classifier.answer(batch["text"], effort, detail)
     rejected = pc.equal(answers["status"], "rejected")
     reason = pc.coalesce(batch["problem"], pc.if_else(rejected, NO_WORDS, None))
     results = batch.drop_columns(["text", "problem"]).append_column("reason", reason)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from masm_ray.classifier import Classifier
-from masm_ray.classifier.inputs import read_lesson
+from masm_ray.classifier.inputs import read_example_set
 from masm_ray.records import Columns
 from masm_ray.records.files import Patterns
 from masm_ray.storage import Location, Pattern
@@ -38,14 +38,11 @@ class FitRequest:
 
     def place_in(self, out: Location, columns: Columns) -> Location:
         """Named by what the examples say and by the settings, but not by the growing corpus."""
-        lesson = read_lesson(self.examples, self.labels, columns)
+        examples = read_example_set(self.examples, self.labels, columns)
+        numbered = [(examples.class_numbers[row.labels[0]], row.text) for row in examples.rows]
         model = self.model and current_version(Location.of(self.model), "model")
-        content = [
-            lesson.classes,
-            lesson.details,
-            sorted(zip(lesson.labels, lesson.texts, strict=True)),
-            [self.encoder, model, self.seed, columns.text],
-        ]
+        settings = [self.encoder, model, self.seed, columns.text]
+        content = [examples.classes, examples.descriptions, sorted(numbered), settings]
         return out / "_classifiers" / hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 

@@ -1,60 +1,100 @@
-"""From logits to the chance that an answer is right."""
+"""The calibrator: from a model's raw scores to the probability that its answer is right."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numba import njit
 
 from masm_ray.text.terms import Array
 
-_CANDIDATES = np.geomspace(0.05, 20, 61)
-# How many examples' worth of evidence it takes to move a scale far from where it starts.
-_CAUTION = 3.0
-# Where labels are noisy, a long lead says less: the slope is this times the accuracy.
-_STEEPNESS = 4.4
+_OFFSETS = (-12.0, 6.0)
+_LOG_FACTORS = (-3.0, 3.0)
+# How many examples' worth of evidence it takes to move a temperature far from its prior.
+_PRIOR_STRENGTH = 3.0
 
 
-class Curve(NamedTuple):
-    """Confidence rises with the root of the best logit's lead, from `floor` to `ceiling`.
+class Top(NamedTuple):
+    """For each record: the best class, and its score's margin over the next."""
 
-    The lead ranks right answers above wrong ones better than a softmax's peak does.
+    best: Array
+    margin: Array
+
+
+def top_class(scores: Array) -> Top:
+    return Top(*_best_two(scores))
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Confidence is a logistic curve in the root of the margin, from `floor` to `ceiling`.
+
+    The margin ranks right answers above wrong ones better than a softmax's peak does.
     """
 
+    inverse_temperature: float
     slope: float
     offset: float
     floor: float
     ceiling: float
 
     @classmethod
-    def fit(cls, leads: Array, accuracy: float, classes: int, ceiling: float) -> Self:
-        """The curve under which records with these leads have a mean confidence of `accuracy`."""
-        slope = _STEEPNESS * accuracy / max(float(leads.mean()), 1e-6) ** 0.5
-        low, high = -12.0, 6.0
-        for _ in range(30):
-            curve = cls(slope, (low + high) / 2, 1 / classes, max(ceiling, 1 / classes))
-            too_sure = curve.confidence(leads).mean() > accuracy
-            low, high = (low, curve.offset) if too_sure else (curve.offset, high)
-        return curve
+    def fit(
+        cls,
+        scores: Array,
+        inverse_temperature: float,
+        accuracy: float,
+        ceiling: float,
+        slope: float,
+    ) -> Self:
+        """The curve under which records with these scores have a mean confidence of `accuracy`."""
+        from scipy.optimize import minimize_scalar
 
-    def confidence(self, leads: Array) -> Array:
-        rise = sigmoid(self.slope * np.sqrt(leads) + self.offset)
-        confidence: Array = self.floor + (self.ceiling - self.floor) * rise
-        return confidence
+        margins, floor = top_class(scores).margin, 1 / scores.shape[1]
+        # Where labels are noisy, a wide margin says less.
+        slope *= accuracy / max(inverse_temperature * float(margins.mean()), 1e-6) ** 0.5
+        start = cls(inverse_temperature, slope, 0, floor, max(ceiling, floor))
+
+        def miss(offset: float) -> float:
+            confidence = replace(start, offset=offset).confidence(margins.astype(float))
+            return abs(float(confidence.mean()) - accuracy)
+
+        return replace(start, offset=float(minimize_scalar(miss, bounds=_OFFSETS).x))
+
+    def confidence(self, margins: Array) -> Array:
+        slope = self.slope * self.inverse_temperature**0.5
+        rise = sigmoid(slope * np.sqrt(margins) + self.offset)
+        return self.floor + (self.ceiling - self.floor) * rise
+
+    def probabilities(self, scores: Array, best: Array, confidence: Array) -> Array:
+        """(records, classes). The others share what `confidence` leaves, and stay below it."""
+        rows, rest = np.arange(len(best)), scores * self.inverse_temperature
+        rest[rows, best] = -np.inf
+        left, limit = (1 - confidence)[:, None], np.nextafter(confidence, 0)[:, None]
+        even, uneven = left / (scores.shape[1] - 1), left * softmax(rest)
+        room = np.maximum(limit - even, 0)
+        kept = np.minimum(room / np.maximum(uneven.max(1, keepdims=True) - even, 1e-9), 1)
+        shares: Array = np.minimum(even + kept * (uneven - even), limit)
+        shares[rows, best] = confidence
+        return shares
 
 
-def beliefs(logits: Array, best: Array, confidence: Array) -> Array:
-    """Each class's probability. The others share what `confidence` leaves, and never pass it."""
-    rows, others = np.arange(len(best)), logits.shape[1] - 1
-    rest = logits.copy()
-    rest[rows, best] = -np.inf
-    left = (1 - confidence)[:, None]
-    even, uneven = left / others, left * softmax(rest)
-    room = np.maximum(confidence[:, None] - even, 0)
-    kept = np.minimum(room / np.maximum(uneven.max(1, keepdims=True) - even, 1e-9), 1)
-    shares: Array = np.minimum(even + kept * (uneven - even), confidence[:, None])
-    shares[rows, best] = confidence
-    return shares
+def fit_inverse_temperature(scores: Array, targets: Array, prior: float, noise: float = 0) -> float:
+    """Temperature scaling (Guo et al., 2017): the factor on `scores` that best gives `targets`.
+
+    With probability `noise`, a label is taken to be drawn at random instead.
+    """
+    from scipy.optimize import minimize_scalar
+
+    def loss(log_factor: float) -> float:
+        probabilities = (1 - noise) * softmax(prior * np.exp(log_factor) * scores.astype(float))
+        likelihood = (targets * np.log(probabilities + max(noise / scores.shape[1], 1e-30))).sum()
+        return float(_PRIOR_STRENGTH * log_factor**2 - likelihood)
+
+    return prior * float(np.exp(minimize_scalar(loss, bounds=_LOG_FACTORS).x))
 
 
+# Predictions need these two, and importing SciPy for them would slow every start.
 def softmax(scores: Array) -> Array:
     odds = np.exp(scores - scores.max(1, keepdims=True))
     probabilities: Array = odds / odds.sum(1, keepdims=True)
@@ -66,15 +106,14 @@ def sigmoid(values: Array) -> Array:
     return squashed
 
 
-def best_scale(scores: Array, truth: Array, start: float, noise: float = 0.0) -> float:
-    """The factor on held-out `scores` that makes `truth`, rows of probabilities, likeliest.
-
-    With chance `noise`, a label is drawn at random instead.
-    """
-
-    def loss(factor: float) -> float:
-        chances = (1 - noise) * softmax(np.float32(factor * start) * scores)
-        likelihood = (truth * np.log(chances + max(noise / scores.shape[1], 1e-30))).sum()
-        return float(_CAUTION * np.log(factor) ** 2 - likelihood)
-
-    return float(start * min(_CANDIDATES, key=loss))
+@njit(cache=True, nogil=True)
+def _best_two(scores: Array) -> Any:
+    best, margin = np.empty(len(scores), np.int32), np.empty(len(scores), np.float32)
+    for row in range(len(scores)):
+        first, second, place = np.float32(-np.inf), np.float32(-np.inf), 0
+        for column in range(scores.shape[1]):
+            value = scores[row, column]
+            place = column if value > first else place
+            first, second = max(first, value), max(second, min(first, value))
+        best[row], margin[row] = place, first - second
+    return best, margin

@@ -1,60 +1,72 @@
 """The one object that Python, bulk runs and the endpoint all classify with."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from masm_ray.classifier.answers import Detail, Evidence, answer_columns
-from masm_ray.classifier.inputs import Corpus, Examples, Labels, Lesson, read_lesson, sample_corpus
+from masm_ray.classifier.answers import Detail, Evidence, with_integer_labels
+from masm_ray.classifier.deferral import DeferralPolicy
+from masm_ray.classifier.examples import ExampleSet, Label
+from masm_ray.classifier.inputs import Examples, Labels, read_example_set
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
-from masm_ray.classifier.student import Student, choose, sureness
+from masm_ray.classifier.sample import Corpus, sample_corpus
+from masm_ray.classifier.stored import FORMAT_VERSION, MODEL_FOLDER, VECTORS_FILE, StoredClassifier
+from masm_ray.classifier.student import Student
 from masm_ray.classifier.texts import texts_in
+from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns
-from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.storage import Pattern
-from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
-from masm_ray.text.terms import Array, Texts, raw_bytes
+from masm_ray.storage.arrays import from_arrays
+from masm_ray.storage.bundle import (
+    Bundle,
+    bundle_version,
+    load_bundle,
+    nested,
+    save_bundle,
+    unnested,
+)
+from masm_ray.text.terms import Array, Texts
 
 if TYPE_CHECKING:
-    from masm_ray.classifier.features import Features
+    from masm_ray.classifier.embedding_cache import EmbeddingCache
     from masm_ray.classifier.teacher import Teacher
     from masm_ray.episodes.task import Encoded
     from masm_ray.model import Model
 
-FORMAT_VERSION = 1
-_LOGITS_AT_ONCE = 1 << 20
+_SCORES_AT_ONCE = 1 << 20
 
 
 class Classifier:
-    """A teacher and its distilled student, for one set of classes.
+    """A slow, accurate model (the teacher) and a fast one distilled from it (the student).
 
     >>> classifier = Classifier.fit({"rent": ["My landlord kept the deposit."], "wages": []})
     >>> classifier.predict(["My employer has not paid me since May."])["label"].to_pylist()
     ['wages']
     """
 
-    def __init__(self, bundle: Bundle, version: str, teacher: "Teacher | None" = None) -> None:
-        summary = json.loads(bundle["summary.json"].to_pybytes())
+    def __init__(self, files: Bundle, version: str, teacher: "Teacher | None" = None) -> None:
+        self._stored = StoredClassifier(files)
+        summary, arrays = self._stored.summary, self._stored.student_arrays()
         self.version = version
-        self.classes: list[str] = summary["classes"]
+        self.classes: list[Label] = summary["classes"]
+        self.class_names = list(map(str, self.classes))
         self.encoder_name: str = summary["encoder"]
+        self.config = self._stored.config()
         self.quality = Quality(**summary["quality"])
-        self.corpus_counts = dict(zip(self.classes, summary["corpus_counts"], strict=True))
-        self.columns = Columns(**summary.get("columns", {}))
-        self._bundle = bundle
-        self._labels = pa.array(self.classes, pa.string())
-        self._student = Student.from_buffer(bundle["student.safetensors"])
-        self._teacher = teacher
-        self._teacher_lock = Lock()
+        self.corpus_counts = dict(zip(self.class_names, summary["corpus_counts"], strict=True))
+        self.columns = Columns(**summary["columns"])
+        self.student: Student = from_arrays(Student, arrays, "student")
+        self.deferral: DeferralPolicy = from_arrays(DeferralPolicy, arrays, "deferral")
+        self._labels = pa.array(self.class_names, pa.string())
+        self._teacher, self._teacher_lock = teacher, Lock()
 
     @classmethod
     def fit(
@@ -66,6 +78,7 @@ class Classifier:
         columns: Columns | None = None,
         encoder: str | None = None,
         model: "Model | Pattern | None" = None,
+        config: FitConfig | None = None,
         seed: int = 0,
         reuse: "Classifier | None" = None,
         report: Callable[[str], None] | None = None,
@@ -73,31 +86,41 @@ class Classifier:
         """Learn the classes of `examples`. The same inputs and seed give the same classifier.
 
         Args:
-            examples: a path, a mapping of each label to its texts, or (text, label) pairs.
-            corpus: a path or texts, unlabelled, like those to classify. A sample is used.
-            labels: a path, or a mapping of labels to descriptions. It may add classes.
+            examples: a path, a table, a mapping of each label to its texts, or (text, label) pairs.
+            corpus: a path, a table or texts, unlabelled, like those to classify. A sample is used.
+            labels: a path, a table, or a mapping of labels to descriptions. It may add classes.
             columns: which columns to read, in the files that have them. The classifier keeps these
                 names, and looks for them in the records that it is given later.
             encoder: a sentence-transformers name or folder. By default the text decides.
             model: a trained model or its path, instead of `encoder`.
+            config: the settings of each stage.
             seed: chooses the corpus sample.
             reuse: an earlier classifier. Texts that it has read are not encoded again.
-            report: is told of each stage.
+            report: is called with a line of progress at each step.
         """
         if seed < 0:
             raise MasmError(f"The seed must be 0 or more, not {seed}.")
-        columns = (columns or Columns()).where_present()
-        lesson = read_lesson(examples, labels, columns)
-        sample = sample_corpus(corpus, columns, seed)
-        from masm_ray.classifier.features import Features
-        from masm_ray.classifier.fitting import fit_bundle
+        config = FitConfig.checked(asdict(config)) if config else FitConfig()
+        columns, report = (columns or Columns()).where_present(), report or (lambda line: None)
+        labelled = read_example_set(examples, labels, columns)
+        sample = sample_corpus(corpus, columns, seed, config)
+        from masm_ray.classifier.embedding_cache import EmbeddingCache
+        from masm_ray.classifier.fitting import encode_task, fit_stages
         from masm_ray.model import Model
 
-        report = report or (lambda message: None)
-        opened = Model.chosen(model, encoder, report, lesson.texts, lesson.descriptions, sample)
-        features = reuse._features_for(opened) if reuse else Features(opened.encoder)
-        bundle, teacher = fit_bundle(opened, lesson, sample, features, columns, report)
-        return cls(bundle, bundle_version(bundle), teacher)
+        model = Model.chosen(model, encoder, report, labelled.texts, labelled.class_texts, sample)
+        model.method.check_classes(len(labelled.classes))
+        also = f" and {len(sample):,} corpus records" if sample else ""
+        report(
+            f"Reading {len(labelled.rows):,} examples of {len(labelled.classes):,} classes{also}"
+        )
+        cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
+        task = encode_task(model, labelled, sample, cache)
+        report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
+        stages = fit_stages(model, task, labelled, config)
+        report(stages.deferral.describe(config))
+        files = StoredClassifier.of(stages, labelled, config, columns, cache.to_buffer()).files
+        return cls(files, bundle_version(files), stages.teacher)
 
     def predict(
         self,
@@ -113,52 +136,72 @@ class Classifier:
         `nearest_examples`. A text with no letter or digit, or over a million characters, is
         `rejected` and gets no label. No answer depends on the other texts.
         """
-        if effort not in list(Effort):
-            raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
-        detail = Detail(top_k, reasons)
+        answers = self.answer(texts, effort, Detail(top_k, reasons))
+        return with_integer_labels(answers) if isinstance(self.classes[0], int) else answers
+
+    def predict_proba(self, texts: Texts, effort: Effort | str = Effort.BALANCED) -> Array:
+        """Each class's probability, as (texts, classes) in the order of `classes`.
+
+        A row's largest value is `predict`'s confidence, at its label. A rejected text gets NaN.
+        """
+        batches = []
+        for batch in self._batches(texts, effort):
+            evidence, deferred = self._student_evidence(batch, effort)
+            batches.append(evidence.probabilities(self.config))
+            if deferred.any():
+                second = map(self._teacher_evidence, self.teacher.encode(batch.filter(deferred)))
+                batches[-1][deferred] = np.vstack([e.probabilities(self.config) for e in second])
+        return np.vstack(batches)
+
+    def answer(self, texts: Texts, effort: Effort | str, detail: Detail) -> pa.Table:
+        """`predict` with labels as strings, which is how results are stored and served."""
         detail.check()
-        array = texts_in(texts, self.columns)
-        step = _LOGITS_AT_ONCE // len(self.classes)
-        parts = (array[at : at + step] for at in range(0, max(len(array), 1), step))
-        return pa.concat_tables(self._answer(part, effort, detail) for part in parts)
+        tables = []
+        for batch in self._batches(texts, effort):
+            answers, deferred = self.ask_student(batch, effort, detail)
+            if deferred.any():
+                second = [
+                    self.ask_teacher(r, detail) for r in self.teacher.encode(batch.filter(deferred))
+                ]
+                rows = np.where(deferred, len(batch) + deferred.cumsum() - 1, np.arange(len(batch)))
+                answers = pa.concat_tables([answers, *second]).take(rows)
+            tables.append(answers)
+        return pa.concat_tables(tables)
 
     def ask_student(
         self, texts: pa.LargeStringArray, effort: Effort | str, detail: Detail
     ) -> tuple[pa.Table, Array]:
-        """The first half of `predict`: the student's answers, and which of them it doubts."""
-        logits, newness, familiar = self._student.read(texts)
-        choices, rejected = choose(logits), np.isnan(familiar) | _too_long(texts)
-        doubt = {"fast": -np.inf, "balanced": self._student.doubt, "thorough": np.inf}[effort]
-        doubted = (sureness(choices.lead, familiar) <= doubt) & ~rejected
-        evidence = Evidence(logits, choices, newness, self._student.strangeness(familiar), rejected)
-        return self._table(texts, evidence, "student", detail), doubted
+        """The first half of `answer`: the student's answers, and which of them it defers."""
+        evidence, deferred = self._student_evidence(texts, effort)
+        return self._table(texts, evidence, detail), deferred
 
     def ask_teacher(self, records: "Encoded", detail: Detail) -> pa.Table:
-        """The second half, for doubted texts that the teacher's encoder has read."""
-        logits, (newness, strangeness) = self.teacher.score(records), self.teacher.novelty(records)
-        # The teacher can read new words, so they alone call for a review and no more.
-        by_wording = self._student.strangeness(self._student.read(records.texts).familiar)
-        strangeness = np.maximum(strangeness, by_wording.clip(max=-0.05))
-        evidence = Evidence(
-            logits, choose(logits), newness, strangeness, np.zeros(len(logits), bool)
-        )
-        return self._table(records.texts, evidence, "teacher", detail)
+        """The second half, for deferred texts that the teacher's encoder has read."""
+        return self._table(records.texts, self._teacher_evidence(records), detail)
 
-    def _answer(self, texts: pa.LargeStringArray, effort: Effort | str, detail: Detail) -> pa.Table:
-        answers, doubted = self.ask_student(texts, effort, detail)
-        if not doubted.any():
-            return answers
-        second = [self.ask_teacher(p, detail) for p in self.teacher.encode(texts.filter(doubted))]
-        rows = np.where(doubted, len(texts) + doubted.cumsum() - 1, np.arange(len(texts)))
-        return pa.concat_tables([answers, *second]).take(rows)
+    def _batches(self, texts: Texts, effort: Effort | str) -> Iterator[pa.LargeStringArray]:
+        if effort not in list(Effort):
+            raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
+        array, step = texts_in(texts, self.columns), _SCORES_AT_ONCE // len(self.classes)
+        return (array[start : start + step] for start in range(0, max(len(array), 1), step))
 
-    def _table(
-        self, texts: pa.LargeStringArray, evidence: Evidence, answerer: str, detail: Detail
-    ) -> pa.Table:
-        curve = self._student.curve if answerer == "student" else self.teacher.curve
-        columns = answer_columns(evidence, self._labels, curve, answerer, detail.top_k)
+    def _student_evidence(
+        self, texts: pa.LargeStringArray, effort: Effort | str
+    ) -> tuple[Evidence, Array]:
+        evidence, coverage = self.student.evidence(texts)
+        deferred = self.deferral.defers(evidence.top.margin, coverage, effort)
+        return evidence, deferred & ~evidence.rejected
+
+    def _teacher_evidence(self, records: "Encoded") -> Evidence:
+        evidence = self.teacher.evidence(records)
+        # The teacher can read words that are new to the student, so they call only for a review.
+        by_words = self.student.evidence(records.texts)[0].out_of_domain.clip(max=-0.05)
+        return replace(evidence, out_of_domain=np.maximum(evidence.out_of_domain, by_words))
+
+    def _table(self, texts: pa.LargeStringArray, evidence: Evidence, detail: Detail) -> pa.Table:
+        columns = evidence.columns(self._labels, detail.top_k, self.config)
         if detail.reasons:
-            columns |= self._reasons.columns(texts, evidence.choices.best, evidence.rejected)
+            columns |= self._reasons.columns(texts, evidence.top.best, evidence.rejected)
         return pa.table(columns)
 
     def suggest(
@@ -168,52 +211,55 @@ class Classifier:
 
         With the corpus and seed of `fit`, the encoder has nothing new to read.
         """
-        from masm_ray.classifier.fitting import task_of
+        from masm_ray.classifier.fitting import encode_task
         from masm_ray.classifier.suggestion import suggest
 
-        sample = sample_corpus(corpus, (columns or Columns()).or_else(self.columns), seed)
-        model = self.teacher.model
-        task = task_of(model, self.lesson, sample, self._features_for(model))
-        return suggest(model.method, task, count)
+        columns, model = (columns or Columns()).or_else(self.columns), self.teacher.model
+        sample = sample_corpus(corpus, columns, seed, self.config)
+        task = encode_task(model, self.examples, sample, self._cache_for(model))
+        return suggest(model.method, task, count, self.config)
 
-    def _features_for(self, model: "Model") -> "Features":
-        """With this classifier's vectors, if they are that model's."""
-        from masm_ray.classifier.features import Features
-        from masm_ray.classifier.teacher import model_files
+    def _cache_for(self, model: "Model") -> "EmbeddingCache":
+        """With this classifier's vectors, if they are from that model's encoder."""
+        from masm_ray.classifier.embedding_cache import EmbeddingCache
 
-        files = model_files(model)
-        same = all(name in self._bundle and self._bundle[name] == files[name] for name in files)
-        return Features(model.encoder, self._bundle["features.safetensors"] if same else None)
+        files = self._stored.files
+        same = model.has_encoder_of(unnested(MODEL_FOLDER, files))
+        return EmbeddingCache(model.encoder, files[VECTORS_FILE] if same else None)
 
     @cached_property
-    def lesson(self) -> Lesson:
+    def examples(self) -> ExampleSet:
         """The classes and examples that it was fitted on."""
-        return Lesson(**json.loads(self._bundle["examples.json"].to_pybytes()))
+        return self._stored.examples()
 
     @cached_property
     def _reasons(self) -> Reasons:
-        return Reasons(self._student, self.lesson)
+        return Reasons(self.student, self.examples)
 
     @property
     def teacher(self) -> "Teacher":
         """Built on first use: `fast` effort never imports torch."""
         with self._teacher_lock:
             if self._teacher is None:
-                from masm_ray.classifier.teacher import Teacher, model_files
+                from masm_ray.classifier.teacher import Teacher
+                from masm_ray.model import Model
 
-                self._teacher = Teacher.from_bundle(self._bundle)
+                model = Model.shared(unnested(MODEL_FOLDER, self._stored.files))
+                self._teacher = Teacher.from_arrays(model, self._stored.teacher_arrays())
                 # Classifiers of one model then hold one copy of its files.
-                self._bundle = self._bundle | model_files(self._teacher.model)
+                self._stored = StoredClassifier(
+                    self._stored.files | nested(MODEL_FOLDER, model.to_bundle())
+                )
             return self._teacher
 
     @property
     def own_bytes(self) -> int:
         """The size of its files, less those of its model."""
-        return sum(file.size for name, file in self._bundle.items() if "/" not in name)
+        return sum(file.size for name, file in self._stored.files.items() if "/" not in name)
 
     def save(self, where: Pattern) -> None:
         """Write a self-contained folder, local or on S3, replacing an earlier one atomically."""
-        save_bundle(self._bundle, where, "classifier", FORMAT_VERSION)
+        save_bundle(self._stored.files, where, "classifier", self._stored.summary["format"])
 
     @classmethod
     def load(cls, where: Pattern) -> Self:
@@ -221,14 +267,7 @@ class Classifier:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to Ray's workers as buffers, which they share without a copy."""
-        return type(self), (self._bundle, self.version)
+        return type(self), (self._stored.files, self.version)
 
     def __repr__(self) -> str:
         return f"<Classifier {self.version}: {len(self.classes)} classes>"
-
-
-def _too_long(texts: pa.LargeStringArray) -> Any:
-    # Bytes are free to count, and never fewer than characters.
-    if np.diff(raw_bytes(texts)[1]).max(initial=0) <= MAX_TEXT_CHARACTERS:
-        return False
-    return pc.utf8_length(texts).to_numpy() > MAX_TEXT_CHARACTERS

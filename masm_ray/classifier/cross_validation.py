@@ -1,31 +1,48 @@
 """Scores for examples that the method was not shown."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
+from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Task
-from masm_ray.methods.base import Method, State
-
-_FOLDS = 5
-_ENOUGH = 300
+from masm_ray.methods.base import Method, Scorer
+from masm_ray.text.terms import Array
 
 
-def held_out_scores(method: Method, task: Task, state: State) -> tuple[Tensor, Tensor]:
-    """Scores and numbers of held-out examples: all of them, or some hundreds.
+@dataclass(frozen=True)
+class HeldOut:
+    """`rows` numbers the examples, and `scores` and `targets` have a row for each."""
+
+    rows: Array
+    scores: Array
+    targets: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def is_right(self) -> Array:
+        return self.targets[range(len(self)), self.scores.argmax(1)] > 0
+
+
+def cross_validate(
+    method: Method, scorer: Scorer, task: Task, testable: list[int], config: FitConfig
+) -> HeldOut:
+    """Hold out stratified folds of the `testable` examples, until enough have been scored.
 
     The method adapts anew for each fold. A closed form will not do, since an example's label
     comes back through the corpus texts that it helped to label.
     """
-    folds = torch.empty_like(task.labels)
-    folds[task.labels.argsort(stable=True)] = torch.arange(len(folds)) % _FOLDS
-    scores, rows = torch.empty(0, task.classes), task.labels[:0]
-    for fold in folds.unique():
+    rows = torch.tensor(testable, dtype=torch.long)
+    folds = torch.full_like(task.labels, -1)
+    folds[rows[task.labels[rows].argsort(stable=True)]] = torch.arange(len(rows)) % config.folds
+    scores, tested = torch.empty(0, task.classes), rows[:0]
+    for fold in folds[rows].unique():
         shown, hidden = (folds != fold).nonzero()[:, 0], (folds == fold).nonzero()[:, 0]
-        fewer = replace(task, examples=task.examples.take(shown), labels=task.labels[shown])
-        fold_scores = method.score(method.readapt(fewer, state), task.examples.take(hidden))
-        scores, rows = torch.cat([scores, fold_scores]), torch.cat([rows, hidden])
-        if len(rows) >= _ENOUGH:
+        without = method.readapt(task.with_examples(shown), scorer, config)
+        scores = torch.cat([scores, without.score_in_batches(task.examples.take(hidden))])
+        tested = torch.cat([tested, hidden])
+        if len(tested) >= config.held_out_examples:
             break
-    return scores, rows
+    return HeldOut(tested.numpy(), scores.numpy(), task.targets[tested].numpy())

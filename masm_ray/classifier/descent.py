@@ -1,4 +1,4 @@
-"""Fitting a linear model over sparse rows to a teacher's logits."""
+"""Stochastic gradient descent for a linear model over sparse rows."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,23 +6,28 @@ import numpy as np
 from numba import njit
 from numpy import float32
 
+from masm_ray.config import FitConfig
 from masm_ray.text.terms import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PASSES, _FEWEST_STEPS = 8, 4_000
-# Cross-entropy draws the boundaries; squared error keeps the runners-up in order.
-_ENTROPY_RATE, _SQUARES_RATE, _BIAS_SHARE = float32(10), float32(0.15), float32(0.01)
+_MIN_STEPS = 4_000
+_BIAS_SHARE = float32(0.01)
 
 
-def imitate(rows: "csr_array", targets: Array) -> tuple[Array, Array]:
-    """Weights and a bias. `targets` has centred logits, then one column that is only regressed."""
-    chance, count = np.random.default_rng(0), rows.shape[0]
-    passes = max(_PASSES, _FEWEST_STEPS // count)
-    order = np.concatenate([chance.permutation(count) for _ in range(passes)])
+def fit_linear(rows: "csr_array", targets: Array, config: FitConfig) -> tuple[Array, Array]:
+    """Weights and a bias that give `targets`, which are centred logits.
+
+    Cross-entropy draws the boundaries, and squared error keeps the runners-up in order. A single
+    column has no cross-entropy, so it is simply regressed.
+    """
+    rng, count = np.random.default_rng(0), rows.shape[0]
+    epochs = max(config.student_epochs, _MIN_STEPS // count)
+    order = np.concatenate([rng.permutation(count) for _ in range(epochs)])
+    rates = float32(config.cross_entropy_rate), float32(config.squared_error_rate)
     weights, bias = np.zeros((rows.shape[1], targets.shape[1]), float32), targets.mean(0)
-    _descend(rows.data, rows.indices, rows.indptr, targets, order, weights, bias)
+    _descend(rows.data, rows.indices, rows.indptr, targets, order, rates, weights, bias)
     return weights, bias
 
 
@@ -33,6 +38,7 @@ def _descend(
     starts: Array,
     targets: Array,
     order: Array,
+    rates: tuple[float32, float32],
     weights: Array,
     bias: Array,
 ) -> None:
@@ -40,8 +46,8 @@ def _descend(
         output = bias.copy()
         for at in range(starts[row], starts[row + 1]):
             _add(output, values[at], weights[columns[at]])
-        change = _SQUARES_RATE * (targets[row] - output)
-        change[:-1] += _ENTROPY_RATE * (_softmax(targets[row, :-1]) - _softmax(output[:-1]))
+        change = rates[0] * (_softmax(targets[row]) - _softmax(output))
+        change += rates[1] * (targets[row] - output)
         change *= float32(1 - step / len(order))
         _add(bias, _BIAS_SHARE, change)
         for at in range(starts[row], starts[row + 1]):

@@ -1,104 +1,88 @@
-"""Teaching the student the teacher's logits, and deciding when it should ask for help."""
+"""Distillation: fitting the student to the teacher's scores, and testing it on the corpus."""
 
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import torch
 
-from masm_ray.classifier.answers import REVIEW_BELOW_CONFIDENCE
-from masm_ray.classifier.calibration import Curve, beliefs, best_scale
-from masm_ray.classifier.descent import imitate
-from masm_ray.classifier.student import Student, choose, sureness
+from masm_ray.classifier.answers import Threshold
+from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature, top_class
+from masm_ray.classifier.deferral import StudentTest
+from masm_ray.classifier.descent import fit_linear
+from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
+from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.parts.trust import spread_of
+from masm_ray.methods.parts.spread import spread_of
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array
 
-_MOST_TERMS, _MOST_WEIGHTS = 150_000, 30_000_000
-# The spread of the logits that the student learns, and what a known label adds to its own.
-_TARGET_SPREAD, _LABEL_BONUS = 2.0, 6.0
-# Where the two disagree, the teacher is right less often than it thinks.
-_REAL_REGRET = 0.7
-_FOLDS, _ENOUGH_HELD_OUT = 5, 1500
-# With fewer corpus texts the student cannot be tested, so `balanced` never relies on it.
-_FEWEST_TO_TRUST = 100
-_UNTESTED_CEILING = REVIEW_BELOW_CONFIDENCE - 0.01
-# The teacher is thousands of times slower. It gets more than the least share only while the
-# student is expected to lose over a point, and each record sent wins back its price.
-_LEAST_SHARE, _TOLERATED_LOSS = 0.003, 0.01
+_MAX_WEIGHTS = 30_000_000
+_MIN_COVERAGE = 0.03
 
 
-def distil(teacher: Teacher, task: Task, corpus_logits: Array) -> tuple[Student, float]:
-    """The student, and the share of records it is expected to pass to the teacher."""
-    unlabelled, labelled = len(task.unlabelled), Encoded.join(task.examples, task.names)
+def distil(
+    teacher: Teacher, task: Task, corpus_scores: Array, config: FitConfig
+) -> tuple[Student, StudentTest | None]:
+    """The student, and its test. With too few corpus records there is none."""
+    labelled, sampled = Encoded.join(task.examples, task.names), len(task.unlabelled)
     seen = Encoded.join(task.unlabelled, labelled)
-    logits = np.concatenate([corpus_logits, teacher.score(labelled)])
-    sharpening = _TARGET_SPREAD / float(spread_of(torch.from_numpy(logits)))
-    targets = logits * sharpening
-    targets[unlabelled + np.arange(len(task.labels)), task.labels.numpy()] += _LABEL_BONUS
-    targets = np.column_stack([targets - targets.mean(1, keepdims=True), teacher.novelty(seen)[0]])
-    size = min(_MOST_TERMS, _MOST_WEIGHTS // task.classes)
-    min_texts = 2 if unlabelled >= 1000 else 1
+    scores = np.concatenate([corpus_scores, teacher.score(labelled)])
+    factor = config.target_spread / float(spread_of(torch.from_numpy(scores)))
+    logits = scores * factor
+    bonus = config.label_bonus * task.memberships.clamp(max=1).numpy()
+    logits[sampled : sampled + len(bonus)] += bonus
+    logits -= logits.mean(1, keepdims=True)
 
-    def learn(rows: Array) -> Student:
-        texts = seen.texts.take(rows)
-        lexicon = Lexicon.fit(texts, size, min_texts)
-        return Student(lexicon, *imitate(lexicon.vectors(texts), targets[rows]), teacher.curve)
+    lexicon = _lexicon(seen.texts, task, config)
+    rows, novelty = lexicon.vectors(seen.texts), teacher.novelty.score(teacher.scorer, seen)[0]
+    heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty[:, None], config))
+    prior = teacher.calibrator.inverse_temperature / factor
+    if sampled < config.min_corpus_records:
+        # No answer of an untested student may be `ok`, and it asks only that some word is known.
+        ceiling = min(teacher.calibrator.ceiling, config.review_below_confidence - 0.01)
+        ceiling = max(ceiling, teacher.calibrator.floor)
+        calibrator = replace(teacher.calibrator, inverse_temperature=prior, ceiling=ceiling)
+        return Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE)), None
 
-    everything = np.arange(len(seen))
-    student = learn(everything)
-    if unlabelled < _FEWEST_TO_TRUST:
-        # Too little is known of the wording to ask more than that some of it is familiar.
-        curve = teacher.curve._replace(ceiling=min(teacher.curve.ceiling, _UNTESTED_CEILING))
-        student = replace(student, curve=curve, least_familiar=0.03, familiar_spread=0.03)
-        return _scaled(student, 1 / sharpening), 1.0
-
-    tested = min(unlabelled, _ENOUGH_HELD_OUT)
-    folds = np.array_split(everything[:tested], max(1, _FOLDS * tested // unlabelled))
-    answers = [learn(np.delete(everything, fold)).read(seen.texts.take(fold)) for fold in folds]
-    held_out, _, familiar = (np.nan_to_num(np.concatenate(p)) for p in zip(*answers, strict=True))
-    taught = choose(logits[:tested])
-    chances = beliefs(logits[:tested], taught.best, teacher.curve.confidence(taught.lead))
-    scale = best_scale(held_out, chances, 1 / sharpening)
-    choices = choose(held_out * np.float32(scale))
-    regrets = chances.max(1) - chances[np.arange(tested), choices.best]
-    accuracy = float(np.mean(chances.max(1) - _REAL_REGRET * regrets))
-    curve = Curve.fit(choices.lead, accuracy, task.classes, teacher.curve.ceiling)
-    price = teacher_price(seen.texts[:tested].nbytes / tested)
-    doubt, share = doubt_threshold(sureness(choices.lead, familiar), regrets, price)
-    least, spread = _strange_below(familiar)
-    student = replace(
-        student, curve=curve, doubt=doubt, least_familiar=least, familiar_spread=spread
+    held_out, coverage = _cross_predict(seen.texts, logits, task, config)
+    tested, top = len(held_out), top_class(held_out)
+    best, margin = top_class(scores[:tested])
+    wanted = teacher.calibrator.probabilities(
+        scores[:tested], best, teacher.calibrator.confidence(margin)
     )
-    return _scaled(student, scale), share
+    regret = wanted.max(1) - wanted[range(tested), top.best]
+    accuracy = float(np.mean(wanted.max(1) - config.regret_discount * regret))
+    scale, ceiling = fit_inverse_temperature(held_out, wanted, prior), teacher.calibrator.ceiling
+    calibrator = Calibrator.fit(held_out, scale, accuracy, ceiling, config.confidence_slope)
+    test = StudentTest(top.margin, coverage, regret, seen.texts[:tested].nbytes / tested)
+    return Student(lexicon, *heads, calibrator, _coverage_threshold(coverage)), test
 
 
-def _scaled(student: Student, scale: float) -> Student:
-    scales = np.append(np.full(len(student.bias) - 1, scale), 1).astype(np.float32)
-    return replace(student, weights=student.weights * scales, bias=student.bias * scales)
+def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexicon:
+    size = min(config.student_terms, _MAX_WEIGHTS // task.classes)
+    return Lexicon.fit(texts, size, min_texts=2 if len(task.unlabelled) >= 1000 else 1)
 
 
-def _strange_below(familiar: Array) -> tuple[float, float]:
-    """The share of known terms that hardly any real record falls below, and a unit about it."""
-    usual, rare = np.quantile(familiar, [0.5, 0.01]).tolist()
-    bar = max(0.85 * rare, 0.25 * usual, 0.03)
-    return bar, max((usual - bar) / 5, 0.01)
+def _cross_predict(
+    texts: pa.LargeStringArray, logits: Array, task: Task, config: FitConfig
+) -> tuple[Array, Array]:
+    """Scores and coverage of the first corpus records, each from a student that never saw it."""
+    everything, tested = np.arange(len(texts)), min(len(task.unlabelled), config.held_out_records)
+    folds, scores, coverage = max(1, config.folds * tested // len(task.unlabelled)), [], []
+    for fold in np.array_split(everything[:tested], folds):
+        shown = np.delete(everything, fold)
+        lexicon = _lexicon(texts.take(shown), task, config)
+        weights, bias = fit_linear(lexicon.vectors(texts.take(shown)), logits[shown], config)
+        outputs, known = lexicon.project(texts.take(fold), weights)
+        scores.append(outputs + bias)
+        coverage.append(np.nan_to_num(known))
+    return np.concatenate(scores), np.concatenate(coverage)
 
 
-def teacher_price(record_bytes: float) -> float:
-    """The right answers that one record sent to the teacher must win back: more for long ones."""
-    return float(np.clip(0.01 * np.sqrt(record_bytes), 0.1, 0.4))
-
-
-def doubt_threshold(sure: Array, regrets: Array, price: float) -> tuple[float, float]:
-    """The sureness up to which records go to the teacher, and their share.
-
-    A regret is the chance of being right that the teacher thinks the student gave away.
-    """
-    order = np.argsort(sure, kind="stable")
-    regained = np.concatenate([[0], np.cumsum(regrets[order])])
-    needed = np.argmax(regained[-1] - regained <= _TOLERATED_LOSS * len(sure))
-    worthwhile = np.argmax(regained - price * np.arange(len(regained)))
-    sent = max(int(min(needed, worthwhile)), int(_LEAST_SHARE * len(sure)))
-    return (float(sure[order[sent - 1]]) if sent else 0.0), sent / len(sure)
+def _coverage_threshold(coverage: Array) -> Threshold:
+    """The vocabulary coverage that hardly any real record falls below."""
+    usual, rare = np.quantile(coverage, [0.5, 0.01]).tolist()
+    value = max(0.85 * rare, 0.25 * usual, _MIN_COVERAGE)
+    return Threshold(value, max((usual - value) / 5, 0.01))

@@ -1,32 +1,63 @@
-"""How often the teacher will be right on the corpus.
+"""Calibrating the teacher to a forecast of its accuracy on the corpus, which has no labels.
 
 A few held-out examples give a noisy figure, and a low one, since a part of them is missing from
 each fit. How few corpus labels self-training changed is a second, independent sign.
 """
 
 import numpy as np
+import torch
+from scipy.special import expit, logit
 
-from masm_ray.classifier.calibration import sigmoid
-from masm_ray.classifier.quality import Quality, wilson_interval
+from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
+from masm_ray.classifier.cross_validation import HeldOut
+from masm_ray.classifier.novelty import class_anchors
+from masm_ray.classifier.quality import wilson_interval
+from masm_ray.config import FitConfig
+from masm_ray.episodes.task import Task
+from masm_ray.methods.base import Scorer
+from masm_ray.methods.parts.spread import spread_of
+from masm_ray.text.terms import Array
 
-# A regression of log odds, over nine public tasks at 1, 5 and 25 examples a class.
-_BASE, _PER_HELD_OUT, _PER_STABILITY, _FOR_ONE_EXAMPLE = -0.57, 0.76, 0.46, 0.59
-# The corpus cannot show that the labels are senseless, so the examples set the bounds.
-_DEVIATIONS, _SLACK = 2.6, 0.1
-
-
-def forecast_accuracy(quality: Quality, examples_a_class: float, stability: float | None) -> float:
-    """`stability` is the share of the corpus that gets the class of its nearest prototype."""
-    held_out = (quality.right + 1) / (quality.tested + 2)
-    if stability is None:
-        return held_out
-    shares = np.clip([held_out, stability], 0.02, 0.98)
-    odds = np.log(shares / (1 - shares)) @ [_PER_HELD_OUT, _PER_STABILITY]
-    odds += _BASE + _FOR_ONE_EXAMPLE / max(examples_a_class, 1)
-    low, high = wilson_interval(quality.right, quality.tested, _DEVIATIONS)
-    return float(np.clip(sigmoid(odds), low - _SLACK, high + _SLACK))
+_DEVIATIONS = 2.6  # a 99% interval
 
 
-def confidence_ceiling(quality: Quality) -> float:
-    """Lower where the examples are hard, or few."""
-    return 1 - (0.1 * (quality.tested - quality.right) + 0.5) / (quality.tested + 2)
+def calibrate_teacher(
+    scorer: Scorer, task: Task, corpus_scores: Array, held_out: HeldOut, config: FitConfig
+) -> Calibrator:
+    right, tested = int(held_out.is_right.sum()), len(held_out)
+    if len(corpus_scores) >= config.min_corpus_records:
+        typical, signs = corpus_scores, forecast_signs(scorer, task, corpus_scores, held_out)
+        accuracy = forecast_accuracy(signs, right, tested, config)
+    else:
+        typical, accuracy = np.concatenate([corpus_scores, held_out.scores]), _share(right, tested)
+        typical = typical if len(typical) else scorer.score(task.names).numpy()
+    prior = config.prior_inverse_temperature / float(spread_of(torch.from_numpy(typical)))
+    noise = config.label_noise_share * _share(tested - right, tested)
+    factor = fit_inverse_temperature(held_out.scores, held_out.targets, prior, noise)
+    # No answer may be very sure where the examples are hard, or few.
+    ceiling = 1 - (0.1 * (tested - right) + 0.5) / (tested + 2)
+    return Calibrator.fit(typical, factor, accuracy, ceiling, config.confidence_slope)
+
+
+def forecast_signs(scorer: Scorer, task: Task, corpus_scores: Array, held_out: HeldOut) -> Array:
+    """The inputs of the regression that benchmarks/forecast.py fits.
+
+    They are a constant, the log odds that a held-out example is right, the log odds that a corpus
+    record keeps the class of its nearest prototype, and the inverse of the examples a class.
+    """
+    nearest = (scorer.embed(task.unlabelled) @ class_anchors(scorer, task).T).argmax(1).numpy()
+    stability = np.mean(nearest == corpus_scores.argmax(1))
+    shares = np.clip([_share(held_out.is_right.sum(), len(held_out)), stability], 0.02, 0.98)
+    return np.array([1, *logit(shares), 1 / max(float(task.weights.sum()) / task.classes, 1)])
+
+
+def forecast_accuracy(signs: Array, right: int, tested: int, config: FitConfig) -> float:
+    """The corpus cannot show that the labels are senseless, so the examples set the bounds."""
+    low, high = wilson_interval(right, tested, _DEVIATIONS)
+    forecast = expit(signs @ config.forecast_coefficients)
+    return float(np.clip(forecast, low - config.forecast_slack, high + config.forecast_slack))
+
+
+def _share(count: int, total: int) -> float:
+    """By Laplace's rule, which has an answer for no trials too."""
+    return (count + 1) / (total + 2)

@@ -1,92 +1,124 @@
-"""How unlike every known class a record is, to the teacher.
+"""The novelty detector: how unlike every known class a record is, to the teacher.
 
 Self-training draws a class without examples into the nearest that has some, so confidence cannot
-show it. Here only what was labelled counts. A record is akin to the known classes if it is near
-one's examples, for how crowded its part of the corpus is, and if its neighbours are too.
+show it. Here only what was labelled counts. A record's neighbourhood similarity is high if it is
+near a class's examples, for how dense its part of the corpus is, and if its neighbours are too.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from masm_ray.classifier.answers import Threshold
+from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
-from masm_ray.methods.parts.classes import class_sums
+from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
+from masm_ray.text.terms import Array
 
-_CROWD, _MOST_EXAMPLES = 4_000, 2_000
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 4, 20
-_CROWDING_WEIGHT = 0.5
-_HOPS = 3  # neighbours of neighbours count too
-# Standard deviations from the known records' mean at which a record is new, and strange.
-_NEW, _STRANGE = 1.8, 3.5
-# Unrelated texts have a cosine of about 0 to 0.2 under sentence encoders trained by contrast.
-_UNRELATED, _LEAST_SPREAD = 0.2, 0.05
-_ENOUGH_TO_COMPARE = 20
+_MIN_SPREAD, _MIN_TO_COMPARE, _MAX_DEVIATIONS = 0.05, 20, 6
 
 
-def fit_novelty(method: Method, state: State, task: Task) -> State:
-    crowd = task.unlabelled.take(torch.arange(min(len(task.unlabelled), _CROWD)))
-    examples, corpus = method.points(state, task.examples), method.points(state, crowd)
-    sums = _labelled_sums(method, state, task)
-    some = torch.linspace(0, len(examples) - 1, min(len(examples), _MOST_EXAMPLES)).long()
-    known = torch.cat([crowd.vectors, task.examples.vectors[some]])
-    fitted = {
-        "anchors": normalize(sums),
-        "crowd": corpus.half(),
-        "known": torch.cat([known, task.names.vectors]).half(),
-        "crowd_kinship": torch.zeros(len(corpus)),
-    }
-    nearest = (corpus @ fitted["anchors"].T).amax(1)
-    for _ in range(_HOPS):
-        fitted["crowd_kinship"] = _kinship(fitted, corpus, nearest)
-    # An example shows what a known record is like, once its own part in its class is removed.
-    examples, labels = examples[some], task.labels[some]
-    to_own = (examples * normalize(sums[labels] - examples)).sum(1, keepdim=True)
-    held_out = (examples @ fitted["anchors"].T).scatter(1, labels[:, None], to_own).amax(1)
-    if len(examples) >= 2 * task.classes:
-        usual = _kinship(fitted, examples, held_out)
-    else:
-        usual = _kinship(fitted, corpus, nearest)
-    fitted["least_kinship"] = _bar(usual, _NEW, floor=-torch.inf)
-    closeness = _similarities(known, fitted["known"]).amax(1)
-    fitted["least_closeness"] = _bar(closeness, _STRANGE, floor=_UNRELATED)
-    return {f"novelty/{name}": tensor for name, tensor in fitted.items()}
+@dataclass(frozen=True)
+class ReferenceSample:
+    """Corpus records in the scorer's space, each with its own neighbourhood similarity."""
+
+    points: Tensor
+    similarity: Tensor
+    neighbours: int
+    density_weight: float
+
+    @classmethod
+    def fit(cls, points: Tensor, anchors: Tensor, config: FitConfig) -> Self:
+        neighbours = max(len(points) // len(anchors) // 4, config.min_neighbours)
+        neighbours = min(neighbours, config.max_neighbours)
+        sample = cls(points.half(), torch.zeros(len(points)), neighbours, config.density_weight)
+        own, nearest = sample._nearest(points, (points @ anchors.T).amax(1))
+        for _ in range(config.neighbour_hops):
+            sample.similarity[:] = own + sample._mean_similarity(nearest)
+        return sample
+
+    def similarity_of(self, points: Tensor, to_nearest_class: Tensor) -> Tensor:
+        own, nearest = self._nearest(points, to_nearest_class)
+        return own + self._mean_similarity(nearest)
+
+    def _nearest(self, points: Tensor, to_nearest_class: Tensor) -> tuple[Tensor, Tensor]:
+        """Each point's own part of its similarity, and its neighbours. A tiny sample gives none."""
+        count = min(self.neighbours, len(self.points)) * (len(self.points) >= _MIN_TO_COMPARE)
+        dots, nearest = _dots_with_others(points, self.points).topk(count, 1)
+        return to_nearest_class - self.density_weight * dots.mean(1).nan_to_num(), nearest
+
+    def _mean_similarity(self, nearest: Tensor) -> Tensor:
+        return self.similarity[nearest].mean(1).nan_to_num()
 
 
-def novelty_signs(method: Method, state: State, records: Encoded) -> tuple[Tensor, Tensor]:
-    """Newness and strangeness, as `answers.Evidence` defines them."""
-    fitted = {name.removeprefix("novelty/"): tensor for name, tensor in state.items()}
-    points = method.points(state, records)
-    kinship = _kinship(fitted, points, (points @ fitted["anchors"].T).amax(1))
-    closeness = (records.vectors @ fitted["known"].float().T).amax(1)
-    return _short_of(fitted["least_kinship"], kinship), _short_of(
-        fitted["least_closeness"], closeness
-    )
+@dataclass(frozen=True)
+class NoveltyDetector:
+    anchors: Tensor  # each class's direction in the scorer's space
+    reference: ReferenceSample
+    in_domain: Tensor  # the encoder's vectors of corpus records, examples and names
+    min_similarity: Threshold
+    min_closeness: Threshold
+
+    @classmethod
+    def fit(cls, scorer: Scorer, task: Task, config: FitConfig) -> Self:
+        corpus = task.unlabelled.take(
+            torch.arange(len(task.unlabelled))[: config.reference_records]
+        )
+        anchors, points = class_anchors(scorer, task), scorer.embed(corpus)
+        reference = ReferenceSample.fit(points, anchors, config)
+        count = min(len(task.examples), config.reference_examples)
+        some = torch.linspace(0, len(task.examples) - 1, count).long()
+        if count >= 2 * task.classes:
+            usual = reference.similarity_of(*_left_out(scorer, task, some))
+        else:
+            usual = reference.similarity_of(points, (points @ anchors.T).amax(1))
+        records = torch.cat([corpus.vectors, task.examples.vectors[some]])
+        in_domain = torch.cat([records, task.names.vectors]).half()
+        closeness = _dots_with_others(records, in_domain).amax(1)
+        return cls(
+            anchors,
+            reference,
+            in_domain,
+            _threshold(usual, config.novel_class_deviations, -np.inf),
+            _threshold(closeness, config.out_of_domain_deviations, config.unrelated_similarity),
+        )
+
+    def score(self, scorer: Scorer, records: Encoded) -> tuple[Array, Array]:
+        """The novel-class and out-of-domain scores, as `Evidence` defines them."""
+        similarity, closeness = [], []
+        for batch in records.batches(RECORDS_AT_ONCE):
+            points = scorer.embed(batch)
+            similarity.append(
+                self.reference.similarity_of(points, (points @ self.anchors.T).amax(1))
+            )
+            closeness.append((batch.vectors @ self.in_domain.float().T).amax(1))
+        return _shortfall(self.min_similarity, similarity), _shortfall(
+            self.min_closeness, closeness
+        )
 
 
-def class_anchors(method: Method, state: State, task: Task) -> Tensor:
+def class_anchors(scorer: Scorer, task: Task) -> Tensor:
     """Each class's direction, from what was labelled alone."""
-    return normalize(_labelled_sums(method, state, task))
+    return normalize(_labelled_sums(scorer, task))
 
 
-def _labelled_sums(method: Method, state: State, task: Task) -> Tensor:
-    examples = class_sums(method.points(state, task.examples), task.labels, task.classes)
-    return examples + method.points(state, task.names)
+def _labelled_sums(scorer: Scorer, task: Task) -> Tensor:
+    return task.memberships.T @ scorer.embed(task.examples) + scorer.embed(task.names)
 
 
-def _kinship(fitted: State, points: Tensor, to_nearest_class: Tensor) -> Tensor:
-    crowd = fitted["crowd"]
-    if len(crowd) < _ENOUGH_TO_COMPARE:
-        return to_nearest_class
-    count = min(
-        max(len(crowd) // len(fitted["anchors"]) // 4, _FEWEST_NEIGHBOURS), _MOST_NEIGHBOURS
-    )
-    similarity, neighbours = _similarities(points, crowd).topk(count, 1)
-    own = to_nearest_class - _CROWDING_WEIGHT * similarity.mean(1)
-    return own + fitted["crowd_kinship"][neighbours].mean(1)
+def _left_out(scorer: Scorer, task: Task, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """These examples, and how near each is to a class once its own part in its class is removed."""
+    sums, some = _labelled_sums(scorer, task), task.with_examples(rows)
+    points, own = scorer.embed(some.examples), some.memberships.amax(1, keepdim=True)
+    to_own = (points * normalize(sums[some.labels] - own * points)).sum(1, keepdim=True)
+    return points, (points @ normalize(sums).T).scatter(1, some.labels[:, None], to_own).amax(1)
 
 
-def _similarities(points: Tensor, others: Tensor) -> Tensor:
+def _dots_with_others(points: Tensor, others: Tensor) -> Tensor:
     """Dot products, with -1 for a point and itself."""
     others = others.float()
     dots = points @ others.T
@@ -94,15 +126,15 @@ def _similarities(points: Tensor, others: Tensor) -> Tensor:
     return dots.masked_fill_(same, -1)
 
 
-def _bar(usual: Tensor, deviations: float, floor: float) -> Tensor:
-    """A threshold below the usual values, and their spread."""
-    if len(usual) < _ENOUGH_TO_COMPARE:
-        return torch.tensor([floor, _LEAST_SPREAD])
+def _threshold(usual: Tensor, deviations: float, floor: float) -> Threshold:
+    if len(usual) < _MIN_TO_COMPARE:
+        return Threshold(floor, _MIN_SPREAD)
     middle = float(usual.median())
-    spread = max(1.25 * float((usual - middle).abs().mean()), _LEAST_SPREAD)
-    bar = middle - deviations * spread
-    return torch.tensor([bar, spread] if bar > floor else [floor, _LEAST_SPREAD])
+    # For a normal distribution, this is the standard deviation. Outliers move it less.
+    spread = max(1.25 * float((usual - middle).abs().mean()), _MIN_SPREAD)
+    value = middle - deviations * spread
+    return Threshold(value, spread) if value > floor else Threshold(floor, _MIN_SPREAD)
 
 
-def _short_of(bar: Tensor, values: Tensor) -> Tensor:
-    return ((bar[0] - values) / bar[1]).clamp(-6, 6)
+def _shortfall(threshold: Threshold, batches: list[Tensor]) -> Array:
+    return threshold.shortfall(torch.cat(batches).numpy()).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from masm_ray.text.terms import Array
+from masm_ray.classifier.calibration import Calibrator, softmax
+from masm_ray.classifier.examples import Label
 
-_MOST_LISTED = 10
+if TYPE_CHECKING:
+    from masm_ray.classifier.cross_validation import HeldOut
+
+_MAX_LISTED = 10
 # An example is suspect if, unseen, another class is this likely and this many times likelier.
 _SUSPECT_PROBABILITY, _SUSPECT_ODDS = 0.6, 15
 
@@ -23,25 +27,27 @@ class Quality:
 
     tested: int
     right: int
-    confused: list[tuple[str, str, int]]
-    suspects: list[tuple[int, str, str]]
+    confused: list[tuple[Label, Label, int]]
+    suspects: list[tuple[int, Label, Label]]
 
     @classmethod
-    def of(cls, classes: list[str], rows: Array, labels: Array, beliefs: Array) -> Self:
-        guesses, every = beliefs.argmax(1), np.arange(len(rows))
+    def of(cls, classes: list[Label], held_out: "HeldOut", calibrator: Calibrator) -> Self:
+        rows, shares = held_out.rows, softmax(calibrator.inverse_temperature * held_out.scores)
+        predicted, every = shares.argmax(1), np.arange(len(rows))
+        labels = np.where(held_out.is_right, predicted, held_out.targets.argmax(1))
         pairs = Counter(
             (classes[min(pair)], classes[max(pair)])
-            for pair in zip(labels, guesses, strict=True)
+            for pair in zip(labels, predicted, strict=True)
             if pair[0] != pair[1]
         )
-        odds = beliefs[every, guesses] / np.maximum(beliefs[every, labels], 1e-9)
-        suspect = (beliefs[every, guesses] > _SUSPECT_PROBABILITY) & (odds > _SUSPECT_ODDS)
-        worst = [at for at in np.argsort(-odds) if suspect[at]][:_MOST_LISTED]
+        odds = shares[every, predicted] / np.maximum(shares[every, labels], 1e-9)
+        suspect = (shares[every, predicted] > _SUSPECT_PROBABILITY) & (odds > _SUSPECT_ODDS)
+        worst = [at for at in np.argsort(-odds) if suspect[at]][:_MAX_LISTED]
         return cls(
             len(rows),
-            int((guesses == labels).sum()),
-            [(*pair, count) for pair, count in pairs.most_common(_MOST_LISTED) if count > 1],
-            [(int(rows[at]) + 1, classes[labels[at]], classes[guesses[at]]) for at in worst],
+            int((predicted == labels).sum()),
+            [(*pair, count) for pair, count in pairs.most_common(_MAX_LISTED) if count > 1],
+            [(int(rows[at]) + 1, classes[labels[at]], classes[predicted[at]]) for at in worst],
         )
 
 

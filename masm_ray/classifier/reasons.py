@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.classifier.inputs import Lesson
+from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.student import Student
 from masm_ray.text.terms import Array, as_arrow
 from masm_ray.text.words import FUNCTION_WORDS, split_words
@@ -22,8 +22,9 @@ _EXAMPLE = pa.struct({"label": pa.string(), "text": pa.string()})
 class Reasons:
     """Both come from the student's lexicon, so they cost no pass of the encoder."""
 
-    def __init__(self, student: Student, lesson: Lesson) -> None:
-        self._student, self._lesson = student, lesson
+    def __init__(self, student: Student, examples: ExampleSet) -> None:
+        self._student, self._examples = student, examples
+        self._labels = np.array([examples.class_numbers[row.labels[0]] for row in examples.rows])
 
     def columns(
         self, texts: pa.LargeStringArray, best: Array, rejected: Array
@@ -32,7 +33,7 @@ class Reasons:
         for start in range(0, len(texts), _RECORDS_AT_ONCE):
             span = slice(start, start + _RECORDS_AT_ONCE)
             words += self._words(texts[span].to_pylist(), best[span])
-            examples += self._examples(texts[span], best[span])
+            examples += self._nearest(texts[span], best[span])
         return {
             "words": pa.array(words, pa.list_(pa.string()), mask=rejected),
             "nearest_examples": pa.array(examples, pa.list_(_EXAMPLE), mask=rejected),
@@ -44,9 +45,9 @@ class Reasons:
         place = {word: at for at, word in enumerate(dict.fromkeys(chain(*counts)))}
         lexicon = self._student.lexicon
         terms = lexicon.vectors(as_arrow(list(place)))
-        terms.data = lexicon.rarity[terms.indices]
+        terms.data = lexicon.idf[terms.indices]
         classes, columns = np.unique(best, return_inverse=True)
-        pulls = terms @ self._student.weights[:, classes]
+        pulls = terms @ self._student.class_weights[:, classes]
         found = []
         for count, column in zip(counts, columns, strict=True):
             weights = {word: (1 + log(n)) * pulls[place[word], column] for word, n in count.items()}
@@ -54,26 +55,18 @@ class Reasons:
             found.append([word for word in ranked[:_WORDS] if weights[word] > 0])
         return found
 
-    def _examples(self, texts: pa.LargeStringArray, best: Array) -> list[list[dict[str, str]]]:
+    def _nearest(self, texts: pa.LargeStringArray, best: Array) -> list[list[tuple[str, str]]]:
         """By TF-IDF cosine. The first is always the nearest of the record's own class."""
-        lesson, labels = self._lesson, np.array(self._lesson.labels)
         similarities = (self._student.lexicon.vectors(texts) @ self._example_terms).toarray()
         found = []
         for similarity, label in zip(similarities, best, strict=True):
-            if len(own := np.flatnonzero(labels == label)):
+            if len(own := np.flatnonzero(self._labels == label)):
                 similarity[own[similarity[own].argmax()]] = np.inf
             nearest = np.argsort(-similarity, kind="stable")[:_EXAMPLES]
-            found.append(
-                [
-                    {
-                        "label": lesson.classes[labels[at]],
-                        "text": lesson.texts[at][:_EXAMPLE_CHARACTERS],
-                    }
-                    for at in nearest[similarity[nearest] > 0]
-                ]
-            )
+            rows = (self._examples.rows[at] for at in nearest[similarity[nearest] > 0])
+            found.append([(str(row.labels[0]), row.text[:_EXAMPLE_CHARACTERS]) for row in rows])
         return found
 
     @cached_property
     def _example_terms(self) -> Any:
-        return self._student.lexicon.vectors(as_arrow(self._lesson.texts)).T.tocsr()
+        return self._student.lexicon.vectors(as_arrow(self._examples.texts)).T.tocsr()

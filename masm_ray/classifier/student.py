@@ -1,87 +1,47 @@
-"""The fast half of a classifier: a linear model over words and pairs of words."""
+"""The student: the fast half of a classifier. It is a linear model over TF-IDF."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
-from safetensors.numpy import load, save
+import pyarrow.compute as pc
 
-from masm_ray.classifier.calibration import Curve
+from masm_ray.classifier.answers import Evidence, Threshold
+from masm_ray.classifier.calibration import Calibrator, top_class
+from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.lexicon import Lexicon
-from masm_ray.text.terms import Array
+from masm_ray.text.terms import Array, raw_bytes
 
 
-class Choices(NamedTuple):
-    """For each record: the best class, and its logit's lead over the next."""
-
-    best: Array
-    lead: Array
-
-
-def choose(logits: Array) -> Choices:
-    return Choices(*_best_two(logits))
-
-
-@njit(cache=True, nogil=True)
-def _best_two(logits: Array) -> Any:
-    best, lead = np.empty(len(logits), np.int32), np.empty(len(logits), np.float32)
-    for row in range(len(logits)):
-        first, second, place = np.float32(-np.inf), np.float32(-np.inf), 0
-        for column in range(logits.shape[1]):
-            value = logits[row, column]
-            place = column if value > first else place
-            first, second = max(first, value), max(second, min(first, value))
-        best[row], lead[row] = place, first - second
-    return best, lead
-
-
-def sureness(lead: Array, familiar: Array) -> Array:
-    """A lead counts for less when few of the record's terms are known."""
-    product: Array = lead * familiar
-    return product
-
-
-class Reading(NamedTuple):
-    """`familiar` is a text's share of known terms, and NaN when it has no word."""
-
-    logits: Array
-    newness: Array
-    familiar: Array
-
-
-@dataclass(frozen=True)
+@dataclass
 class Student:
-    """`weights` has a column for each class, then one for the teacher's measure of newness.
-
-    Records whose `sureness` is at most `doubt` go to the teacher at `balanced` effort. Those less
-    familiar than `least_familiar` are strange.
-    """
+    """One head imitates the teacher's class scores, and another its novel-class score."""
 
     lexicon: Lexicon
-    weights: Array
-    bias: Array
-    curve: Curve
-    doubt: float = np.inf
-    least_familiar: float = 0.0
-    familiar_spread: float = 1.0
+    class_weights: Array  # (terms, classes)
+    class_bias: Array
+    novelty_weights: Array  # (terms, 1)
+    novelty_bias: Array
+    calibrator: Calibrator
+    min_coverage: Threshold  # a text with a lower share of known terms is out of the domain
 
-    def read(self, texts: pa.LargeStringArray) -> Reading:
-        outputs, familiar = self.lexicon.project(texts, self.weights)
-        return Reading(outputs[:, :-1] + self.bias[:-1], outputs[:, -1] + self.bias[-1], familiar)
+    def __post_init__(self) -> None:
+        # The heads lie side by side in memory, so that one pass over a text serves both.
+        self._heads = np.hstack([self.class_weights, self.novelty_weights])
+        self.class_weights, self.novelty_weights = np.hsplit(self._heads, [len(self.class_bias)])
 
-    def strangeness(self, familiar: Array) -> Array:
-        return (self.least_familiar - np.nan_to_num(familiar)) / self.familiar_spread
+    def evidence(self, texts: pa.LargeStringArray) -> tuple[Evidence, Array]:
+        """Also each text's vocabulary coverage. A text with no word, or too long, is rejected."""
+        outputs, coverage = self.lexicon.project(texts, self._heads)
+        scores, novelty = np.hsplit(outputs, [len(self.class_bias)])
+        scores, novel_class = scores + self.class_bias, novelty[:, 0] + self.novelty_bias
+        rejected, coverage = np.isnan(coverage) | _too_long(texts), np.nan_to_num(coverage)
+        signs = (novel_class, self.min_coverage.shortfall(coverage), rejected)
+        return Evidence("student", self.calibrator, scores, top_class(scores), *signs), coverage
 
-    def to_buffer(self) -> pa.Buffer:
-        thresholds = np.array([self.doubt, self.least_familiar, self.familiar_spread])
-        arrays = {"weights": self.weights, "bias": self.bias, "thresholds": thresholds}
-        return pa.py_buffer(save(arrays | {"curve": np.array(self.curve)} | self.lexicon.arrays()))
 
-    @classmethod
-    def from_buffer(cls, buffer: pa.Buffer) -> Self:
-        arrays = load(buffer.to_pybytes())
-        lexicon = Lexicon(*(arrays[name] for name in Lexicon.ARRAYS))
-        curve, thresholds = Curve(*arrays["curve"].tolist()), arrays["thresholds"].tolist()
-        return cls(lexicon, arrays["weights"], arrays["bias"], curve, *thresholds)
+def _too_long(texts: pa.LargeStringArray) -> Array | bool:
+    # Bytes are free to count, and never fewer than characters.
+    if np.diff(raw_bytes(texts)[1]).max(initial=0) <= MAX_TEXT_CHARACTERS:
+        return False
+    return np.asarray(pc.utf8_length(texts)) > MAX_TEXT_CHARACTERS

@@ -5,9 +5,9 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from masm_ray.classifier.novelty import fit_novelty, novelty_signs
-from masm_ray.classifier.student import choose
-from masm_ray.classifier.teacher import adapt_and_score
+from masm_ray.classifier.calibration import sigmoid, top_class
+from masm_ray.classifier.novelty import NoveltyDetector
+from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Task
 from masm_ray.errors import MasmError
 from masm_ray.methods.base import Method
@@ -17,23 +17,24 @@ _ROWS_AT_ONCE = 1_000
 
 
 @torch.no_grad()
-def suggest(method: Method, task: Task, count: int) -> list[str]:
-    """A record is doubtful if its best two classes are close, or if it seems of a new kind."""
+def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[str]:
+    """A record is uncertain if its best two classes are close, or if it seems of a new kind."""
     fresh = np.flatnonzero(pc.invert(pc.is_in(task.unlabelled.texts, task.examples.texts)))
     if not len(fresh):
         raise MasmError("The corpus has no record that is not already an example.")
-    state, scores = adapt_and_score(method, task)
-    records, leads = task.unlabelled.take(torch.from_numpy(fresh)), choose(scores[fresh]).lead
-    close = torch.from_numpy(np.exp(-2 * leads / max(leads.mean(), 1e-6)))
-    newness, _ = novelty_signs(method, state | fit_novelty(method, state, task), records)
-    points, labelled = method.points(state, records), method.points(state, task.examples)
-    chosen = most_worth_labelling(points, close.maximum((2 * newness).sigmoid()), labelled, count)
+    scorer, scores = method.adapt_and_score(task, config)
+    records = task.unlabelled.take(torch.from_numpy(fresh))
+    margins = top_class(scores.numpy()[fresh]).margin
+    novel_class, _ = NoveltyDetector.fit(scorer, task, config).score(scorer, records)
+    close = np.exp(-2 * margins / max(margins.mean(), 1e-6))
+    uncertainty = torch.from_numpy(np.maximum(close, sigmoid(2 * novel_class)))
+    chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(task.examples), count)
     texts: list[str] = records.texts.take(chosen).to_pylist()
     return texts
 
 
-def most_worth_labelling(points: Tensor, doubt: Tensor, labelled: Tensor, count: int) -> list[int]:
-    """Greedily, the record that speaks for the most doubt that no labelled one speaks for yet.
+def _cover(points: Tensor, uncertainty: Tensor, labelled: Tensor, count: int) -> list[int]:
+    """Greedy facility location: each pick is near the most uncertainty that is not yet covered.
 
     The least sure records alone would be odd ones, and many would be near copies of each other.
     """
@@ -45,7 +46,7 @@ def most_worth_labelling(points: Tensor, doubt: Tensor, labelled: Tensor, count:
     covered = torch.zeros(len(points))
     for rows in labelled.split(_ROWS_AT_ONCE) if len(labelled) else ():
         covered = covered.maximum((points @ rows.T).amax(1))
-    stakes, chosen = doubt[neighbours], list[int]()
+    stakes, chosen = uncertainty[neighbours], list[int]()
     for _ in range(min(count, len(points))):
         gains = ((reach - covered[neighbours]).relu() * stakes).sum(1)
         gains[chosen] = -1

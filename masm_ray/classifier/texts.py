@@ -1,4 +1,4 @@
-"""Texts in the forms that Python programs hold them in."""
+"""Texts and tables in the forms that Python programs hold them in."""
 
 import os
 from collections.abc import Mapping, Set
@@ -22,7 +22,7 @@ def texts_in(given: Any, columns: Columns) -> pa.LargeStringArray:
     """
     if isinstance(given, str):
         return as_arrow([given])
-    if isinstance(given, pa.Table | pa.RecordBatch) or hasattr(given, "columns"):
+    if is_table(given):
         return _text_of_table(given, columns)
     if isinstance(given, Mapping):
         raise _not_texts("a dict", "give its values, or its column of texts")
@@ -37,13 +37,37 @@ def texts_in(given: Any, columns: Columns) -> pa.LargeStringArray:
         return as_arrow([_text_of(value, place) for place, value in enumerate(values, 1)])
 
 
-def _text_of_table(table: Any, columns: Columns) -> pa.LargeStringArray:
+def is_table(given: Any) -> bool:
+    """An Arrow table, or a DataFrame of pandas or Polars."""
+    return hasattr(given, "columns")
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def column_of(table: Any, *names: str, required: bool = True) -> list[Any]:
+    """The cells of the first of these columns that the table has."""
+    for name in names:
+        if (column := _column(table, name)) is not None:
+            return column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    if required:
+        raise MasmError(f"The table has no column '{names[0]}'.")
+    return [None] * len(table)
+
+
+def _column(table: Any, name: str) -> Any:
     names = getattr(table, "column_names", None) or list(table.columns)
-    by_key = {name_key(str(name)): name for name in names}
-    for wanted in filter(None, (columns.text, ("text",))):
-        if all(name_key(name) in by_key for name in wanted):
-            parts = (texts_in(table[by_key[name_key(name)]], Columns()) for name in wanted)
-            return as_arrow(joined_text([pa.chunked_array([part]) for part in parts]))
+    return next((table[own] for own in names if name_key(str(own)) == name_key(name)), None)
+
+
+def _text_of_table(table: Any, columns: Columns) -> pa.LargeStringArray:
+    for names in filter(None, (columns.text, ("text",))):
+        parts = [_column(table, name) for name in names]
+        if all(part is not None for part in parts):
+            return as_arrow(
+                joined_text([pa.chunked_array([texts_in(p, Columns())]) for p in parts])
+            )
     missing = (columns.text or ("text",))[0]
     raise MasmError(f"The table has no column '{missing}': give its column of texts instead.")
 

@@ -81,5 +81,5 @@ def show_quality(classifier: "Classifier", examples: "Patterns | None", columns:
     if quality.suspects and examples:
         places = places_of_examples(examples, columns)
         for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
-            if place := places.get((classifier.lesson.texts[number - 1], label_key(label))):
+            if place := places.get((classifier.examples.texts[number - 1], label_key(str(label)))):
                 print(f"  {place} is labelled {label}, but looks like {looks_like}")

@@ -106,7 +106,9 @@ def _tabulated(scores: dict[str, Any]) -> str:
         ),
     ]
     if scores["left_out"]:
-        lines.append(f"Rows left out for want of a text or a label: {scores['left_out']:,}")
+        lines.append(f"Rows left out because they have no text or no label: {scores['left_out']:,}")
     if seen := scores["seen_as_examples"]:
-        lines.append(f"{seen:,} of these are the classifier's own examples, which flatters it.")
+        lines.append(
+            f"{seen:,} of these are the classifier's own examples, so the scores are too high."
+        )
     return "\n".join(lines)

@@ -3,14 +3,16 @@
 from contextlib import suppress
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from masm_ray.cli import options
 from masm_ray.cli.display import report, show_quality
+from masm_ray.cli.settings import chosen_settings
 from masm_ray.errors import MasmError
 
 
 def fit(
+    context: Context,
     out: Annotated[str, Option(help="The folder to save the classifier in.")],
     examples: Annotated[
         list[str] | None, Argument(help="Labelled examples: files, folders, globs or s3://.")
@@ -25,7 +27,11 @@ def fit(
     seed: options.Seed = 0,
     reuse: Annotated[
         str | None,
-        Option(help="A classifier whose corpus features to reuse. By default the one in --out."),
+        Option(help="A classifier whose encoded texts to reuse. By default the one in --out."),
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        Option("--set", help="A setting from docs/config.md, such as review_below_confidence=0.8."),
     ] = None,
     id_column: options.IdColumn = None,
     text_columns: options.TextColumns = None,
@@ -37,10 +43,12 @@ def fit(
         raise MasmError("Give examples, or the names of the classes with --labels.")
 
     from masm_ray.classifier import Classifier
+    from masm_ray.config import FitConfig
     from masm_ray.storage import Location
     from masm_ray.storage.bundle import check_bundle_destination
 
     check_bundle_destination(Location.of(out), "classifier")
+    config = FitConfig.checked(chosen_settings(context, pairs)) if pairs else None
     columns = options.columns_from(id_column, text_columns, label_column, encoding)
     example_files = options.locations(examples)
     earlier = Classifier.load(reuse) if reuse else None
@@ -54,6 +62,7 @@ def fit(
         columns=columns,
         encoder=encoder,
         model=model,
+        config=config,
         seed=seed,
         reuse=earlier,
         report=report,

@@ -122,13 +122,13 @@ def _trained(
     """
     import fasttext
 
-    chance = np.random.default_rng(seed)
-    start = chance.uniform(-1, 1, (len(words) + 1, _TRAINED_DIMENSION)) / _TRAINED_DIMENSION
+    rng = np.random.default_rng(seed)
+    start = rng.uniform(-1, 1, (len(words) + 1, _TRAINED_DIMENSION)) / _TRAINED_DIMENSION
     epochs = np.clip(_WORDS_TO_TRAIN_ON // sum(map(len, sentences)), 1, _MOST_EPOCHS)
     with scratch_folder() as folder:
         corpus, first = Path(folder, "corpus.txt"), Path(folder, "start.vec")
         with corpus.open("w", encoding="utf-8") as file:
-            for row in chance.permutation(len(sentences)):
+            for row in rng.permutation(len(sentences)):
                 print(*sentences[row], file=file)
         with first.open("w", encoding="utf-8") as file:
             print(*start.shape, file=file)

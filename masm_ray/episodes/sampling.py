@@ -51,7 +51,7 @@ class Episodes:
         if transductive:
             unlabelled = torch.cat([queries, unlabelled], -1)
         labels = torch.arange(self.shape.ways, device=records.vectors.device)
-        task = Task(
+        task = Task.of(
             examples=records.take(examples),
             labels=labels.repeat_interleave(self.shape.shots),
             names=names,

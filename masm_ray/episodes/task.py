@@ -1,13 +1,15 @@
 """What a method adapts to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from masm_ray.encoders.base import Encoder
 from masm_ray.text.terms import Array, as_arrow
@@ -65,6 +67,9 @@ class Encoded:
             return self.textless(vectors.view(*rows.shape, vectors.shape[1]), words)
         return type(self)(self.texts.take(rows.numpy()), vectors, words)
 
+    def batches(self, size: int) -> Iterator[Self]:
+        return map(self.take, torch.arange(len(self)).split(size))
+
     def word_batch(self) -> "WordBatch":
         assert self.words, "Model.with_words adds them"
         return self.words.encoder.batch(list(self.words.tokens.ravel()), self.vectors.device)
@@ -74,13 +79,38 @@ class Encoded:
 class Task:
     """Class `c` is described by row `c` of `names`, and may have any number of examples.
 
-    The episodes of a batch share their `labels`.
+    The episodes of a batch share their `targets` and `weights`.
     """
 
     examples: Encoded
-    labels: Tensor
+    targets: Tensor  # (examples, classes); each row adds up to 1
+    weights: Tensor  # (examples,); an ordinary example weighs 1
     names: Encoded
     unlabelled: Encoded
+
+    @classmethod
+    def of(cls, examples: Encoded, labels: Tensor, names: Encoded, unlabelled: Encoded) -> Self:
+        """A task whose examples each have one class and the same weight."""
+        targets = one_hot(labels, len(names)).float()
+        return cls(examples, targets, targets.new_ones(len(labels)), names, unlabelled)
+
+    def with_examples(self, rows: Tensor) -> Self:
+        examples, targets, weights = (
+            self.examples.take(rows),
+            self.targets[rows],
+            self.weights[rows],
+        )
+        return replace(self, examples=examples, targets=targets, weights=weights)
+
+    @cached_property
+    def labels(self) -> Tensor:
+        """Each example's best class, for the methods whose papers know no weights."""
+        return self.targets.argmax(1)
+
+    @property
+    def memberships(self) -> Tensor:
+        """(examples, classes): the weight of each example in each class."""
+        return self.weights[:, None] * self.targets
 
     @property
     def classes(self) -> int:

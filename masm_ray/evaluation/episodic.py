@@ -64,5 +64,5 @@ class EpisodicTest:
             titles = self.names.names.take(episodes.classes.flatten().numpy())
             names = Encoded(titles, vectors.to(device))
             task, queries = episodes.pose(records, names, method.transductive)
-            guesses.append(method.score(method.adapt(task), queries).argmax(-1))
+            guesses.append(method.adapt(task).score(queries).argmax(-1))
         return torch.vstack(guesses).cpu()

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.answers import Detail
 from masm_ray.classifier.quality import wilson_interval
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -65,13 +66,15 @@ def score_classifier(
     classifier: Classifier, data: Pattern, columns: Columns, effort: Effort = Effort.BALANCED
 ) -> Tally:
     """A record with several labels is right if it gets any of them."""
-    spelling = {label_key(label): label for label in classifier.classes}
+    spelling = {label_key(label): label for label in classifier.class_names}
     rows = labelled_rows(data, columns.or_else(classifier.columns))
-    tally, shown = Tally(), set(classifier.lesson.texts)
+    tally, shown = Tally(), set(classifier.examples.texts)
     while batch := list(islice(rows, _RECORDS_AT_ONCE)):
         usable = [row for row in batch if row.text and row.labels]
         tally.left_out += len(batch) - len(usable)
-        guesses = classifier.predict([row.text for row in usable], effort)["label"].to_pylist()
+        guesses = classifier.answer([row.text for row in usable], effort, Detail())[
+            "label"
+        ].to_pylist()
         for row, guess in zip(usable, guesses, strict=True):
             labels = [spelling.get(label_key(label), label) for label in row.labels]
             truth = guess if guess in labels else labels[0]

@@ -1,4 +1,4 @@
-"""Few-shot methods, one a file. `masm` in `masm.py` is found by its name alone."""
+"""Few-shot methods, each a module or a package here, where it is found by its name."""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,8 +13,8 @@ DEFAULT_METHOD = "adaptive"
 
 
 def method_names() -> list[str]:
-    files = (module.name for module in iter_modules(__path__) if not module.ispkg)
-    return sorted(name.replace("_", "-") for name in files if name != "base")
+    names = {module.name for module in iter_modules(__path__)} - {"base", "parts"}
+    return sorted(name.replace("_", "-") for name in names)
 
 
 def method_class(name: str) -> "type[Method]":

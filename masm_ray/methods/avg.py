@@ -7,21 +7,21 @@ departs from the usual baseline in scaling each text's mean to length 1.
 from torch import Tensor
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import class_means
 from masm_ray.methods.parts.distance import squared_distances
 
-_SHARPNESS = 10.0
+_INVERSE_TEMPERATURE = 10.0
 
 
 class Avg(Method):
     default_encoder = "mean"
 
-    def adapt(self, task: Task) -> State:
-        return {"means": class_means(task)}
+    def adapt(self, task: Task) -> BoundScorer:
+        return self.scorer(means=class_means(task))
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        return -_SHARPNESS * squared_distances(records.vectors, state["means"])
+    def forward(self, records: Encoded, means: Tensor) -> Tensor:
+        return -_INVERSE_TEMPERATURE * squared_distances(records.vectors, means)
 
 
 METHOD = Avg

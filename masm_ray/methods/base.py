@@ -2,28 +2,65 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
+from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.errors import MasmError
+from masm_ray.storage.arrays import Arrays, to_arrays
 
-State = dict[str, Tensor]
+RECORDS_AT_ONCE = 2048
+
+
+class Scorer(ABC):
+    """A method adapted to one task. A record's scores never depend on the other records."""
+
+    @abstractmethod
+    def score(self, records: Encoded) -> Tensor:
+        """(records, classes), where higher is likelier."""
+
+    def embed(self, records: Encoded) -> Tensor:
+        """Vectors of length at most 1, whose dot products say how alike two records are."""
+        return records.vectors
+
+    def score_in_batches(self, records: Encoded) -> Tensor:
+        return torch.cat([self.score(batch) for batch in records.batches(RECORDS_AT_ONCE)])
+
+    def to_arrays(self) -> Arrays:
+        """What `Method.load_scorer` needs, so that nothing is saved as a pickle."""
+        return to_arrays(self, "scorer")
+
+
+@dataclass(frozen=True)
+class BoundScorer(Scorer):
+    """A method's `forward`, with the tensors fitted to a task as its keyword arguments."""
+
+    method: "Method"
+    fitted: dict[str, Tensor]
+
+    def score(self, records: Encoded) -> Tensor:
+        scores: Tensor = self.method.forward(records, **self.fitted)
+        return scores
+
+    def to_arrays(self) -> Arrays:
+        return to_arrays(self.fitted, "scorer")
 
 
 class Method(nn.Module, ABC):
-    """Adapts to a task once, then scores each record on its own.
+    """Turns a task into a scorer. The constructor's keyword-only arguments are its settings.
 
-    The adapted state is plain tensors, so it is saved without a pickle. The constructor's
-    keyword-only arguments are the method's settings.
+    Most methods need only `adapt`, which ends in `self.scorer(...)`, and `forward`: see proto.py.
     """
 
     # The word network of its paper. None is a sentence transformer.
     default_encoder: ClassVar[str | None] = None
-    # Settings of the training recipe and of that network, where its paper differs from ours.
+    # Settings of the training run and of that network, where its paper differs from ours.
     default_settings: ClassVar[Mapping[str, Any]] = {}
-    # Whether `adapt` and `score` take a batch of episodes, as a leading dimension.
+    # Whether `adapt` and the scorer take a batch of episodes, as a leading dimension.
     batched: ClassVar[bool] = True
 
     # Whether it attends to single words, and so needs word vectors.
@@ -42,16 +79,28 @@ class Method(nn.Module, ABC):
         self.dimension = dimension
 
     @abstractmethod
-    def adapt(self, task: Task) -> State:
-        """Learn the task's classes.
+    def adapt(self, task: Task) -> Scorer:
+        """Learn the task's classes."""
 
-        A method that fits itself to the unlabelled texts adds `corpus_scores`: what they would
-        score as new records.
+    def adapt_and_score(self, task: Task, config: FitConfig) -> tuple[Scorer, Tensor]:
+        """`adapt`, and the scores that the unlabelled texts would get as new records.
+
+        A method that fits itself to those texts overrides this, to give held-out scores.
         """
+        scorer, unlabelled = self.adapt(task), task.unlabelled
+        empty = torch.empty(0, task.classes)
+        return scorer, scorer.score_in_batches(unlabelled) if len(unlabelled) else empty
 
-    @abstractmethod
-    def score(self, state: State, records: Encoded) -> Tensor:
-        """One row a record and one column a class; higher is likelier."""
+    def readapt(self, task: Task, earlier: Scorer, config: FitConfig) -> Scorer:
+        """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
+        return self.adapt(task)
+
+    def scorer(self, **fitted: Tensor) -> BoundScorer:
+        return BoundScorer(self, fitted)
+
+    def load_scorer(self, arrays: Arrays) -> Scorer:
+        own = (name for name in arrays if name.startswith("scorer."))
+        return self.scorer(**{name.partition(".")[2]: torch.tensor(arrays[name]) for name in own})
 
     def check_classes(self, count: int) -> None:
         if self.most_classes and count > self.most_classes:
@@ -61,17 +110,9 @@ class Method(nn.Module, ABC):
                 "or choose another method."
             )
 
-    def readapt(self, task: Task, earlier: State) -> State:
-        """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
-        return self.adapt(task)
-
-    def points(self, state: State, records: Encoded) -> Tensor:
-        """Vectors of length at most 1, whose dot products say how alike two records are."""
-        return records.vectors
-
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """The logits whose cross-entropy meta-training lowers, for a batch of episodes."""
-        return self.score(self.adapt(task), queries)
+        return self.adapt(task).score(queries)
 
     def outsider_loss(self, queries: Tensor, outsiders: Tensor) -> Tensor:
         """A further loss, from an episode's queries and as many texts of other classes."""

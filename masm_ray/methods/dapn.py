@@ -5,11 +5,10 @@ It is MAPN-LC without instance attention.
 
 from torch import Tensor
 
-from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import State
-from masm_ray.methods.parts.classes import for_each_class
+from masm_ray.episodes.task import Task
+from masm_ray.methods.base import BoundScorer
+from masm_ray.methods.parts.classes import class_means, for_each_class
 from masm_ray.methods.parts.dimension_attention import DimensionAttention, most_typical
-from masm_ray.methods.parts.distance import squared_distances
 from masm_ray.methods.proto import Proto
 
 
@@ -21,13 +20,9 @@ class Dapn(Proto):
     def feature_weights(self, examples: Tensor) -> Tensor:
         return self.dimension_attention.forward(examples)
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         weights = for_each_class(lambda rows: self.feature_weights(most_typical(rows)), task)
-        return super().adapt(task) | {"feature_weights": weights}
-
-    def score(self, state: State, records: Encoded) -> Tensor:
-        distance = squared_distances(records.vectors, state["prototypes"], state["feature_weights"])
-        return self.sharpness.forward(distance)
+        return self.scorer(prototypes=class_means(task), feature_weights=weights)
 
 
 METHOD = Dapn

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from masm_ray.episodes.task import Encoded
-from masm_ray.methods.base import State
 from masm_ray.methods.parts.labelled_nodes import ReadsLabels
 from masm_ray.methods.parts.memory import in_parts
 
@@ -50,8 +49,8 @@ class Gnn(ReadsLabels):
         self.output = _GraphLayer(widths[-1], ways, dimension)
         self.output.neighbours.weight.data[:, dimension : dimension + ways] += 5 * torch.eye(ways)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        examples, classes = state["nodes"].unsqueeze(-3), int(state["classes"])
+    def forward(self, records: Encoded, nodes: Tensor, centre: Tensor, classes: Tensor) -> Tensor:
+        examples, count = nodes.unsqueeze(-3), int(classes)
 
         def logits(queries: Tensor) -> Tensor:
             nodes = torch.cat(
@@ -59,9 +58,9 @@ class Gnn(ReadsLabels):
             )
             for layer in self.layers:
                 nodes = torch.cat([nodes, leaky_relu(layer(nodes))], -1)
-            return self.output.forward(nodes, first=-1)[..., 0, :classes]
+            return self.output.forward(nodes, first=-1)[..., 0, :count]
 
-        queries = self.unlabelled_nodes(state, records, 1 / classes)
+        queries = self.unlabelled_nodes(records, centre, 1 / count)
         return in_parts(logits, queries, examples.numel() * examples.shape[-2])
 
 

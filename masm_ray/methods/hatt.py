@@ -7,7 +7,7 @@ where the paper's take one number.
 from torch import Tensor, nn
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import State
+from masm_ray.methods.base import BoundScorer
 from masm_ray.methods.dapn import Dapn
 from masm_ray.methods.parts.classes import class_maxima, class_sums, support_of
 from masm_ray.methods.parts.memory import in_parts
@@ -18,23 +18,27 @@ class Hatt(Dapn):
         super().__init__(dimension, dropout=dropout)
         self.project = nn.Linear(dimension, dimension)
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         examples, labels = support_of(task)
-        return super().adapt(task) | {"examples": examples, "labels": labels}
+        return self.scorer(**super().adapt(task).fitted, examples=examples, labels=labels)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        examples, labels = state["examples"].unsqueeze(-3), state["labels"]
-        keys, weights = self.project(examples), state["feature_weights"].unsqueeze(-3)
+    def forward(  # type: ignore[override]
+        self,
+        records: Encoded,
+        prototypes: Tensor,
+        feature_weights: Tensor,
+        examples: Tensor,
+        labels: Tensor,
+    ) -> Tensor:
+        examples, weights = examples.unsqueeze(-3), feature_weights.unsqueeze(-3)
+        keys, classes = self.project(examples), prototypes.shape[-2]
 
         def distances(queries: Tensor) -> Tensor:
             queries = queries.unsqueeze(-2)
             affinity = (keys * self.project(queries)).tanh().sum(-1)
-            odds = (affinity - class_maxima(affinity.detach(), labels)[..., labels]).exp()[
-                ..., None
-            ]
-            sums, totals = (
-                class_sums(x, labels, weights.shape[-2]) for x in (odds * examples, odds)
-            )
+            highest = class_maxima(affinity.detach(), labels)[..., labels]
+            odds = (affinity - highest).exp().unsqueeze(-1)
+            sums, totals = (class_sums(x, labels, classes) for x in (odds * examples, odds))
             return (weights * (sums / totals - queries).square()).sum(-1)
 
         return self.sharpness.forward(in_parts(distances, records.vectors, examples.numel()))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import for_each_class
 
 _ROUTING_ROUNDS = 3
@@ -36,12 +36,12 @@ class Induction(Method):
             agreement = agreement + votes @ induced.unsqueeze(-1)
         return induced
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         induced = for_each_class(self.route, task)
-        return {"forms": torch.einsum("...cd,sde->...cse", induced, self.tensor)}
+        return self.scorer(forms=torch.einsum("...cd,sde->...cse", induced, self.tensor))
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        slices = torch.einsum("...qe,...cse->...qcs", records.vectors, state["forms"])
+    def forward(self, records: Encoded, forms: Tensor) -> Tensor:
+        slices = torch.einsum("...qe,...cse->...qcs", records.vectors, forms)
         return (slices + self.offsets).relu() @ self.relation
 
 

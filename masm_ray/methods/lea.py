@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import class_sums, support_of, word_support_of
-from masm_ray.methods.parts.distance import Sharpness, squared_distances
+from masm_ray.methods.parts.distance import InverseTemperature, squared_distances
 
 
 class Lea(Method):
@@ -33,7 +33,7 @@ class Lea(Method):
         )
         self.keys = nn.Parameter(torch.randn(aspects, dimension) / dimension**0.5)
         self.spread_weight = nn.Parameter(torch.tensor(1.0))
-        self.sharpness = Sharpness()
+        self.sharpness = InverseTemperature()
 
     def readings(self, records: Encoded) -> Tensor:
         """(..., texts, aspects, features)."""
@@ -42,7 +42,7 @@ class Lea(Method):
         sums = words.weighted_sums(words.vectors, words.rows, weights)
         return normalize(sums.view(*records.vectors.shape[:-1], *self.keys.shape), dim=-1, eps=1e-6)
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         readings, labels = self.readings(word_support_of(task)), support_of(task)[1]
         sizes = labels.bincount()[:, None]
         by_aspect = class_sums(readings.transpose(-2, -3), labels, task.classes) / sizes
@@ -51,11 +51,11 @@ class Lea(Method):
         best, which = merit.topk(self._picked)
         mix = torch.zeros_like(merit).scatter(-1, which, best.softmax(-1))[..., None, :, None]
         means = class_sums(_mixed(readings, mix), labels, task.classes) / sizes
-        return {"mix": mix, "means": means}
+        return self.scorer(mix=mix, means=means)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        points = _mixed(self.readings(records), state["mix"])
-        return self.sharpness.forward(squared_distances(points, state["means"]))
+    def forward(self, records: Encoded, mix: Tensor, means: Tensor) -> Tensor:
+        points = _mixed(self.readings(records), mix)
+        return self.sharpness.forward(squared_distances(points, means))
 
 
 def _mixed(readings: Tensor, mix: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import support_of
 
 _INPUT_LENGTH = 4.0  # inputs of length 1 would hardly move the weights in ten steps
@@ -27,7 +27,7 @@ class Maml(Method):
         self.first = nn.Parameter(torch.randn(dimension, hidden) * (2 / hidden) ** 0.5)
         self.last = nn.Parameter(torch.zeros(hidden, 1))
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         """The cross-entropy's gradients are written out, so that all episodes step at once."""
         vectors, labels = support_of(task)
         inputs, truth = _INPUT_LENGTH * vectors, one_hot(labels, task.classes)
@@ -38,10 +38,10 @@ class Maml(Method):
             errors = ((hidden @ last).softmax(-1) - truth) * weights
             first = first - self._rate * inputs.mT @ (errors @ last.mT * (hidden > 0))
             last = last - self._rate * hidden.mT @ errors
-        return {"first": first, "last": last}
+        return self.scorer(first=first, last=last)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        return (_INPUT_LENGTH * records.vectors @ state["first"]).relu() @ state["last"]
+    def forward(self, records: Encoded, first: Tensor, last: Tensor) -> Tensor:
+        return (_INPUT_LENGTH * records.vectors @ first).relu() @ last
 
 
 METHOD = Maml

@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import class_sums
-from masm_ray.methods.parts.distance import Sharpness, distances
+from masm_ray.methods.parts.distance import InverseTemperature, distances
 
 _MOST_UNLABELLED = 1_000
 
@@ -51,20 +51,20 @@ class Masm(Method):
         self._steps, self._rate = inner_steps if inner_loop else 0, inner_rate
         self._margin, self._example_weight = margin, example_weight
         self.last_layer = nn.Parameter(torch.eye(dimension))
-        self.sharpness = Sharpness()
+        self.sharpness = InverseTemperature()
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         names = task.names.vectors
         with torch.no_grad():
             change = self._inner_loop(task)
         layer = self.last_layer + change
         sums = class_sums(task.examples.vectors, task.labels, task.classes)
         prototypes = normalize(names, dim=-1) + self._example_weight * sums
-        return {"layer": layer, "prototypes": normalize(prototypes @ layer, dim=-1)}
+        return self.scorer(layer=layer, prototypes=normalize(prototypes @ layer, dim=-1))
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        points = normalize(records.vectors @ state["layer"], dim=-1)
-        return self.sharpness.forward(distances(points, state["prototypes"]))
+    def forward(self, records: Encoded, layer: Tensor, prototypes: Tensor) -> Tensor:
+        points = normalize(records.vectors @ layer, dim=-1)
+        return self.sharpness.forward(distances(points, prototypes))
 
     def example_weights(self, task: Task) -> Tensor:
         """Within each class, `softmax(-mean distance to the unlabelled texts)`."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import support_of
 from masm_ray.methods.parts.ridge_head import RidgeHead
 
@@ -26,11 +26,11 @@ class Mlada(Method):
             nn.Linear(dimension, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 1)
         )
 
-    def adapt(self, task: Task) -> State:
-        return {"weights": self.head.forward(*support_of(task), task.classes)}
+    def adapt(self, task: Task) -> BoundScorer:
+        return self.scorer(weights=self.head.forward(*support_of(task), task.classes))
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        return records.vectors @ state["weights"]
+    def forward(self, records: Encoded, weights: Tensor) -> Tensor:
+        return records.vectors @ weights
 
     def outsider_loss(self, queries: Tensor, outsiders: Tensor) -> Tensor:
         inside, outside = (self.discriminator(2 * x.detach() - x) for x in (queries, outsiders))

@@ -3,9 +3,9 @@
 from torch import Tensor
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import class_means
-from masm_ray.methods.parts.distance import Sharpness, squared_distances
+from masm_ray.methods.parts.distance import InverseTemperature, squared_distances
 
 
 class Proto(Method):
@@ -13,13 +13,17 @@ class Proto(Method):
 
     def __init__(self, dimension: int) -> None:
         super().__init__(dimension)
-        self.sharpness = Sharpness()
+        self.sharpness = InverseTemperature()
 
-    def adapt(self, task: Task) -> State:
-        return {"prototypes": class_means(task)}
+    def adapt(self, task: Task) -> BoundScorer:
+        return self.scorer(prototypes=class_means(task))
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        return self.sharpness.forward(squared_distances(records.vectors, state["prototypes"]))
+    def forward(
+        self, records: Encoded, prototypes: Tensor, feature_weights: Tensor | None = None
+    ) -> Tensor:
+        return self.sharpness.forward(
+            squared_distances(records.vectors, prototypes, feature_weights)
+        )
 
 
 METHOD = Proto

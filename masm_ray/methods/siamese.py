@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Method, State
+from masm_ray.methods.base import BoundScorer, Method
 from masm_ray.methods.parts.classes import class_maxima, support_of
 
 
@@ -19,14 +19,14 @@ class Siamese(Method):
         super().__init__(dimension)
         self.log_weights = nn.Parameter(torch.full((dimension,), 20 / dimension**0.5).log())
 
-    def adapt(self, task: Task) -> State:
+    def adapt(self, task: Task) -> BoundScorer:
         examples, labels = support_of(task)
-        return {"examples": examples, "labels": labels}
+        return self.scorer(examples=examples, labels=labels)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
+    def forward(self, records: Encoded, examples: Tensor, labels: Tensor) -> Tensor:
         weights = self.log_weights.exp()
-        apart = torch.cdist(records.vectors * weights, state["examples"] * weights, p=1)
-        return class_maxima(-apart, state["labels"])
+        apart = torch.cdist(records.vectors * weights, examples * weights, p=1)
+        return class_maxima(-apart, labels)
 
 
 METHOD = Siamese

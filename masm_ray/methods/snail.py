@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from masm_ray.episodes.task import Encoded
-from masm_ray.methods.base import State
 from masm_ray.methods.parts.labelled_nodes import ReadsLabels
 
 _DILATIONS, _FILTERS, _VALUES = (1, 2, 4, 8, 16, 32), 16, 32
@@ -63,13 +62,13 @@ class Snail(ReadsLabels):
         self.output = nn.Linear(width, ways)
         self.output.weight.data[:, -ways - _VALUES : -_VALUES] += 5 * torch.eye(ways)
 
-    def score(self, state: State, records: Encoded) -> Tensor:
-        count = state["nodes"].shape[-2]
-        steps = torch.cat([state["nodes"], self.unlabelled_nodes(state, records, 0)], -2)
+    def forward(self, records: Encoded, nodes: Tensor, centre: Tensor, classes: Tensor) -> Tensor:
+        count = nodes.shape[-2]
+        steps = torch.cat([nodes, self.unlabelled_nodes(records, centre, 0)], -2)
         for block in self.blocks:
             steps = block(steps, count)
         logits: Tensor = self.output(steps[..., count:, :])
-        return logits[..., : int(state["classes"])]
+        return logits[..., : int(classes)]
 
 
 METHOD = Snail

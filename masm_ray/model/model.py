@@ -18,7 +18,14 @@ from masm_ray.encoders.word_networks import Mean
 from masm_ray.episodes.task import Encoded, Words
 from masm_ray.errors import MasmError
 from masm_ray.methods import DEFAULT_METHOD, method_class
-from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
+from masm_ray.storage.bundle import (
+    Bundle,
+    bundle_version,
+    load_bundle,
+    nested,
+    save_bundle,
+    unnested,
+)
 from masm_ray.storage.search import Pattern
 
 if TYPE_CHECKING:
@@ -98,6 +105,10 @@ class Model(nn.Module):
             records, words=self.words_of(self.encoder.tokenize(records.texts.to_pylist()))
         )
 
+    def has_encoder_of(self, bundle: Bundle) -> bool:
+        """Whether the model with these files encodes texts as this one does."""
+        return unnested(_ENCODER, bundle) == unnested(_ENCODER, self.to_bundle())
+
     def to_bundle(self) -> Bundle:
         if self._files is not None:
             return self._files
@@ -117,7 +128,9 @@ class Model(nn.Module):
         settings = json.loads(bundle["settings.json"].to_pybytes())
         kind, name = settings["encoder"]["kind"], settings["encoder"]["name"]
         encoder = encoder_class(kind).from_bundle(name, unnested(_ENCODER, bundle))
-        model = cls(encoder, settings["method"]["name"], **settings["method"]["options"])
+        options = settings["method"]["options"]
+        options.pop("telling_terms", None)  # 0.1.0 saved this switch, for a step that has gone
+        model = cls(encoder, settings["method"]["name"], **options)
         model.method.load_state_dict(load(bundle["method.safetensors"].to_pybytes()))
         model.trained_on = settings["trained_on"]
         return model
@@ -128,11 +141,3 @@ class Model(nn.Module):
     @classmethod
     def load(cls, where: Pattern) -> Self:
         return cls.from_bundle(load_bundle(where, "model", FORMAT_VERSION)[0])
-
-
-def nested(folder: str, bundle: Bundle) -> Bundle:
-    return {folder + name: content for name, content in bundle.items()}
-
-
-def unnested(folder: str, bundle: Bundle) -> Bundle:
-    return {name[len(folder) :]: file for name, file in bundle.items() if name.startswith(folder)}

@@ -34,6 +34,14 @@ def bundle_version(bundle: Bundle) -> str:
     return digest.hexdigest()[:12]
 
 
+def nested(folder: str, bundle: Bundle) -> Bundle:
+    return {folder + name: content for name, content in bundle.items()}
+
+
+def unnested(folder: str, bundle: Bundle) -> Bundle:
+    return {name[len(folder) :]: file for name, file in bundle.items() if name.startswith(folder)}
+
+
 def check_bundle_destination(where: Pattern, kind: str) -> None:
     """Refuse a place that holds anything but an earlier bundle of this kind."""
     folder = Location.of(where)

@@ -8,11 +8,11 @@ from masm_ray.text.words import pieces_of
 _REPLACED_SHARE = 0.1
 
 
-def with_synonyms(text: str, synonyms: Mapping[str, Sequence[str]], chance: Random) -> str:
+def with_synonyms(text: str, synonyms: Mapping[str, Sequence[str]], rng: Random) -> str:
     """The text with about a tenth of the words that have a synonym replaced by one."""
     return "".join(
-        chance.choice(others)
-        if (others := synonyms.get(piece.lower())) and chance.random() < _REPLACED_SHARE
+        rng.choice(others)
+        if (others := synonyms.get(piece.lower())) and rng.random() < _REPLACED_SHARE
         else piece
         for piece in pieces_of(text)
     )

@@ -147,7 +147,7 @@ def hash_table(terms: Array, size: int) -> Array:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _weigh(terms: Array, slots: Array, rarity: Array, counts: Array, values: Array) -> Any:
+def _weigh(terms: Array, slots: Array, idf: Array, counts: Array, values: Array) -> Any:
     """Replace `terms` by their distinct columns and fill `values`; return (distinct, known)."""
     mask, known = uint64(len(slots) - 1), uint64(0)
     for term in terms:
@@ -166,7 +166,7 @@ def _weigh(terms: Array, slots: Array, rarity: Array, counts: Array, values: Arr
     squares = float32(0)
     for at in range(distinct):
         column = terms[at]
-        value = _DAMPED[min(counts[column], uint32(len(_DAMPED) - 1))] * rarity[column]
+        value = _DAMPED[min(counts[column], uint32(len(_DAMPED) - 1))] * idf[column]
         counts[column] = 0
         values[at] = value
         squares += value * value
@@ -176,14 +176,14 @@ def _weigh(terms: Array, slots: Array, rarity: Array, counts: Array, values: Arr
 
 
 @njit(cache=True, nogil=True)
-def sparse_rows(data: Array, bounds: Array, folding: Array, slots: Array, rarity: Array) -> Any:
-    terms, counts = scratch_for(bounds), np.zeros(len(rarity), uint32)
+def sparse_rows(data: Array, bounds: Array, folding: Array, slots: Array, idf: Array) -> Any:
+    terms, counts = scratch_for(bounds), np.zeros(len(idf), uint32)
     room = 2 * np.int64(bounds[-1] - bounds[0])
     values, columns = np.empty(room, float32), np.empty(room, np.int32)
     starts = np.zeros(len(bounds), np.int32)
     for row in range(len(bounds) - 1):
         count = scan_terms(data, bounds[row], bounds[row + 1], folding, terms)
-        distinct, _ = _weigh(terms[:count], slots, rarity, counts, values[starts[row] :])
+        distinct, _ = _weigh(terms[:count], slots, idf, counts, values[starts[row] :])
         starts[row + 1] = starts[row] + np.int32(distinct)
         for at in range(np.int64(distinct)):
             columns[starts[row] + at] = terms[at]
@@ -192,17 +192,17 @@ def sparse_rows(data: Array, bounds: Array, folding: Array, slots: Array, rarity
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def project_rows(
-    data: Array, bounds: Array, folding: Array, slots: Array, rarity: Array, weights: Array
+    data: Array, bounds: Array, folding: Array, slots: Array, idf: Array, weights: Array
 ) -> Any:
-    terms, counts = scratch_for(bounds), np.zeros(len(rarity), uint32)
+    terms, counts = scratch_for(bounds), np.zeros(len(idf), uint32)
     values = np.empty(len(terms), float32)
     width = uint64(weights.shape[1])
     projected = np.zeros((len(bounds) - 1, weights.shape[1]), float32)
-    familiar = np.empty(len(bounds) - 1, float32)
+    coverage = np.empty(len(bounds) - 1, float32)
     for row in range(len(bounds) - 1):
         count = scan_terms(data, bounds[row], bounds[row + 1], folding, terms)
-        distinct, known = _weigh(terms[:count], slots, rarity, counts, values)
-        familiar[row] = known / count if count else np.nan
+        distinct, known = _weigh(terms[:count], slots, idf, counts, values)
+        coverage[row] = known / count if count else np.nan
         at = uint64(0)
         # Four terms at a time, so that the running sums are read and written less often.
         while at + uint64(4) <= distinct:
@@ -222,4 +222,4 @@ def project_rows(
             a, p = terms[rest], values[rest]
             for k in range(width):
                 projected[row, k] += p * weights[a, k]
-    return projected, familiar
+    return projected, coverage

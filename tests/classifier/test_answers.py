@@ -61,6 +61,21 @@ def test_runners_up_are_all_other_classes_in_order_and_the_confidences_add_up(cl
         classifier.predict(RECORDS, top_k=0)
 
 
+@pytest.mark.parametrize("effort", Effort)
+def test_predict_proba_has_the_confidences_that_predict_gives(classifier, effort):
+    texts = [*RECORDS, *NO_DISPUTES, "Proprietor withholds surety"]
+    shares, answers = (
+        classifier.predict_proba([*texts, "?"], effort),
+        classifier.predict(texts, effort, 2),
+    )
+    assert np.isnan(shares[-1]).all()
+    np.testing.assert_allclose(shares[:-1].sum(1), 1, atol=1e-5)
+    assert [classifier.classes[n] for n in shares[:-1].argmax(1)] == answers["label"].to_pylist()
+    top_two = np.column_stack([answers["confidence_2"], answers["confidence"]])
+    np.testing.assert_allclose(np.sort(shares[:-1])[:, -2:], top_two, atol=1e-5)
+    assert classifier.predict_proba([], effort).shape == (0, 6)
+
+
 @pytest.mark.parametrize("effort", ["fast", "thorough"])
 def test_reasons_are_the_records_own_words_and_real_examples(classifier, effort):
     text, label = next(pair for pair in EXAMPLES if pair[1] == "tenancy deposit")

@@ -7,11 +7,6 @@ import pyarrow as pa
 import pytest
 
 from masm_ray import Classifier, Effort, MasmError
-from masm_ray.classifier.answers import (
-    REVIEW_BELOW_CONFIDENCE,
-    REVIEW_FROM_NOVELTY,
-    UNKNOWN_FROM_NOVELTY,
-)
 from masm_ray.encoders.hub import MULTILINGUAL_ENCODER
 from tests.conftest import EXAMPLES, column
 
@@ -24,8 +19,8 @@ def labels(classifier, texts, effort="balanced"):
 
 
 def share_right(classifier, language, effort):
-    guesses = labels(classifier, column(f"{language}/records.csv", "text"), effort)
-    return np.mean(np.array(guesses) == column(f"{language}/answers.csv", "label"))
+    predicted = labels(classifier, column(f"{language}/records.csv", "text"), effort)
+    return np.mean(np.array(predicted) == column(f"{language}/answers.csv", "label"))
 
 
 @pytest.mark.parametrize("effort", Effort)
@@ -41,7 +36,7 @@ def test_it_picks_the_multilingual_encoder_for_chinese_and_says_so():
     assert min(share_right(classifier, "zh", effort) for effort in Effort) > 0.8
 
 
-def test_balanced_sends_only_doubts_to_the_teacher(classifier):
+def test_balanced_defers_only_uncertain_records_to_the_teacher(classifier):
     texts = [*column("en/examples.csv", "text"), "Proprietor withholds surety"]
     answerers = {e: classifier.predict(texts, e)["answered_by"].to_pylist() for e in Effort}
     assert set(answerers["fast"]) == {"student"}
@@ -73,9 +68,9 @@ def test_a_record_gets_the_same_answer_alone_and_in_any_batch(classifier, effort
     backwards = classifier.predict(RECORDS[::-1], effort)[::-1]
     # Rounding may carry a figure across a threshold that it all but touches.
     margins = [
-        together["confidence"].to_numpy() - REVIEW_BELOW_CONFIDENCE,
-        together["novelty"].to_numpy() - REVIEW_FROM_NOVELTY,
-        together["novelty"].to_numpy() - UNKNOWN_FROM_NOVELTY,
+        together["confidence"].to_numpy() - classifier.config.review_below_confidence,
+        together["novelty"].to_numpy() - classifier.config.review_from_novelty,
+        together["novelty"].to_numpy() - classifier.config.unknown_from_novelty,
     ]
     clear = np.abs(margins).min(0) > 0.02
     for other in (alone, backwards):
@@ -158,7 +153,7 @@ def test_examples_that_share_no_word_still_fit():
 @pytest.mark.parametrize(
     ("examples", "cause"),
     [
-        ([("a", "Rent"), ("b", " rent ")], "only one, 'Rent'"),
+        ([("a", "Rent"), ("b", " rent ")], "only one class, 'Rent'"),
         ([], "have none"),
         ([("a", "rent"), ("b", " ")], "empty label"),
         (["just a text"], r"\(text, label\) pairs"),

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from masm_ray import Columns, MasmError
-from masm_ray.classifier.inputs import read_lesson
+from masm_ray.classifier.inputs import read_example_set
 from masm_ray.classifier.texts import texts_in
 
 RENT = "my landlord kept the deposit"
@@ -62,5 +62,6 @@ def test_labels_that_look_alike_are_one_class(tmp_path, label):
     path = tmp_path / "examples.csv"
     path.write_text("text,label\n" + "".join(f"{a},{b}\n" for a, b in pairs), "utf-8")
     for examples in (pairs, path):
-        lesson = read_lesson(examples, ["unpaid \xa0wages"], Columns())
-        assert (lesson.classes, lesson.labels) == (["unpaid wages", "租赁（房屋）"], [0, 0, 1, 1])
+        found = read_example_set(examples, ["unpaid \xa0wages"], Columns())
+        assert found.classes == ["unpaid wages", "租赁（房屋）"]
+        assert found.targets().argmax(1).tolist() == [0, 0, 1, 1]

@@ -32,7 +32,7 @@ def made(name, **options):
 
 
 def scored(method):
-    return method.score(method.adapt(TASK), QUERIES)
+    return method.adapt(TASK).score(QUERIES)
 
 
 def by_class(score):
@@ -51,7 +51,7 @@ def word_task(model):
         model.with_words(Encoded.by(model.encoder, texts))
         for texts in (["the late rent", "the late wages"], ["rent", "wages"])
     )
-    return Task(examples, torch.arange(2), names, examples.take(torch.arange(0)))
+    return Task.of(examples, torch.arange(2), names, examples.take(torch.arange(0)))
 
 
 def test_avg_is_the_nearest_mean_of_mean_word_vectors():
@@ -115,10 +115,10 @@ def test_hatt_gives_each_query_its_own_prototype():
 
 def test_snail_is_a_causal_network_over_the_examples_and_then_one_query():
     method = made("snail", ways=3)
-    state = method.adapt(TASK)
+    state = method.adapt(TASK).fitted
     assert torch.equal(state["nodes"][:, WIDTH:], one_hot(LABELS).float())
     wanted = []
-    for query in method.unlabelled_nodes(state, QUERIES, 0):
+    for query in method.unlabelled_nodes(QUERIES, state["centre"], 0):
         steps = torch.cat([state["nodes"], query[None]])
         for block in method.blocks:
             earlier, steps = steps, block(steps, 6)
@@ -130,13 +130,13 @@ def test_snail_is_a_causal_network_over_the_examples_and_then_one_query():
 
 def test_gnn_spreads_labels_along_edges_that_favour_like_texts():
     method = made("gnn", ways=3)
-    state = method.adapt(TASK)
+    state = method.adapt(TASK).fitted
     edges = method.layers[0].edges(torch.cat([state["nodes"], state["nodes"][3:4]]))
     assert torch.allclose(edges.sum(1), torch.ones(7)) and not edges.diagonal().any()
     assert edges[-1].argmax() == 3
     for labels in (LABELS, 2 - LABELS):
         task = task_of(EXAMPLES, labels, torch.zeros(3, WIDTH))
-        assert torch.equal(method.score(method.adapt(task), task.examples).argmax(1), labels)
+        assert torch.equal(method.adapt(task).score(task.examples).argmax(1), labels)
 
 
 @pytest.mark.parametrize("method", ["snail", "gnn"])
@@ -156,8 +156,10 @@ def test_ds_fsl_sees_how_rare_and_how_telling_each_word_is():
     model = word_model("ds-fsl")
     model.encoder.count_words(["the the the rent"])
     task = word_task(model)
-    rarity, telling = model.method.signatures(task.examples, model.method.adapt(task)["probe"]).T
-    assert rarity[:3].tolist() == pytest.approx([0.001 / 0.751, 1, 0.001 / 0.251])
+    idf, telling = model.method.signatures(
+        task.examples, model.method.adapt(task).fitted["probe"]
+    ).T
+    assert idf[:3].tolist() == pytest.approx([0.001 / 0.751, 1, 0.001 / 0.251])
     assert telling[[0, 1, 3, 4]].abs().max() < 1e-4 and telling[[2, 5]].min() > 0.5
 
 
@@ -197,7 +199,7 @@ def test_lea_picks_the_aspects_that_part_this_tasks_classes():
         weight.data.zero_()
     first.weight.data[0, 1:3], aspects.weight.data[7, 0] = 1, 9  # aspect 7 reads rent and wages
     task = word_task(model)
-    mix = model.method.adapt(task)["mix"].flatten()
+    mix = model.method.adapt(task).fitted["mix"].flatten()
     assert mix.count_nonzero() == 4 and mix.argmax() == 7 and mix.sum().item() == pytest.approx(1)
     assert torch.allclose(model.method.readings(task.examples)[:, 7], torch.eye(4)[1:3], atol=1e-3)
     with pytest.raises(MasmError, match="its encoder must be mean"):

@@ -50,7 +50,7 @@ def posed(model, which):
 
 
 def scores(model, task, queries):
-    return model.method.score(model.method.adapt(task), queries)
+    return model.method.adapt(task).score(queries)
 
 
 def test_it_learns_what_its_untrained_self_fails_on_classes_it_never_saw(trained):
@@ -80,7 +80,7 @@ def test_it_knows_a_querys_class_only_from_the_examples_labels(trained):
     task, queries = posed(model, slice(None))
     answers = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3)).answers
     moved = replace(
-        task, labels=(task.labels + 1) % 5, names=Encoded.textless(task.names.vectors.roll(1, 1))
+        task, targets=task.targets.roll(1, 1), names=Encoded.textless(task.names.vectors.roll(1, 1))
     )
     before, after = (model.method.training_scores(t, queries).argmax(-1) for t in (task, moved))
     assert (before == answers).float().mean() > 0.5

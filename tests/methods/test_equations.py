@@ -20,13 +20,15 @@ TASK = task_of([[0, 0], [5, 5], [2, 2]], [0, 1, 0], names=[[9, 9], [9, 9], [1, 4
 
 def test_proto_scores_squared_distance_to_the_mean_or_else_to_the_name():
     method = Proto(2)
-    assert method.score(method.adapt(TASK), QUERY)[0].tolist() == pytest.approx([-40, -200, -10])
+    assert method.adapt(TASK).score(QUERY)[0].tolist() == pytest.approx([-40, -200, -10])
 
 
 def test_dapn_weighs_each_feature_for_each_class():
     method = Dapn(2)
-    state = method.adapt(TASK) | {"feature_weights": torch.tensor([[1, 0.5], [0, 2], [3, 3]])}
-    assert method.score(state, QUERY)[0].tolist() == pytest.approx([-20, -80, -30])
+    fitted = method.adapt(TASK).fitted | {
+        "feature_weights": torch.tensor([[1, 0.5], [0, 2], [3, 3]])
+    }
+    assert method(QUERY, **fitted)[0].tolist() == pytest.approx([-20, -80, -30])
 
 
 def test_dimension_attention_is_hatts_convolutions_with_the_taps_tied():
@@ -81,6 +83,6 @@ def test_an_inner_step_is_sgd_on_the_contrastive_loss():
     nudges = 1e-5 * np.eye(9).reshape(9, 3, 3)
     slope = np.array([(loss(np.eye(3) + n) - loss(np.eye(3) - n)) / 2e-5 for n in nudges])
     task = task_of(examples, [0, 0, 1], names)
-    layer = Masm(3, inner_steps=1, inner_rate=0.1).adapt(task)["layer"].detach().numpy()
+    layer = Masm(3, inner_steps=1, inner_rate=0.1).adapt(task).fitted["layer"].detach().numpy()
     assert layer == pytest.approx(np.eye(3) - 0.1 / 2 * slope.reshape(3, 3), abs=1e-3)
-    assert torch.equal(Masm(3, inner_loop=False).adapt(task)["layer"], torch.eye(3))
+    assert torch.equal(Masm(3, inner_loop=False).adapt(task).fitted["layer"], torch.eye(3))

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -27,6 +30,19 @@ def test_a_classifier_gives_its_recorded_answers(kind, effort):
         assert {name: answer[name] for name in wanted} == pytest.approx(wanted, abs=tolerance)
 
 
+def test_saved_again_it_is_the_same_classifier_in_the_same_format(kind):
+    texts, classifier = (
+        expected(f"classifier-{kind}")["texts"],
+        Classifier.load(f"classifiers/{kind}"),
+    )
+    answers = classifier.predict(texts, "thorough", top_k=2, reasons=True)
+    classifier.save("copy")
+    assert json.loads(Path("copy/classifier.json").read_text())["format_version"] == 1
+    copy = Classifier.load("copy")
+    assert copy.version == classifier.version
+    assert copy.predict(texts, "thorough", top_k=2, reasons=True) == answers
+
+
 def test_a_refit_reuses_a_classifiers_examples_and_vectors(kind, monkeypatch):
     # A CPU with bfloat16 rounds the weights, and they then count as another model's.
     monkeypatch.setattr("masm_ray.encoders.bert.fast_precision", lambda device: torch.float32)
@@ -34,13 +50,9 @@ def test_a_refit_reuses_a_classifiers_examples_and_vectors(kind, monkeypatch):
     monkeypatch.setattr(
         Encoder, "embed", lambda self, texts: encoded.update(texts) or embed(self, texts)
     )
-    lesson = earlier.lesson
-    examples = [
-        (text, lesson.classes[n]) for text, n in zip(lesson.texts, lesson.labels, strict=True)
-    ]
     new = ("topica0 topica1 topica2 filler1", "topica")
     refitted = Classifier.fit(
-        [*examples, new], "inputs/corpus.csv", model=f"models/{kind}", reuse=earlier
+        [*earlier.examples.rows, new], "inputs/corpus.csv", model=f"models/{kind}", reuse=earlier
     )
     assert {text for text in encoded if "filler" in text} == {new[0]}
 

@@ -59,9 +59,7 @@ def test_corrections_are_listed_and_taught_in_a_refit(client, name, refitted, ex
     assert sorted((each["text"], each["label"]) for each in listed) == sorted(recorded.items())
 
     client.post(f"/v1/classifiers/{name}/refit", json={}).raise_for_status()
-    lesson = Classifier.load(f"endpoint/_classifiers/{refitted}").lesson
-    taught = [
-        (text, lesson.classes[n]) for text, n in zip(lesson.texts, lesson.labels, strict=True)
-    ]
+    rows = Classifier.load(f"endpoint/_classifiers/{refitted}").examples.rows
+    taught = [(row.text, *row.labels) for row in rows]
     assert sorted(pair for pair in taught if pair[0] in recorded) == sorted(recorded.items())
     assert len(taught) == examples

@@ -95,7 +95,9 @@ def test_a_clerk_classifies_a_file_corrects_it_by_keyboard_and_refits(sign_in, s
     # What a restarted server would find.
     kept = Corrections(Location.of(server.results) / "_corrections").of("default-corrected")
     assert {each.text: each.label for each in kept} == corrected
-    assert MARKUP in Classifier.load(server.results / "_classifiers/default-corrected").lesson.texts
+    assert (
+        MARKUP in Classifier.load(server.results / "_classifiers/default-corrected").examples.texts
+    )
     page.reload()
     settled(page)
     assert page.inner_text("#progress").endswith(f"Corrections stored: {len(corrected)}")

@@ -4,11 +4,11 @@ from masm_ray.text.excerpts import excerpts
 
 
 def test_only_the_longest_texts_are_cut_and_the_budget_is_nearly_used():
-    chance = Random(0)
+    rng = Random(0)
     for _ in range(50):
-        texts = [chance.choice("a判") * chance.randint(1, 9000) for _ in range(30)]
+        texts = [rng.choice("a判") * rng.randint(1, 9000) for _ in range(30)]
         sizes = [len(text.encode()) for text in texts]
-        budget = chance.randint(10_000, sum(sizes))
+        budget = rng.randint(10_000, sum(sizes))
         cut = excerpts(texts, budget)
         assert 0.97 * budget < sum(len(text.encode()) for text in cut) <= budget
         whole = [size for size, a, b in zip(sizes, texts, cut, strict=True) if a == b]

@@ -57,11 +57,11 @@ def test_hashes_stay_those_that_saved_classifiers_hold():
     assert terms_of("rent 租") == [3750162617413935972, 7519895994699075873, 14591930844114846539]
 
 
-def test_familiarity_is_the_share_of_known_terms_and_nan_without_words():
+def test_coverage_is_the_share_of_known_terms_and_nan_without_words():
     lexicon = Lexicon.fit(as_arrow(["late rent"]), 10, min_texts=1)
     texts = as_arrow(pa.chunked_array([["late rent", "late pay"], ["?!", None]]))
-    _, familiar = lexicon.project(texts, np.ones((3, 1), np.float32))
-    np.testing.assert_allclose(familiar, [1, 1 / 3, np.nan, np.nan])
+    _, coverage = lexicon.project(texts, np.ones((3, 1), np.float32))
+    np.testing.assert_allclose(coverage, [1, 1 / 3, np.nan, np.nan])
 
 
 def test_joined_class_names_are_read_as_words():

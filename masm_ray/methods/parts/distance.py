@@ -20,8 +20,11 @@ def distances(rows: Tensor, centres: Tensor) -> Tensor:
     return squared_distances(rows, centres).clamp(min=1e-6).sqrt()
 
 
-class Sharpness(nn.Module):
-    """Turns distances into logits. Encoders' vectors have length 1, so the scale is learned."""
+class InverseTemperature(nn.Module):
+    """Turns distances into logits. Encoders' vectors have length 1, so the scale is learned.
+
+    Methods hold it as `sharpness`, since saved models and checkpoints name its weight so.
+    """
 
     def __init__(self, start: float = 10.0) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from masm_ray.text.excerpts import excerpts
 from masm_ray.text.terms import Array, as_arrow
 
 
-class Features:
+class EmbeddingCache:
     """Texts are known by a hash. New vectors are rounded like kept ones, so both give one fit."""
 
     def __init__(self, encoder: Encoder, earlier: pa.Buffer | None = None) -> None:
@@ -25,10 +25,10 @@ class Features:
             self._earlier.update(zip(arrays["hashes"].tolist(), arrays["vectors"], strict=True))
         self._used: dict[int, Array] = {}
 
-    def of_examples(self, texts: Sequence[str]) -> Encoded:
+    def encode_examples(self, texts: Sequence[str]) -> Encoded:
         return self._encoded(texts, texts)
 
-    def of_corpus(self, sample: Sequence[str]) -> Encoded:
+    def encode_corpus(self, sample: Sequence[str]) -> Encoded:
         """A slow encoder reads excerpts of the longest."""
         return self._encoded(sample, excerpts(sample, self._encoder.bytes_a_minute))
 

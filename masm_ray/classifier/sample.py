@@ -1,0 +1,36 @@
+"""The sample of the unlabelled corpus that a fit learns from."""
+
+from itertools import accumulate
+from typing import TypeAlias
+
+import numpy as np
+
+from masm_ray.classifier.texts import texts_in
+from masm_ray.config import FitConfig
+from masm_ray.records import Columns, sample_texts
+from masm_ray.records.files import Patterns, paths_in
+from masm_ray.records.limits import MAX_TEXT_CHARACTERS
+from masm_ray.text.terms import Texts
+
+Corpus: TypeAlias = Patterns | Texts
+
+
+def sample_corpus(
+    corpus: Corpus | None, columns: Columns, seed: int, config: FitConfig
+) -> list[str]:
+    """Distinct texts in random order, up to a count and a size. Long ones get more room."""
+    if corpus is None:
+        return []
+    if paths := paths_in(corpus):
+        sample = sample_texts(paths, columns, config.sample_records, seed)
+    else:
+        texts = texts_in(corpus, columns).unique()
+        drawn = np.random.default_rng(seed).permutation(len(texts))[: config.sample_records]
+        sample = texts.take(drawn).to_pylist()
+        sample = [text for text in sample if text.strip() and len(text) <= MAX_TEXT_CHARACTERS]
+    sizes = accumulate(len(text.encode()) for text in sample)
+    return [
+        text
+        for count, (text, size) in enumerate(zip(sample, sizes, strict=True))
+        if size <= config.sample_bytes * (4 if count < config.min_sample_records else 1)
+    ]

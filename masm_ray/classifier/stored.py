@@ -1,0 +1,93 @@
+"""The files of a classifier. Those of an older format are upgraded as they are read."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+from safetensors.numpy import load, save
+
+from masm_ray.classifier import format_1
+from masm_ray.classifier.examples import Example, ExampleSet, Origin
+from masm_ray.config import FitConfig
+from masm_ray.records import Columns
+from masm_ray.storage.arrays import Arrays, to_arrays
+from masm_ray.storage.bundle import Bundle, nested
+
+if TYPE_CHECKING:
+    from masm_ray.classifier.fitting import Stages
+
+FORMAT_VERSION = 2
+MODEL_FOLDER, VECTORS_FILE = "model/", "features.safetensors"
+
+
+@dataclass(frozen=True)
+class StoredClassifier:
+    """The files are never rewritten, since their hash is the version that results refer to."""
+
+    files: Bundle
+
+    @classmethod
+    def of(
+        cls,
+        stages: "Stages",
+        examples: ExampleSet,
+        config: FitConfig,
+        columns: Columns,
+        vectors: pa.Buffer,
+    ) -> Self:
+        model = stages.teacher.model
+        summary = {
+            "format": FORMAT_VERSION,
+            "classes": examples.classes,
+            "encoder": model.encoder.name,
+            "method": model.method_name,
+            "corpus_counts": stages.corpus_counts,
+            "quality": asdict(stages.quality),
+            "columns": {"id": columns.id, "text": columns.text, "label": columns.label},
+            "config": asdict(config),
+        }
+        labelled = {
+            "descriptions": examples.descriptions,
+            "rows": [row._asdict() for row in examples.rows],
+        }
+        student = to_arrays(stages.student, "student") | to_arrays(stages.deferral, "deferral")
+        files = {
+            "summary.json": _as_json(summary),
+            "examples.json": _as_json(labelled),
+            "student.safetensors": pa.py_buffer(save(student)),
+            "teacher.safetensors": pa.py_buffer(save(stages.teacher.to_arrays())),
+            VECTORS_FILE: vectors,
+        }
+        return cls(files | nested(MODEL_FOLDER, model.to_bundle()))
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = json.loads(self.files["summary.json"].to_pybytes())
+        return format_1.SUMMARY_DEFAULTS | summary
+
+    def config(self) -> FitConfig:
+        settings = self.summary["config"]
+        return FitConfig(**settings | {k: tuple(v) for k, v in settings.items() if type(v) is list})
+
+    def examples(self) -> ExampleSet:
+        stored = json.loads(self.files["examples.json"].to_pybytes())
+        stored = format_1.examples(stored) if self.summary["format"] == 1 else stored
+        rows = [
+            Example(r["text"], tuple(r["labels"]), Origin(r["origin"]), r["weight"])
+            for r in stored["rows"]
+        ]
+        return ExampleSet(self.summary["classes"], stored["descriptions"], rows)
+
+    def student_arrays(self) -> Arrays:
+        arrays = load(self.files["student.safetensors"].to_pybytes())
+        return format_1.student(arrays, self.summary) if self.summary["format"] == 1 else arrays
+
+    def teacher_arrays(self) -> Arrays:
+        arrays = load(self.files["teacher.safetensors"].to_pybytes())
+        return format_1.teacher(arrays, self.summary) if self.summary["format"] == 1 else arrays
+
+
+def _as_json(content: dict[str, Any]) -> pa.Buffer:
+    return pa.py_buffer(json.dumps(content, ensure_ascii=False, indent=1).encode())

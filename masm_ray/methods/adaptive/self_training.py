@@ -1,0 +1,79 @@
+"""Self-training: give the corpus pseudo-labels, refit the heads to them, and repeat."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from masm_ray.config import FitConfig
+from masm_ray.methods.adaptive.heads import Prototypes, Ridge
+from masm_ray.methods.parts.spread import spread_of
+
+
+@dataclass(frozen=True)
+class KernelHead:
+    """Scores that are linear in a point, and in its RBF kernel with each of some landmarks."""
+
+    landmarks: Tensor
+    gamma: float
+    point_weights: Tensor
+    landmark_weights: Tensor
+
+    def score(self, points: Tensor) -> Tensor:
+        by_kernel = _kernel(points, self.landmarks, self.gamma) @ self.landmark_weights
+        return points @ self.point_weights + by_kernel
+
+
+@dataclass(frozen=True)
+class SelfTraining:
+    """`members` weighs each labelled row in each class: the examples, then one name a class."""
+
+    members: Tensor
+    config: FitConfig
+
+    def run(self, points: Tensor, scores: Tensor, rounds: int) -> tuple[KernelHead, Tensor]:
+        """The head, and each point's leave-one-out scores. `scores` give the first labels."""
+        config, gamma = self.config, self._between(self.config.kernel_gamma)
+        order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+        landmarks = points[order[: round(self._between(config.landmarks))]]
+        # Nyström features: their dot products approximate the kernel.
+        whitening = _whitening(_kernel(landmarks, landmarks, gamma))
+        features = torch.cat([points, _kernel(points, landmarks, gamma) @ whitening], 1)
+        corpus_weight, penalty = map(
+            self._between, (config.ridge_corpus_weight, config.ridge_penalty)
+        )
+        ridge = Ridge(features, self.members, corpus_weight, penalty, config.class_balance)
+        prototypes = Prototypes(points, self.members, config.prototype_corpus_weight)
+        for _ in range(rounds):
+            labels = self.pseudo_labels(scores)
+            by_ridge = ridge.fit(labels).with_spread(1.0)
+            by_means = prototypes.fit(labels).with_spread(self._between(config.prototype_weight))
+            scores = by_ridge.held_out + by_means.held_out
+        spread, linear = spread_of(scores), points.shape[1]
+        point_weights = (by_ridge.weights[:linear] + by_means.weights) / spread
+        landmark_weights = whitening @ by_ridge.weights[linear:] / spread
+        return KernelHead(landmarks, gamma, point_weights, landmark_weights), scores / spread
+
+    def pseudo_labels(self, scores: Tensor) -> Tensor:
+        """Class probabilities for the corpus's rows, which follow the labelled ones."""
+        logits = self.config.pseudo_label_inverse_temperature * scores[len(self.members) :]
+        return (logits / spread_of(scores)).softmax(1)
+
+    def _between(self, setting: tuple[float, float]) -> float:
+        """A setting's value for this many examples: many can pin down a finer boundary than few."""
+        classes, (few, many) = self.members.shape[1], self.config.few_and_many
+        examples_per_class = float(self.members[:-classes].sum()) / classes
+        progress = min(math.log(max(examples_per_class / few, 1), many / few), 1)
+        return float(setting[0] * (setting[1] / setting[0]) ** progress)
+
+
+def _kernel(points: Tensor, landmarks: Tensor, gamma: float) -> Tensor:
+    return (gamma * (points @ landmarks.T - 1)).exp()
+
+
+def _whitening(gram: Tensor) -> Tensor:
+    identity = torch.eye(len(gram), dtype=torch.float64)
+    factor = torch.linalg.cholesky(gram + 1e-3 * identity).T
+    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=True)
+    return inverse.float()

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from masm_ray import FitConfig
+from masm_ray.classifier.deferral import DeferralPolicy, StudentTest
+
+MARGIN, COVERAGE = np.arange(1000.0), np.ones(1000)
+
+
+def policy(regret, record_bytes=50, **settings):
+    test = StudentTest(MARGIN, COVERAGE, regret, record_bytes)
+    return DeferralPolicy.fit(test, FitConfig(**settings))
+
+
+@pytest.mark.parametrize(
+    ("regret", "share"),
+    [
+        (np.zeros(1000), 0.003),  # a perfect student
+        (np.full(1000, 0.05), 0.003),  # the teacher is barely better anywhere
+        (np.repeat([0.5, 0], [230, 770]), 0.21),  # help stops at the tolerated loss
+    ],
+)
+def test_the_teacher_is_asked_only_where_it_pays(regret, share):
+    fitted = policy(regret)
+    assert fitted.expected_share == share == fitted.defers(MARGIN, COVERAGE, "balanced").mean()
+    assert not fitted.defers(MARGIN, COVERAGE, "fast").any()
+    assert fitted.defers(MARGIN, COVERAGE, "thorough").all()
+
+
+def test_a_gain_that_pays_for_short_records_does_not_for_long_ones():
+    regret = np.repeat([0.2, 0], 500)
+    assert policy(regret, 50).expected_share > 0.4
+    assert policy(regret, 1000).expected_share == 0.003
+
+
+def test_a_wide_margin_on_few_known_words_is_deferred():
+    assert policy(np.zeros(1000)).defers(
+        np.full(2, 100), np.array([0.01, 1]), "balanced"
+    ).tolist() == [True, False]
+
+
+def test_an_untested_student_defers_everything_and_fit_says_why():
+    untested = DeferralPolicy.fit(None, FitConfig())
+    assert untested.defers(MARGIN, COVERAGE, "balanced").all()
+    assert "under 100 corpus records" in untested.describe(FitConfig())
+    assert "about 99.7%" in policy(np.zeros(1000)).describe(FitConfig())
