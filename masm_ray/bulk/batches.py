@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from masm_ray.bulk.hashing import text_hashes
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
-from masm_ray.errors import MasmError
 from masm_ray.records import Columns, read_records
-from masm_ray.records.reader import RECORD_SCHEMA, read_until_fault
+from masm_ray.records.reader import RECORD_SCHEMA, ReadAttempt
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 
@@ -91,14 +90,12 @@ class Reader:
 
     def _pieces(self) -> Iterator[pa.Table | Ending]:
         for source, file in self.files.items():
-            records, notices, faults = 0, list[str](), list[MasmError]()
-            blocks = read_records(
-                file, self.columns, self.keep_columns, notices.append, self.typed_cells
-            )
-            for block in read_until_fault(blocks, faults.append):
+            blocks = read_records(file, self.columns, self.keep_columns, self.typed_cells)
+            records, read = 0, ReadAttempt(blocks)
+            for block in read:
                 records += len(block)
                 yield from self._undone_pieces(block, source)
-            yield Ending(source, records, notices, str(faults[0]) if faults else None)
+            yield Ending(source, records, read.notices, str(read.error) if read.error else None)
 
     def _undone_pieces(self, block: pa.Table, source: int) -> Iterator[pa.Table]:
         block = block.append_column("source", pa.repeat(pa.scalar(source, pa.int64()), len(block)))

@@ -26,10 +26,10 @@ from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import check_reachable, cluster_address
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
-from masm_ray.notices import give_notice, ignore_notice
+from masm_ray.notices import give_notice
 from masm_ray.records import Columns, is_result_file, read_records, scan_record_files
 from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
-from masm_ray.records.reader import read_until_fault
+from masm_ray.records.reader import ReadAttempt
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
 from masm_ray.storage import (
@@ -180,9 +180,10 @@ class BulkJob:
         """Reading a first block also shows that the columns are there."""
         faults: list[MasmError] = []
         for file in self._changes.todo:
-            blocks = read_records(file, columns, notify=ignore_notice)
-            if any(read_until_fault(blocks, faults.append)):
+            if any(read := ReadAttempt(read_records(file, columns))):
                 return True
+            if read.error:
+                faults.append(read.error)
         if self._changes.earlier is None:
             raise faults[0] if faults else MasmError(f"{self.records} has no records.")
         return False
@@ -268,7 +269,5 @@ class BulkJob:
 
 
 def _content_if_readable(file: StoredFile, columns: Columns) -> str | None:
-    faults: list[MasmError] = []
-    blocks = read_records(file, columns, notify=ignore_notice)
-    content = content_of(read_until_fault(blocks, faults.append))
-    return None if faults else content
+    content = content_of(read := ReadAttempt(read_records(file, columns)))
+    return None if read.error else content

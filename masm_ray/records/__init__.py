@@ -1,4 +1,7 @@
-"""Users' files in, results out."""
+"""Reading records and examples from users' files, and writing result files.
+
+Start at `reader.py`: it finds a file's reader in `formats/` and gives blocks of one schema.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 from masm_ray.records.columns import Columns
 
 if TYPE_CHECKING:
+    from masm_ray.records.corpus import sample_texts
     from masm_ray.records.examples import label_key, read_examples, read_labels
     from masm_ray.records.files import find_record_files, scan_record_files
-    from masm_ray.records.reader import KEPT_PREFIX, kept_columns, read_records
+    from masm_ray.records.reader import kept_columns, read_records
     from masm_ray.records.results import is_result_file, open_result_file
-    from masm_ray.records.sampling import sample_texts
 
 __all__ = [
-    "KEPT_PREFIX",
     "Columns",
     "find_record_files",
     "is_result_file",
@@ -31,7 +33,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `Columns` alone does not load pyarrow."""
     if name in __all__:
-        for part in ("files", "reader", "examples", "results", "sampling"):
+        for part in ("files", "reader", "examples", "results", "corpus"):
             module = import_module(f"{__name__}.{part}")
             if hasattr(module, name):
                 return getattr(module, name)

@@ -24,15 +24,28 @@ class Columns:
         object.__setattr__(self, "text", names)
 
     @property
+    def id_name(self) -> str:
+        return self.id or "id"
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return self.text or ("text",)
+
+    @property
+    def label_name(self) -> str:
+        return self.label or "label"
+
+    @property
     def names(self) -> tuple[str, ...]:
+        """The names that were given, without the defaults."""
         return tuple(name for name in (self.id, *self.text, self.label) if name)
 
     def where_present(self) -> Self:
-        """For files that need not all have the same header, such as examples and their corpus."""
+        """Make every name optional, for files whose headers may differ from each other."""
         return replace(self, optional=self.names)
 
     def or_else(self, fitted: "Columns") -> Self:
-        """With a classifier's own names where none is given."""
+        """Fill each unset name with the one that a classifier was fitted with, as optional."""
         both = replace(
             self,
             id=self.id or fitted.id,
@@ -43,7 +56,7 @@ class Columns:
         return replace(both, optional=(*self.optional, *inherited))
 
     def without(self, name: str) -> Self:
-        """With the default in place of this name."""
+        """Go back to the default in place of this name."""
         return replace(
             self,
             id=None if self.id == name else self.id,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.lines import without_code_fence
 from masm_ray.records.source import Source
@@ -82,7 +83,7 @@ def _encoding_of(chunk: bytes, source: Source) -> str:
             "as gbk, big5 or cp1251."
         )
     if not named:
-        source.notify(f"{source} is read as {name}; if that is wrong, give --encoding.")
+        give_notice(f"{source} is read as {name}; if that is wrong, give --encoding.")
     return name
 
 

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import divert_notices
 from masm_ray.records import relations
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is_list, value_as_text
 from masm_ray.records.columns import Columns
@@ -18,10 +19,10 @@ from masm_ray.records.files import Patterns, find_record_files, named
 from masm_ray.records.formats import is_document
 from masm_ray.records.reader import (
     EMPTY_TEXT,
-    by_usable_columns,
     column_of,
     read_blocks,
     texts_and_problems,
+    with_default_fallback,
 )
 from masm_ray.records.sheet import SUGGESTION
 from masm_ray.records.source import MissingColumnError, Source, name_key
@@ -30,13 +31,13 @@ _EXAMPLES = pa.schema({"text": pa.string(), "label": pa.string()})
 _LABELS = pa.schema(
     {"label": pa.string(), "description": pa.string(), "synonyms": pa.list_(pa.string())}
 )
-_BETWEEN_SYNONYMS = re.compile(r"[;；,，、|\n]")
+_SYNONYM_SEPARATOR = re.compile(r"[;；,，、|\n]")
 # A soft hyphen, a zero-width space, direction marks, a word joiner and a byte order mark.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 def label_spelling(label: str) -> str:
-    """With one plain space for each run of spaces, and without invisible characters."""
+    """The label with its whitespace collapsed and its invisible characters removed."""
     return " ".join(label.translate(_INVISIBLE).split())
 
 
@@ -46,7 +47,7 @@ def label_key(label: str) -> str:
 
 
 def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
-    """`text` and `label`, each class spelled as it is first. A class with only a name has no text.
+    """A table of `text` and `label`. The text is null for a class that has only a name.
 
     A record with a list of labels is an example of each. Examples are few and each one matters,
     so a broken or unlabelled one is an error.
@@ -64,7 +65,7 @@ def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
 
 
 def places_of_examples(patterns: Patterns, columns: Columns) -> dict[tuple[str, str], str]:
-    """Where a person finds each example, by its text and the key of its label."""
+    """Each example's file, line and id in words, keyed by its text and its `label_key`."""
     rows = labelled_rows(patterns, columns.where_present(), with_ids=True)
     return {
         (row.text, label_key(label)): row.place + (f" (id {row.id})" if row.id else "")
@@ -91,12 +92,12 @@ class LabelledRow(NamedTuple):
 
 
 def labelled_rows(
-    patterns: Patterns,
-    columns: Columns,
-    mark_entities: bool = False,
-    with_ids: bool = False,
+    patterns: Patterns, columns: Columns, mark_entities: bool = False, with_ids: bool = False
 ) -> Iterator[LabelledRow]:
-    """Every row of the files, streamed, with each class spelled as it is first."""
+    """Stream every row of the files. Each class is spelled as it first appears.
+
+    Ids are read only `with_ids`, so that a faulty id column cannot stop a fit.
+    """
     spellings: dict[str, str] = {}
 
     @lru_cache(maxsize=10_000)
@@ -116,32 +117,32 @@ def labelled_rows(
 
 
 def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[LabelledRow]:
-    is_sheet = _has_columns(source, "text", "label", SUGGESTION)  # from `masm suggest`
+    # A sheet from `masm suggest` has the default column names, and its rows may be unlabelled.
+    # Recognising one opens the file again, so that is done only when it makes a difference.
+    is_sheet = cache(lambda: _has_columns(source, "text", "label", SUGGESTION))
 
     def read(own: Columns) -> Iterator[LabelledRow]:
-        text_names, label_name, id_name = (
-            own.text or ("text",),
-            own.label or "label",
-            own.id or "id",
-        )
-        optional = (relations.POSITIONS if mark_entities else ()) + ((id_name,) if with_ids else ())
-        wanted = replace(source, required=(*text_names, label_name), optional=optional, columns=own)
+        optional = relations.POSITIONS if mark_entities else ()
+        optional += (own.id_name,) if with_ids else ()
+        wanted = Source(source.file, (*own.text_names, own.label_name), optional, columns=own)
         for block in read_blocks(wanted):
-            texts, problems = texts_and_problems(block, wanted, text_names)
+            texts, problems = texts_and_problems(block, wanted)
             if mark_entities:
                 texts = relations.with_marks(texts.to_pylist(), block, wanted)
-            label_lists = _lists(column_of(block, wanted, label_name))
-            ids = column_as_text(column_of(block, wanted, id_name)) if with_ids else None
+            label_lists = _label_lists(column_of(block, wanted, own.label_name))
+            ids = column_as_text(column_of(block, wanted, own.id_name)) if with_ids else None
             cells = (block.lines, texts, problems, label_lists, ids or [None] * len(block))
-            for line, text, problem, labels, id in _rows(*cells):
-                if labels or problem or not is_sheet:
+            for line, text, problem, labels, id in _zip_columns(*cells):
+                if labels or problem or not is_sheet():
                     yield LabelledRow(wanted, line, text, problem, labels, block.sheet, id)
 
-    columns = Columns(encoding=source.columns.encoding) if is_sheet else source.columns
+    columns = source.columns
+    if columns.names and is_sheet():
+        columns = Columns(encoding=columns.encoding)
     try:
-        yield from by_usable_columns(source.file, columns, source.notify, read)
+        yield from with_default_fallback(source.file, columns, read)
     except MissingColumnError:
-        if not (names := _names_alone(source)):
+        if not (names := _class_names_only(source)):
             raise
         yield from names
 
@@ -150,15 +151,15 @@ def _has_columns(source: Source, *names: str) -> bool:
     if is_document(source.file.location):
         return False
     try:
-        blocks = read_blocks(replace(source.quietly(), required=names))
+        blocks = divert_notices(read_blocks(replace(source, required=names)))
         return next(blocks, None) is not None
     except MasmError:
         return False
 
 
-def _names_alone(source: Source) -> list[LabelledRow]:
-    """The rows of a list of classes. Any other column may hold texts under another name."""
-    label_name = source.columns.label or "label"
+def _class_names_only(source: Source) -> list[LabelledRow]:
+    """The rows of a file that only lists classes; none if another column might hold texts."""
+    label_name = source.columns.label_name
     if not _has_columns(source, label_name):
         return []
     source, rows = replace(source, required=(label_name,), all_columns=True), []
@@ -167,8 +168,8 @@ def _names_alone(source: Source) -> list[LabelledRow]:
             is_known = name_key(name) in (name_key(label_name), "id")
             if not (is_known or pc.all(is_blank(column_as_text(column))).as_py()):
                 return []
-        cells = (block.lines, block.problems, _lists(column_of(block, source, label_name)))
-        for line, problem, labels in _rows(*cells):
+        cells = (block.lines, block.problems, _label_lists(column_of(block, source, label_name)))
+        for line, problem, labels in _zip_columns(*cells):
             rows.append(LabelledRow(source, line, None, problem, labels, block.sheet))
     return rows
 
@@ -198,24 +199,24 @@ def _label_rows(
         )
         for block in read_blocks(source):
             cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
-            for line, problem, *texts in _rows(block.lines, block.problems, *cells):
+            for line, problem, *texts in _zip_columns(block.lines, block.problems, *cells):
                 if problem:
                     raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
                 label, description, synonyms = ((text or "").strip() for text in texts)
-                others = [*filter(None, map(str.strip, _BETWEEN_SYNONYMS.split(synonyms)))]
+                others = [*filter(None, map(str.strip, _SYNONYM_SEPARATOR.split(synonyms)))]
                 yield line, source, label_spelling(label), description, others
 
 
-def _rows(*columns: Any) -> Iterator[tuple[Any, ...]]:
+def _zip_columns(*columns: Any) -> Iterator[tuple[Any, ...]]:
     return zip(*(c if isinstance(c, list) else c.to_pylist() for c in columns), strict=True)
 
 
-def _lists(column: pa.ChunkedArray) -> list[list[str]]:
+def _label_lists(column: pa.ChunkedArray) -> list[list[str]]:
     if is_list(column):
-        return [_tidy(items or []) for items in column.to_pylist()]
-    return [_tidy([item]) for item in column_as_text(column).to_pylist()]
+        return [_clean_labels(items or []) for items in column.to_pylist()]
+    return [_clean_labels([item]) for item in column_as_text(column).to_pylist()]
 
 
-def _tidy(items: list[Any]) -> list[str]:
+def _clean_labels(items: list[Any]) -> list[str]:
     texts = (label_spelling(value_as_text(item) or "") for item in items)
     return list(dict.fromkeys(filter(None, texts)))

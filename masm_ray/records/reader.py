@@ -1,6 +1,7 @@
 """Records from a file of any format, in blocks of one shape."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import Notify, give_notice
+from masm_ray.notices import divert_notices, give_notice
 from masm_ray.records.cells import column_as_lines, column_as_text, constant, is_blank
 from masm_ray.records.columns import Columns
 from masm_ray.records.formats import is_document, reader_for
@@ -18,7 +19,7 @@ from masm_ray.records.source import Block, MissingColumnError, Source
 from masm_ray.storage import StoredFile
 from masm_ray.storage.backend import StoreUnreachableError
 
-KEPT_PREFIX = "input:"
+_KEPT_PREFIX = "input:"
 EMPTY_TEXT = "the text is empty"
 RECORD_SCHEMA = pa.schema(
     {
@@ -34,11 +35,7 @@ Item = TypeVar("Item")
 
 
 def read_records(
-    file: StoredFile,
-    columns: Columns,
-    keep_columns: bool = False,
-    notify: Notify = give_notice,
-    typed_cells: bool = True,
+    file: StoredFile, columns: Columns, keep_columns: bool = False, typed_cells: bool = True
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -54,30 +51,34 @@ def read_records(
     A workbook's are of type `CELL` unless `typed_cells` is off, which is twice as fast.
     A file with no records gives no blocks.
     """
-    return by_usable_columns(
-        file,
-        columns,
-        notify,
-        lambda usable: _records(file, usable, keep_columns, notify, typed_cells),
-    )
+    return with_default_fallback(file, columns, partial(_records, file, keep_columns, typed_cells))
 
 
-def read_until_fault(
-    blocks: Iterator[pa.Table], on_fault: Callable[[MasmError], None]
-) -> Iterator[pa.Table]:
-    """For work that goes on with other files. A store that is away is no fault of this one."""
-    try:
-        yield from blocks
-    except StoreUnreachableError:
-        raise
-    except MasmError as error:
-        on_fault(error)
+class ReadAttempt:
+    """One file's blocks, for a caller that goes on to other files if this one cannot be read.
+
+    Iterating it collects the file's `notices`, and keeps an `error` instead of raising it. An
+    unreachable store is still raised, because the file is not to blame.
+    """
+
+    def __init__(self, blocks: Iterator[pa.Table]) -> None:
+        self.notices: list[str] = []
+        self.error: MasmError | None = None
+        self._blocks = divert_notices(blocks, self.notices.append)
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        try:
+            yield from self._blocks
+        except StoreUnreachableError:
+            raise
+        except MasmError as error:
+            self.error = error
 
 
-def by_usable_columns(
-    file: StoredFile, columns: Columns, notify: Notify, read: Callable[[Columns], Iterator[Item]]
+def with_default_fallback(
+    file: StoredFile, columns: Columns, read: Callable[[Columns], Iterator[Item]]
 ) -> Iterator[Item]:
-    """Read by `columns`, less those of its optional names that the file lacks."""
+    """Yield from `read(columns)`, retrying with the default for each optional name not found."""
     errors: list[MissingColumnError] = []
     while True:
         try:
@@ -90,32 +91,30 @@ def by_usable_columns(
                 raise (errors[0] if is_fallback else error) from None
             errors.append(error)
             columns = columns.without(error.column)
-    for missing in errors:
-        notify(f"{file.location} has no column '{missing.column}', so the default name is used.")
+    for name in (each.column for each in errors):
+        give_notice(f"{file.location} has no column '{name}', so the default name is used.")
     yield from first
     yield from items
 
 
 def _records(
-    file: StoredFile, columns: Columns, keep_columns: bool, notify: Notify, typed_cells: bool
+    file: StoredFile, keep_columns: bool, typed_cells: bool, columns: Columns
 ) -> Iterator[pa.Table]:
-    text_names = columns.text or ("text",)
     source = Source(
         file,
-        required=(*text_names, columns.id) if columns.id else text_names,
+        required=(*columns.text_names, columns.id) if columns.id else columns.text_names,
         optional=() if columns.id else ("id",),
         all_columns=keep_columns,
         columns=columns,
-        notify=notify,
         typed_cells=typed_cells,
     )
     next_row = 1
     for block in read_blocks(source):
         rows = pa.array(np.arange(next_row, next_row + len(block)))
         next_row += len(block)
-        text, problems = texts_and_problems(block, source, text_names)
+        text, problems = texts_and_problems(block, source)
         records = {
-            "id": _ids(column_of(block, source, columns.id or "id"), source.name, rows),
+            "id": _ids(column_of(block, source, columns.id_name), source.name, rows),
             "text": text,
             "row": rows,
             "line": block.lines,
@@ -128,9 +127,9 @@ def _records(
 def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
     """The input's own columns in a block from `read_records`, in order and by their own names."""
     return {
-        name.removeprefix(KEPT_PREFIX): records[name]
+        name.removeprefix(_KEPT_PREFIX): records[name]
         for name in records.column_names
-        if name.startswith(KEPT_PREFIX)
+        if name.startswith(_KEPT_PREFIX)
     }
 
 
@@ -152,9 +151,9 @@ def column_of(block: Block, source: Source, name: str) -> pa.ChunkedArray:
     return block.table.column(place)
 
 
-def texts_and_problems(
-    block: Block, source: Source, names: tuple[str, ...]
-) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+def texts_and_problems(block: Block, source: Source) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """For each row, either its text or the reason that it cannot be classified."""
+    names = source.columns.text_names
     text = joined_text([column_as_lines(column_of(block, source, name)) for name in names])
     problems = pc.coalesce(
         block.problems, pc.if_else(is_blank(text), constant(EMPTY_TEXT), constant(None))
@@ -190,7 +189,7 @@ def _kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True), 1):
         if not name.strip() and pc.all(is_blank(column_as_text(column))).as_py():
             continue
-        name = KEPT_PREFIX + (name.strip() or f"column {place}")
+        name = _KEPT_PREFIX + (name.strip() or f"column {place}")
         while name in kept:
             name += f" ({place})"
         kept[name] = column

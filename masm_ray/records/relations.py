@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import divert_notices
 from masm_ray.records.cells import is_list
 from masm_ray.records.compression import unpacked_name
 from masm_ray.records.decoding import utf8_chunks
@@ -45,7 +46,7 @@ def with_marks(texts: list[str | None], block: Block, source: Source) -> list[st
 def is_fewrel(source: Source) -> bool:
     """FewRel's own files are one object, with a list of sentences for each relation."""
     is_json = unpacked_name(source.file.location.name).lower().endswith(".json")
-    return is_json and bool(_FEWREL_OPENING.match(next(utf8_chunks(source.quietly()))))
+    return is_json and bool(_FEWREL_OPENING.match(next(divert_notices(utf8_chunks(source)))))
 
 
 def read_fewrel(source: Source) -> Iterator[tuple[str, str]]:

@@ -1,13 +1,12 @@
 """What a format's reader is given, and what it gives back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import Notify, give_notice, ignore_notice
 from masm_ray.records.column_names import listed, read_as_header
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
@@ -26,14 +25,13 @@ class MissingColumnError(MasmError):
 
 @dataclass(frozen=True)
 class Source:
-    """A file, and the columns wanted of it. `notify` is told what was passed over or assumed."""
+    """A file, and the columns to read from it: those that it must have, and those that it may."""
 
     file: StoredFile
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
-    notify: Notify = give_notice
     typed_cells: bool = True  # with `all_columns`: a workbook's types and formats, not just text
 
     @property
@@ -44,10 +42,6 @@ class Source:
 
     def __str__(self) -> str:
         return str(self.file.location)
-
-    def quietly(self) -> "Source":
-        """For a look ahead, whose notices the real reading will give."""
-        return replace(self, notify=ignore_notice)
 
     @property
     def wanted(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 import pytest
 
 from masm_ray import Columns
+from masm_ray.notices import notices_sent_to
 from masm_ray.records import find_record_files, read_records
 
 # Codes 1 to 4 are two ligatures, a radical and a soft hyphen; 5 and 6 stand for no character.
@@ -107,7 +108,8 @@ TEXTS = {
 def test_a_text_layer_is_read_and_pages_without_one_are_reported(save, name):
     pages, lines = TEXTS[name]
     (file,), notices = find_record_files(save("a.pdf", pdf(*pages))), []
-    (block,) = read_records(file, Columns(), notify=notices.append)
+    with notices_sent_to(notices.append):
+        (block,) = read_records(file, Columns())
     assert block["text"].to_pylist() == ["\n".join(lines)]
     scanned = f"a.pdf has no text layer on {pages.count(SCAN)} of its {len(pages)} pages"
     assert [scanned in notice for notice in notices] == [True] * (SCAN in pages)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.decoding import utf8_chunks
 from masm_ray.records.formats.backslashes import Escapes, has_literal_backslash, shows_dump
@@ -89,7 +90,7 @@ class _Parser:
         self._line = line
         self._is_dump: bool | None = None
         self._told: set[str] = set()
-        id_name = source.columns.id or "id"
+        id_name = source.columns.id_name
         id_place = source.find(id_name, names) if id_name in source.wanted else None
         texts = (source.find(name, names) for name in source.required if name != id_name)
         text_place = min((place for place in texts if place is not None), default=0)
@@ -125,7 +126,7 @@ class _Parser:
     def _tell(self, assumption: str) -> None:
         if assumption not in self._told:
             self._told.add(assumption)
-            self._source.notify(f"{self._source} {assumption}.")
+            give_notice(f"{self._source} {assumption}.")
 
     def _better_reading(
         self, data: bytes, scanner: RowScanner, rows: list[Row], more_follows: bool

@@ -99,7 +99,7 @@ def _add_reached(fields: Fields, name: str, record: Fields, path: str, source: S
     if found is None or name_key(name) in map(name_key, fields):
         return True
     fields[name] = found[0] if len(found) == 1 else found or None
-    parent, id_name = path.rpartition(".")[0], source.columns.id or "id"
+    parent, id_name = path.rpartition(".")[0], source.columns.id_name
     return (
         not RECORD_LISTS.fullmatch(parent.rpartition(".")[2])
         or has_field(record, id_name, through_lists=False)

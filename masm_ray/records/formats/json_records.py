@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from masm_ray.notices import divert_notices
 from masm_ray.records import limits
 from masm_ray.records.cells import column_as_text, flatten_structs, is_list
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
@@ -72,7 +73,7 @@ def _look_ahead(first: bytes, source: Source) -> Iterator[bytes]:
     """The file in small pieces. It is opened again only if its first object is very long."""
     for start in range(0, len(first), _LOOK_BYTES):
         yield first[start : start + _LOOK_BYTES]
-    yield from itertools.islice(utf8_chunks(source.quietly()), 1, None)
+    yield from itertools.islice(divert_notices(utf8_chunks(source)), 1, None)
 
 
 def _read_stream(

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records.column_names import is_usual_name
 from masm_ray.records.formats.json_fields import (
     RECORD_LISTS,
@@ -58,9 +59,9 @@ def records(
 ) -> Iterator[tuple[int, Fields | str]]:
     """Each record's line and fields."""
     if layout.is_by_column:
-        source.notify(f"{source} is read as a table whose fields each hold a whole column.")
+        give_notice(f"{source} is read as a table whose fields each hold a whole column.")
     elif layout.paths:
-        source.notify(
+        give_notice(
             f"{source} is read as the records inside its outer object, whose other fields are "
             "not read."
         )
@@ -85,7 +86,7 @@ def _unwrapped(
     """`ways` has each path that holds records (true) or leads to one."""
     line, opening = stream.line, stream.peek()
     if ways[path] and opening in ("[", "{"):
-        prefix, id_name = name_key(".".join(path)), source.columns.id or "id"
+        prefix, id_name = name_key(".".join(path)), source.columns.id_name
         for key in stream.items() if opening == "[" else stream.members():
             line, fields = stream.line, next_fields(stream, source, prefix)
             if key and isinstance(fields, dict) and source.find(id_name, list(fields)) is None:
@@ -146,7 +147,7 @@ def _whole_columns(value: Fields, source: Source) -> Fields:
         and len(column) == len(text)
         and (isinstance(text, list) or all(key in column for key in text))
     }
-    has_ids = source.find(source.columns.id or "id", list(columns)) is not None
+    has_ids = source.find(source.columns.id_name, list(columns)) is not None
     return columns if has_ids or 1 < len(columns) == len(value) else {}
 
 
@@ -158,7 +159,7 @@ class _Judge:
         self._is_alone = is_alone
         self._source = source
         self._text = name_key(source.required[0])
-        self._id = source.columns.id or "id"
+        self._id = source.columns.id_name
         self._has_id = has_field(first, self._id, through_lists=False)
         self._is_bare = is_alone and not self._has_id
         self._has_text = has_field(first, self._text, through_lists=False)

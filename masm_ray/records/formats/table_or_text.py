@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from masm_ray.notices import divert_notices
 from masm_ray.records import limits
 from masm_ray.records.column_names import may_be_name, read_as_header
 from masm_ray.records.decoding import utf8_chunks
@@ -23,7 +24,7 @@ _RULE = re.compile(r"[-=+|:\s]*")
 
 
 def read(source: Source) -> Iterator[Block]:
-    head = next(utf8_chunks(source.quietly()))[: delimited.HEAD_BYTES]
+    head = next(divert_notices(utf8_chunks(source)))[: delimited.HEAD_BYTES]
     required = set(map(name_key, source.required))
     top = _possible_titles(head)
     if top and {name_key(top[0].strip('" '))} == required:

@@ -29,8 +29,8 @@ def read(source: Source) -> Iterator[Block]:
     except Unreadable as error:
         problem = str(error)
     columns, path = source.columns, PurePosixPath(source.name)
-    cells = {columns.id or "id": source.name, (columns.text or ("text",))[0]: text}
-    if (label := columns.label or "label") in source.required:
+    cells = {columns.id_name: source.name, columns.text_names[0]: text}
+    if (label := columns.label_name) in source.required:
         cells[label] = path.parts[0] if len(path.parts) > 1 else None
     table = pa.table({name: pa.array([cell], pa.string()) for name, cell in cells.items()})
     yield Block.of(table, [1], [problem])

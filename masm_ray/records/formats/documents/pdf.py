@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import closing
 
+from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.formats.documents import scans
 from masm_ray.records.formats.documents.content import Unreadable
@@ -41,7 +42,7 @@ def text_of(source: Source) -> str:
     if unknown > length / 5:
         raise Unreadable("the PDF's fonts do not say which characters they show, so it needs OCR")
     if any(scanned):
-        source.notify(
+        give_notice(
             f"{source} has no text layer on {sum(scanned)} of its {len(pages)} pages, so any words "
             "in the pictures there were not read."
         )

@@ -16,7 +16,7 @@ def without_bad_bytes(table: pa.Table, source: Source) -> tuple[pa.Table, set[in
 
     Bytes are text too, as older programs write it, unless they are an id or are only kept.
     """
-    used, id = set(map(name_key, source.wanted)), name_key(source.columns.id or "id")
+    used, id = set(map(name_key, source.wanted)), name_key(source.columns.id_name)
     bad_rows: set[int] = set()
     for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         is_used = name_key(name) in used

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records.formats.workbook.book import Book, open_book
 from masm_ray.records.formats.workbook.other_sheets import holds_records
 from masm_ray.records.formats.workbook.table import Layout, blocks_of, layout_of
@@ -40,9 +41,9 @@ def _sheets_to_read(book: Book, source: Source) -> list[Layout]:
         )
     if others:
         names = _listed([other.sheet for other in others])
-        source.notify(f"Passed over {names} of {source}, taken for notes, totals or lists.")
+        give_notice(f"Passed over {names} of {source}, taken for notes, totals or lists.")
     if book.hidden:
-        source.notify(f"Passed over the hidden {_listed(book.hidden)} of {source}.")
+        give_notice(f"Passed over the hidden {_listed(book.hidden)} of {source}.")
     return tables
 
 

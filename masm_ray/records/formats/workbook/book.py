@@ -11,6 +11,7 @@ from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.formats.workbook.ods import OdsContent
 from masm_ray.records.formats.workbook.sheet import Merge, SetFormat, Sheet
@@ -95,7 +96,7 @@ class Book:
         try:
             self._formats.find(sheet, wanted, found)
         except _DAMAGE:
-            self._source.notify(
+            give_notice(
                 f"The number formats in sheet '{sheet}' of {self._source} are damaged, so its "
                 "numbers may lack their leading zeros."
             )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.cells import value_as_text
 from masm_ray.records.formats.grid import Header, Row, find_header
@@ -60,7 +61,7 @@ def layout_of(sheet: Sheet, source: Source) -> Layout | None:
 
 def text_places(names: list[str], source: Source) -> list[int]:
     """Empty for a table of labels."""
-    texts = [name for name in source.columns.text or ("text",) if name in source.required]
+    texts = [name for name in source.columns.text_names if name in source.required]
     return [place for name in texts if (place := source.find(name, names)) is not None]
 
 
@@ -116,7 +117,7 @@ def _records(sheet: Sheet, layout: Layout, source: Source) -> _Rows:
                 cells[place] = cells[place] or value
         yield row, cells
     if continued:
-        source.notify(
+        give_notice(
             f"In sheet '{sheet.name}' of {source}, a text merged down belongs to its first row "
             f"only, which leaves {continued:,} of the rows with no text."
         )
