@@ -28,16 +28,25 @@ def create_draft(folder: str) -> tuple[str, int]:
 
 
 @contextmanager
+def open_descriptor(path: str | Path, flags: int = 0) -> Iterator[int]:
+    """Open a file or a folder for reading. Python's `open` refuses a folder."""
+    descriptor = os.open(path, os.O_RDONLY | flags)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private temporary folder. Making one removes those that killed processes left."""
     remove_abandoned_scratch()
-    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as folder:
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            _lock(descriptor)
-            yield Path(folder)
-        finally:
-            os.close(descriptor)
+    with (
+        tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as folder,
+        open_descriptor(folder) as descriptor,
+    ):
+        _lock(descriptor)
+        yield Path(folder)
 
 
 def remove_abandoned_scratch() -> None:
@@ -57,14 +66,10 @@ def _lock(descriptor: int) -> None:
 
 
 def _remove_if_abandoned(path: Path) -> None:
-    with suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            status, is_folder = os.fstat(descriptor), path.is_dir()
-            is_empty = not (os.listdir(descriptor) if is_folder else status.st_size)
-            # A writer creates its draft a moment before it can lock it.
-            if not is_empty or time.time() > status.st_mtime + _SECONDS_TO_LOCK:
-                (shutil.rmtree if is_folder else os.unlink)(path)
-        finally:
-            os.close(descriptor)
+    with suppress(OSError), open_descriptor(path, os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        status, is_folder = os.fstat(descriptor), path.is_dir()
+        is_empty = not (os.listdir(descriptor) if is_folder else status.st_size)
+        # A writer creates its draft a moment before it can lock it.
+        if not is_empty or time.time() > status.st_mtime + _SECONDS_TO_LOCK:
+            (shutil.rmtree if is_folder else os.unlink)(path)

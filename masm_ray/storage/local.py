@@ -10,14 +10,14 @@ from typing import Any, BinaryIO
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
-from masm_ray.storage.drafts import create_draft
+from masm_ray.storage.drafts import create_draft, open_descriptor
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 class LocalBackend:
     def stat(self, address: str) -> Entry | None:
-        with _explained("read", address), suppress(*_ABSENT):
+        with explain_os_errors("read", address), suppress(*_ABSENT):
             status = os.stat(address)
             if stat.S_ISREG(status.st_mode):
                 # Any program can set the time of modification back, but not that of the change.
@@ -33,7 +33,7 @@ class LocalBackend:
         if real in ancestors:  # A link back to a folder above.
             return
         children = []
-        with _explained("list", address), suppress(*_ABSENT):
+        with explain_os_errors("list", address), suppress(*_ABSENT):
             children = list(os.scandir(address))
         for child in children:
             if child.is_dir():
@@ -47,9 +47,9 @@ class LocalBackend:
 
     @contextmanager
     def open_input(self, address: str) -> Iterator[BinaryIO]:
-        with _explained("read", address):
+        with explain_os_errors("read", address):
             try:
-                raw = _ExplainedFile(address, "r")
+                raw = _NamedFile(address, "r")
             except _ABSENT:
                 raise MissingFileError.at(address) from None
         raw.address = address
@@ -61,17 +61,17 @@ class LocalBackend:
         folder = os.path.dirname(address)
         if os.path.isdir(address):
             raise MasmError(f"Cannot write {address}: it is a folder.")
-        with _explained("write", address):
+        with explain_os_errors("write", address):
             _make_folder(folder)
             draft, descriptor = create_draft(folder)
         try:
             with suppress(OSError):  # A file that was private stays private.
                 shutil.copymode(address, draft)
-            raw = _ExplainedFile(descriptor, "w", closefd=False)
+            raw = _NamedFile(descriptor, "w", closefd=False)
             raw.address = address
             with io.BufferedWriter(raw) as stream:
                 yield stream
-            with _explained("write", address):
+            with explain_os_errors("write", address):
                 os.fsync(descriptor)
                 won = _publish(draft, address, only_if_absent)
             if not won:
@@ -82,14 +82,14 @@ class LocalBackend:
                 os.unlink(draft)
 
     def delete(self, address: str) -> None:
-        with _explained("delete", address), suppress(*_ABSENT):
+        with explain_os_errors("delete", address), suppress(*_ABSENT):
             if os.path.isdir(address) and not os.path.islink(address):
                 shutil.rmtree(address)
             else:
                 os.unlink(address)
 
     def move(self, address: str, target: str) -> None:
-        with _explained("write", target):
+        with explain_os_errors("write", target):
             _make_folder(os.path.dirname(target))
             try:
                 _publish(address, target, only_if_absent=False)
@@ -97,22 +97,23 @@ class LocalBackend:
                 raise MissingFileError.at(address) from None
 
 
-class _ExplainedFile(io.FileIO):
-    """Names the file in its own failures, such as a full disk, and leaves all others alone."""
+class _NamedFile(io.FileIO):
+    """Explains its own errors, such as a full disk, but not those of the code that uses it."""
 
     address: str
 
     def readinto(self, buffer: Any) -> int | None:
-        with _explained("read", self.address):
+        with explain_os_errors("read", self.address):
             return super().readinto(buffer)
 
     def write(self, data: Any) -> int:
-        with _explained("write", self.address):
+        with explain_os_errors("write", self.address):
             return super().write(data)
 
 
 @contextmanager
-def _explained(action: str, address: str) -> Iterator[None]:
+def explain_os_errors(action: str, address: str) -> Iterator[None]:
+    """Raise an `OSError` as a `MasmError` that names the file."""
     try:
         yield
     except OSError as error:
@@ -139,9 +140,6 @@ def _publish(draft: str, address: str, only_if_absent: bool) -> bool:
 
 
 def _sync_folder(folder: str) -> None:
-    with suppress(OSError):  # Some network file systems cannot sync a folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    # Some network file systems cannot sync a folder.
+    with suppress(OSError), open_descriptor(folder) as descriptor:
+        os.fsync(descriptor)

@@ -16,11 +16,10 @@ _READ_AHEAD_BYTES = 1 << 20
 
 class S3Backend:
     def stat(self, address: str) -> Entry | None:
-        key = split_address(address)[1]
-        if not key:
+        if _is_bucket(address):
             return None
         try:
-            head = request("head_object", address, Key=key)
+            head = request("head_object", address)
         except MissingFileError:
             return None
         if head.get("ContentType") == "httpd/unix-directory":  # Some servers have real folders.
@@ -28,7 +27,7 @@ class S3Backend:
         return Entry(address, head["ContentLength"], head["ETag"])
 
     def is_folder(self, address: str) -> bool:
-        return not split_address(address)[1] or next(self.walk(address), None) is not None
+        return _is_bucket(address) or next(self.walk(address), None) is not None
 
     def walk(self, address: str) -> Iterator[Entry]:
         bucket, key = split_address(address)
@@ -43,9 +42,9 @@ class S3Backend:
             page_mark = {"ContinuationToken": page["NextContinuationToken"]}
 
     def read(self, address: str) -> bytes:
-        if not (key := split_address(address)[1]):
+        if _is_bucket(address):
             raise MissingFileError.at(address)
-        content: bytes = request("get_object", address, Key=key)["Body"]
+        content: bytes = request("get_object", address)["Body"]
         return content
 
     @contextmanager
@@ -55,7 +54,7 @@ class S3Backend:
 
     @contextmanager
     def open_output(self, address: str, only_if_absent: bool) -> Iterator[BinaryIO]:
-        if not split_address(address)[1]:
+        if _is_bucket(address):
             raise MasmError(f"Cannot write {address}: it is a bucket.")
         writer = ObjectWriter(address)
         try:
@@ -69,20 +68,22 @@ class S3Backend:
     def delete(self, address: str) -> None:
         file = self.stat(address)
         for entry in [file] if file else list(self.walk(address)):
-            request("delete_object", entry.address, Key=split_address(entry.address)[1])
+            request("delete_object", entry.address)
 
     def move(self, address: str, target: str) -> None:
         bucket, key = split_address(address)
         if self._existing(address).size <= 16 * PART_BYTES:
-            source = {"Bucket": bucket, "Key": key}
-            request("copy_object", target, Key=split_address(target)[1], CopySource=source)
+            request("copy_object", target, CopySource={"Bucket": bucket, "Key": key})
         else:  # One copy request would outlast the timeout, and cannot pass 5 GB.
             with self.open_input(address) as old, self.open_output(target, False) as new:
                 shutil.copyfileobj(old, new, PART_BYTES)
-        request("delete_object", address, Key=key)
+        request("delete_object", address)
 
     def _existing(self, address: str) -> Entry:
-        entry = self.stat(address)
-        if entry is None:
+        if (entry := self.stat(address)) is None:
             raise MissingFileError.at(address)
         return entry
+
+
+def _is_bucket(address: str) -> bool:
+    return not split_address(address)[1]

@@ -50,11 +50,14 @@ def split_address(address: str) -> tuple[str, str]:
 
 
 def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
-    """Call a boto3 operation on the bucket of `address`; a `Body` comes back as bytes."""
+    """Call a boto3 operation on the object at `address`. A `Body` comes back as bytes."""
+    arguments["Bucket"], key = split_address(address)
+    if "Prefix" not in arguments:  # A listing has no key.
+        arguments["Key"] = key
     settings = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
     try:
         connection = _connect(os.getpid(), tuple(settings))
-        return connection.call(operation, Bucket=split_address(address)[0], **arguments)
+        return connection.call(operation, **arguments)
     except exceptions.ClientError as error:
         raise _refusal(error, address) from error
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:

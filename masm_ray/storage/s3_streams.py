@@ -3,11 +3,12 @@
 import io
 import secrets
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
-from masm_ray.storage.s3_client import PreconditionFailedError, request, split_address
+from masm_ray.storage.s3_client import PreconditionFailedError, request
 
 PART_BYTES = 16 << 20
 
@@ -43,8 +44,7 @@ class ObjectReader(io.RawIOBase):
         if end <= self._position:
             return b""
         span = f"bytes={self._position}-{end - 1}"
-        key = split_address(address)[1]
-        data: bytes = request("get_object", address, Key=key, Range=span, IfMatch=etag)["Body"]
+        data: bytes = request("get_object", address, Range=span, IfMatch=etag)["Body"]
         self._position += len(data)
         return data
 
@@ -54,6 +54,7 @@ class ObjectWriter(io.RawIOBase):
 
     def __init__(self, address: str) -> None:
         self._address = address
+        self._request = partial(request, address=address)
         self._pending = bytearray()
         self._written = 0
         self._upload_id: str | None = None
@@ -120,6 +121,3 @@ class ObjectWriter(io.RawIOBase):
         )
         self._parts.append({"PartNumber": number, "ETag": part["ETag"]})
         self._pending.clear()
-
-    def _request(self, operation: str, **arguments: Any) -> dict[str, Any]:
-        return request(operation, self._address, Key=split_address(self._address)[1], **arguments)
