@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from masm_ray.records.lines import utf8_length
+
 _WORDS = """
     id ids uuid key no nr num number ref reference index row code case docket file doc document
     record text body content contents fact facts narrative description detail details summary
@@ -58,7 +60,7 @@ def listed(names: Sequence[str]) -> str:
 def _is_prose(cell: str) -> bool:
     cell = cell.strip()
     return (
-        len(cell.encode(errors="replace")) > 48
+        utf8_length(cell) > 48
         or not cell.isprintable()
         or any(mark in cell for mark in "。，！")
         or (len(cell.split()) > 2 and cell.endswith((".", "!")))

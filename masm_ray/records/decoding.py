@@ -13,8 +13,10 @@ from masm_ray.records.lines import without_code_fence
 from masm_ray.records.source import Source
 
 UNDECODABLE = "the record has bytes that are not valid in the file's encoding"
+# The name of an error handler for `bytes.decode`, which leaves a lone surrogate for a bad byte.
+KEEP_BAD_BYTES = "masm_keep_bad"
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE_BYTES = 1 << 16
 # chardet scores a wrong reading about 0.01, when a damaged character has ruled the right one out.
 _LEAST_SCORE, _SURE_SCORE = 0.05, 0.2
@@ -34,7 +36,7 @@ def _keep_bad(error: UnicodeError) -> tuple[str, int]:
     return "\udcff", error.end
 
 
-codecs.register_error("masm_keep_bad", _keep_bad)
+codecs.register_error(KEEP_BAD_BYTES, _keep_bad)
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
@@ -57,7 +59,7 @@ def _transcoded(source: Source) -> Iterator[bytes]:
         yield from chunks
         return
     try:
-        for text in codecs.iterdecode(chunks, name, "masm_keep_bad"):
+        for text in codecs.iterdecode(chunks, name, KEEP_BAD_BYTES):
             yield text.encode(errors="surrogateescape")
     except UnicodeError:
         raise MasmError(f"{source} is not in {name}; give another --encoding.") from None
@@ -68,7 +70,7 @@ def _encoding_of(chunk: bytes, source: Source) -> str:
     sample = chunk[:_SAMPLE_BYTES] if is_wide else _lines_outside_ascii(chunk)
     text, _ = codecs.utf_8_decode(sample, "replace", False)
     bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
-    if (named := source.columns.encoding) and not chunk.startswith(_UTF16_MARKS):
+    if (named := source.columns.encoding) and not chunk.startswith(UTF16_BOMS):
         # One option serves a whole folder, so it must not spoil the files that are clearly UTF-8.
         is_utf8 = chunk.startswith(codecs.BOM_UTF8) or (not_ascii >= 8 and not bad)
         return "utf-8" if is_utf8 else _codec_name(named)
@@ -111,7 +113,7 @@ def _detected(sample: bytes) -> str | None:
 def _is_wide(chunk: bytes) -> bool:
     """Whether it may be UTF-16 or UTF-32. Zero bytes after a plain start are only padding."""
     has_zeros = b"\0" in chunk[:64] and not re.match(rb"[\t\r\n -~]{8}", chunk)
-    return has_zeros or chunk.startswith(_UTF16_MARKS)
+    return has_zeros or chunk.startswith(UTF16_BOMS)
 
 
 def _lines_outside_ascii(chunk: bytes) -> bytes:

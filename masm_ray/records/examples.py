@@ -177,26 +177,20 @@ def _class_names_only(source: Source) -> list[LabelledRow]:
 def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
     """`label`, `description` (or null) and `synonyms`, one row a class. Repeats are merged."""
     classes: dict[str, dict[str, Any]] = {}
-    for line, source, label, description, synonyms in _label_rows(patterns, encoding):
-        if not label and (description or synonyms):
-            raise MasmError(f"Line {line} of {source} describes a class but has no label.")
-        if label:
-            entry = classes.setdefault(label_key(label), {"label": label, "synonyms": []})
-            descriptions = filter(None, (entry.get("description"), description))
-            entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
-            entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
+    for label, description, synonyms in _label_rows(patterns, encoding):
+        entry = classes.setdefault(label_key(label), {"label": label, "synonyms": []})
+        descriptions = filter(None, (entry.get("description"), description))
+        entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
+        entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
     if not classes:
         raise MasmError(f"{named(patterns)} has no labels.")
     return pa.Table.from_pylist(list(classes.values()), _LABELS)
 
 
-def _label_rows(
-    patterns: Patterns, encoding: str | None
-) -> Iterator[tuple[int, Source, str, str, list[str]]]:
+def _label_rows(patterns: Patterns, encoding: str | None) -> Iterator[tuple[str, str, list[str]]]:
+    columns = Columns(encoding=encoding)
     for file in find_record_files(patterns):
-        source = Source(
-            file, ("label",), ("description", "synonyms"), columns=Columns(encoding=encoding)
-        )
+        source = Source(file, ("label",), ("description", "synonyms"), columns=columns)
         for block in read_blocks(source):
             cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
             for line, problem, *texts in _zip_columns(block.lines, block.problems, *cells):
@@ -204,7 +198,10 @@ def _label_rows(
                     raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
                 label, description, synonyms = ((text or "").strip() for text in texts)
                 others = [*filter(None, map(str.strip, _SYNONYM_SEPARATOR.split(synonyms)))]
-                yield line, source, label_spelling(label), description, others
+                if label := label_spelling(label):
+                    yield label, description, others
+                elif description or others:
+                    raise MasmError(f"Line {line} of {source} describes a class but has no label.")
 
 
 def _zip_columns(*columns: Any) -> Iterator[tuple[Any, ...]]:

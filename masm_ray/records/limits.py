@@ -17,4 +17,5 @@ GZIP_MAX_RATIO = 200
 
 OVERSIZED = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MB"
 OVERSIZED_DOCUMENT = "the document is over the limit on its size"
+TOO_DEEP = f"the document is nested over the limit of {MAX_MARKUP_DEPTH:,} levels"
 TOO_LONG = f"the text is over the limit of {MAX_TEXT_CHARACTERS:,} characters"

@@ -48,3 +48,8 @@ def decode(data: bytes) -> str:
 
 def replace_bad_bytes(text: str) -> str:
     return text if text.isascii() else _ESCAPED_BYTE.sub("\ufffd", text)
+
+
+def utf8_length(text: str) -> int:
+    """Without outer spaces. Per byte, Chinese and English say about as much as each other."""
+    return len(text.strip().encode(errors="replace"))

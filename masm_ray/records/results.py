@@ -14,6 +14,7 @@ from masm_ray.records.cells import CELL, column_as_text
 from masm_ray.records.typed_cells import ID_CELLS, column_as_cells
 from masm_ray.records.writers import ALL_WRITERS, WRITERS, Writer
 from masm_ray.storage import Location, Pattern
+from masm_ray.storage.local import explain_os_errors
 
 
 def is_result_file(where: Pattern) -> bool:
@@ -38,7 +39,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
         raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
     writer = _writer_for(location)
     folder = str(location.parent) if location.is_local else None
-    with _disk_errors_explained(location):
+    with explain_os_errors("write", str(location)):
         if folder:
             os.makedirs(folder, exist_ok=True)
         spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -46,7 +47,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
         results = ResultFile(location, writer, spool)
         yield results
         if even_if_empty or results.rows:
-            with location.open_output() as stream, _disk_errors_explained(location):
+            with location.open_output() as stream, explain_os_errors("write", str(location)):
                 writer.write(stream, results.schema, results.tables())
     finally:
         with suppress(OSError):  # On a full disk, closing fails as the write before it did.
@@ -80,7 +81,7 @@ class ResultFile:
         self.schema = _merged(self.schema, table.schema)
         start = self._spool.tell()
         with (
-            _disk_errors_explained(self._location),
+            explain_os_errors("write", str(self._location)),
             pa.ipc.new_stream(self._spool, table.schema) as stream,
         ):
             stream.write_table(table)
@@ -131,12 +132,3 @@ def _column(table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
     if column.type == field.type:
         return column
     return column_as_cells(column) if field.type == CELL else column_as_text(column)
-
-
-@contextmanager
-def _disk_errors_explained(location: Location) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = (error.strerror or "the disk failed").lower()
-        raise MasmError(f"Cannot write {location}: {cause}.") from error

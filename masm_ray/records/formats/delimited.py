@@ -208,9 +208,8 @@ def _may_enclose_rows(
     is_delimiter: np.ndarray, newlines: np.ndarray, record_ends: np.ndarray, width: int
 ) -> bool:
     """Whether a record's first and last lines are each a whole row, as with two stray quotes."""
-    if np.count_nonzero(is_delimiter[: newlines[record_ends[-1]]]) == len(record_ends) * (
-        width - 1
-    ):
+    delimiters = np.count_nonzero(is_delimiter[: newlines[record_ends[-1]]])
+    if delimiters == len(record_ends) * (width - 1):  # No cell holds a delimiter.
         return False
     counts = np.diff(np.searchsorted(np.flatnonzero(is_delimiter), newlines), prepend=0)
     starts, is_row = np.concatenate([[0], record_ends[:-1] + 1]), counts == width - 1

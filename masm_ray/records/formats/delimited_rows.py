@@ -16,7 +16,6 @@ RARELY_QUOTED = "\t|"
 
 _QUOTED = re.compile(r' *"([^"]*+(?:""[^"]*+)*+)("?)')
 _QUOTED_WITH_ESCAPES = re.compile(r' *"([^"\\]*+(?:(?:""|\\.)[^"\\]*+)*+)("?)', re.DOTALL)
-_NEXT_LINE = re.compile(r"[\r\n]*+([^\r\n]*)")
 _LINE = re.compile(r"[^\r\n]+")
 _OVERSIZED_LINE = decode(OVERSIZED_LINE)
 
@@ -99,7 +98,8 @@ class RowScanner:
         if not separator and may_grow:
             return None
         if is_open and may_be_text and len(cells) == self._width:
-            following = _line_at(text, position)
+            next_line = _LINE.search(text, position)
+            following = next_line[0] if next_line else ""
             if not following and may_grow:
                 return None
             is_open = bool(following) and not self._is_row(following, cells[0])
@@ -145,8 +145,3 @@ class RowScanner:
             return len(cells) == self._width and bool(cells[0].strip())
         start = cells[0].strip('"')
         return len(cells) > 1 and (shape(start) == shape(first_cell) or is_code(start))
-
-
-def _line_at(text: str, position: int) -> str:
-    found = _NEXT_LINE.match(text, position)
-    return found[1] if found else ""

@@ -35,7 +35,7 @@ def read(source: Source) -> Iterator[Block]:
     first = next(chunks)
     chunks = itertools.chain([first], chunks)
     layout = find_layout(JsonStream(_look_ahead(first, source), source), source)
-    is_stream = any(layout) or _NOT_LINES.match(first)
+    is_stream = layout != Layout() or _NOT_LINES.match(first)
     names: dict[str, None] = {}
     is_checked = False
     cause = ""

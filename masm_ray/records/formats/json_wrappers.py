@@ -34,7 +34,7 @@ class Layout(NamedTuple):
 
     paths: frozenset[Path] = frozenset()
     is_by_column: bool = False
-    is_one_object: bool = False
+    is_one_object: bool = False  # The file is one object of several lines.
 
 
 def find_layout(stream: JsonStream, source: Source) -> Layout:

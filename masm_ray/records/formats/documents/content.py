@@ -4,10 +4,6 @@ from collections.abc import Iterable
 
 from masm_ray.records import limits
 
-# The error handler that `decoding` registers. It leaves a lone surrogate for a bad byte.
-KEEP_BAD_BYTES = "masm_keep_bad"
-TOO_DEEP = f"the document is nested over the limit of {limits.MAX_MARKUP_DEPTH:,} levels"
-
 
 class Unreadable(Exception):
     """It costs one record, so it is a reason to reject and not an error."""

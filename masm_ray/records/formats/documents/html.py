@@ -6,14 +6,8 @@ from collections.abc import Mapping
 
 from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_chunks
-from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
-from masm_ray.records.formats.documents.content import (
-    KEEP_BAD_BYTES,
-    TOO_DEEP,
-    Unreadable,
-    is_utf8,
-    whole,
-)
+from masm_ray.records.decoding import KEEP_BAD_BYTES, UNDECODABLE, UTF16_BOMS, utf8_chunks
+from masm_ray.records.formats.documents.content import Unreadable, is_utf8, whole
 from masm_ray.records.lines import replace_bad_bytes
 from masm_ray.records.source import Source
 
@@ -37,7 +31,7 @@ _DECLARATION = re.compile(
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.S)
 # Browsers break the line at these even if nothing was opened, but the parser ignores them.
 _STRAY_END = re.compile(rb"(?=</(?:br|p)\s*>)", re.I)
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BOMS = (codecs.BOM_UTF8, *UTF16_BOMS)
 
 
 def text_of(source: Source) -> str:
@@ -52,7 +46,7 @@ def stated_encoding(content: bytes) -> str | None:
     import webencodings
 
     # A page that was saved again as UTF-8 keeps its old declaration.
-    if content.startswith(_MARKS) or (not content.isascii() and is_utf8(content)):
+    if content.startswith(_BOMS) or (not content.isascii() and is_utf8(content)):
         return None
     declared = _DECLARATION.search(_COMMENT.sub(b"", content))
     encoding = webencodings.lookup(declared[1].decode()) if declared else None
@@ -89,7 +83,7 @@ class _ShownText:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._depth += 1
         if self._depth > limits.MAX_MARKUP_DEPTH:
-            raise Unreadable(TOO_DEEP)
+            raise Unreadable(limits.TOO_DEEP)
         if self._hidden_depth or _is_hidden(tag, attributes):
             self._hidden_depth += 1
         elif tag in _BLOCKS:

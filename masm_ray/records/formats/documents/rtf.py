@@ -10,14 +10,8 @@ from dataclasses import dataclass, replace
 
 from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_chunks
-from masm_ray.records.decoding import UNDECODABLE
-from masm_ray.records.formats.documents.content import (
-    KEEP_BAD_BYTES,
-    TOO_DEEP,
-    Unreadable,
-    is_utf8,
-    whole,
-)
+from masm_ray.records.decoding import KEEP_BAD_BYTES, UNDECODABLE
+from masm_ray.records.formats.documents.content import Unreadable, is_utf8, whole
 from masm_ray.records.formats.documents.symbols import symbol
 from masm_ray.records.source import Source
 
@@ -123,7 +117,7 @@ class _Rewriter:
                     self._symbol_fonts[group.font] = font[1]
             elif piece == "{":
                 if len(self._groups) > limits.MAX_MARKUP_DEPTH:
-                    raise Unreadable(TOO_DEEP)
+                    raise Unreadable(limits.TOO_DEEP)
                 self._groups.append(replace(group))
                 yield piece
             elif piece == "}":

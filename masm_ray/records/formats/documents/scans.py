@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from masm_ray.records.lines import utf8_length
+
 _FULL_PAGE = 1500  # No stamp is this long, so such a page is not looked at.
 _LONG_STAMP = 600  # Up to this, text that is on other pages too may be a notice or a watermark.
 _STAMP = 200
@@ -27,7 +29,7 @@ class Page(NamedTuple):
 def read_page(page: Any) -> Page:
     layer = page.get_textpage()
     text = layer.get_text_bounded()
-    if _amount(text) >= _FULL_PAGE or not _is_bare_picture(page):
+    if utf8_length(text) >= _FULL_PAGE or not _is_bare_picture(page):
         return Page(text)
     return Page(text, layer.get_text_bounded(*_inside_margins(page)).splitlines())
 
@@ -38,15 +40,15 @@ def which_are_scanned(pages: Sequence[Page]) -> list[bool]:
     pages_with = Counter(key for lines in pictures for key in set(map(_wording, lines or ())))
     return [
         lines is not None
-        and sum(map(_amount, lines)) < _LONG_STAMP
-        and sum(_amount(line) for line in lines if pages_with[_wording(line)] == 1) < _STAMP
+        and sum(map(utf8_length, lines)) < _LONG_STAMP
+        and sum(utf8_length(line) for line in lines if pages_with[_wording(line)] == 1) < _STAMP
         for lines in pictures
     ]
 
 
 def is_scan(pages: Sequence[Page], scanned: Sequence[bool]) -> bool:
     """Whether most pages are scanned, and the rest are no more than a cover sheet."""
-    rest = [_amount(page.text) for page, is_so in zip(pages, scanned, strict=True) if not is_so]
+    rest = [utf8_length(page.text) for page, is_so in zip(pages, scanned, strict=True) if not is_so]
     return sum(scanned) > sum(amount >= _HEADER for amount in rest) and sum(rest) < _FULL_PAGE
 
 
@@ -94,7 +96,3 @@ def _covers(a: Sequence[float], b: Sequence[float]) -> bool:
 
 def _wording(line: str) -> str:
     return _NUMBER_OR_SPACE.sub("", line)
-
-
-def _amount(text: str) -> int:
-    return len(text.strip().encode())

@@ -2,18 +2,15 @@
 
 import errno
 import io
-import lzma
-import zipfile
-import zlib
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
+from zipfile import ZipFile
 
 from masm_ray.records import limits
 from masm_ray.records.formats.documents import word_inserts
 from masm_ray.records.formats.documents.content import Unreadable
 from masm_ray.records.formats.documents.symbols import symbol
-from masm_ray.records.formats.documents.word_package import Package, Relationship
+from masm_ray.records.formats.open_xml import DAMAGE_ERRORS, Package
 from masm_ray.records.source import Source
 
 _NAMESPACES = (
@@ -25,24 +22,13 @@ _FOLLOWED = ("t", "sym", "fldChar", "altChunk", "subDoc", *_CHARACTERS)
 _ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
 _DAMAGED = "the Word file is damaged or has a password"
 _INSERTED = "the Word file takes in another file that cannot be read; save it again in Word"
-# lxml's errors are SyntaxErrors.
-_FAULTS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    LookupError,
-    RuntimeError,
-    SyntaxError,
-    ValueError,
-)
 
 
 def text_of(source: Source) -> str:
     with source.file.location.open_input() as stream:
         try:
-            return _Document(Package(stream)).text()
-        except _FAULTS:
+            return _Document(_WordPackage(stream)).text()
+        except DAMAGE_ERRORS:
             raise Unreadable(_DAMAGED) from None
         except OSError as error:
             # Only a bad offset in the archive is the file's fault.
@@ -51,10 +37,36 @@ def text_of(source: Source) -> str:
             raise Unreadable(_DAMAGED) from None
 
 
+class _WordPackage(Package):
+    """Its parts, and those of the Word files inserted in it, share one limit on their size."""
+
+    def __init__(self, stream: IO[bytes], outer: "_WordPackage | None" = None) -> None:
+        super().__init__(ZipFile(stream))
+        self._outermost: _WordPackage = outer._outermost if outer else self
+        self._bytes_read = 0
+
+    def read(self, part: str) -> bytes:
+        member = self.member(part)
+        self._outermost._bytes_read += member.file_size
+        if self._outermost._bytes_read > limits.MAX_MARKUP_BYTES:
+            raise Unreadable(limits.OVERSIZED_DOCUMENT)
+        with self.archive.open(member) as stream:
+            return stream.read(member.file_size)
+
+    def xml(self, part: str) -> Any:
+        from lxml import etree
+
+        parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+        root = etree.fromstring(self.read(part), parser)
+        if root.getroottree().docinfo.doctype:
+            raise ValueError("Open XML forbids document types, whose entities would go unread.")
+        return root
+
+
 class _Document:
-    def __init__(self, package: Package, depth: int = 0) -> None:
+    def __init__(self, package: _WordPackage, depth: int = 0) -> None:
         self._package, self._depth = package, depth
-        self._part = dict(package.relationships().values())["officeDocument"]
+        self._part = package.related("", by="Type")["officeDocument"]
         self._root = package.xml(self._part)
         namespace = self._root.tag[1:].removesuffix("}document")
         if namespace not in _NAMESPACES:
@@ -65,7 +77,9 @@ class _Document:
         self._remove_what_is_not_shown()
         pieces: list[str] = []
         codes: list[int | None] = []  # For each open field, where its code began, if it is in it.
-        for name, element in self._elements():
+        # Any namespace will do, as equations and drawings have a `t` and a `p` of their own.
+        for element in self._root.iter(*("{*}" + name for name in _FOLLOWED)):
+            name = element.tag.rpartition("}")[2]
             if name == "t":
                 pieces.append(element.text or "")
             elif name in _CHARACTERS:
@@ -113,24 +127,19 @@ class _Document:
         for box in self._root.iter(f"{w}txbxContent"):
             etree.SubElement(box, f"{w}br")
 
-    def _elements(self) -> Iterator[tuple[str, Any]]:
-        # Equations and drawings have a `t` and a `p` of their own.
-        for element in self._root.iter(*("{*}" + name for name in _FOLLOWED)):
-            yield element.tag.rpartition("}")[2], element
-
     @cached_property
-    def _relationships(self) -> dict[str, Relationship]:
-        return self._package.relationships(self._part)
+    def _related(self) -> dict[str, str]:
+        return self._package.related(self._part, by="Id")
 
     def _inserted_text(self, element: Any) -> str:
         """Programs that make Word files often put the whole text in a file of another format."""
         try:
             (id,) = (value for name, value in element.items() if name.endswith("}id"))
-            part = self._relationships[id].part
+            part = self._related[id]
             content = self._package.read(part)
             if content.startswith(b"PK\x03\x04") and self._depth < limits.MAX_NESTING:
-                inner = Package(io.BytesIO(content), self._package)
+                inner = _WordPackage(io.BytesIO(content), self._package)
                 return _Document(inner, self._depth + 1).text()
             return word_inserts.text_of(content, part)
-        except _FAULTS:
+        except DAMAGE_ERRORS:
             raise Unreadable(_INSERTED) from None

@@ -1,9 +1,9 @@
 """A file of another format that a Word file holds in place of paragraphs (an `altChunk`)."""
 
-import codecs
 import email
 import re
 
+from masm_ray.records.decoding import UTF16_BOMS
 from masm_ray.records.formats.documents import html, rtf
 
 _WEB_ARCHIVE = re.compile(rb"\s*(?:MIME-Version|Content-Type):", re.I)
@@ -30,6 +30,6 @@ def text_of(content: bytes, name: str) -> str:
 
 
 def _encoding(content: bytes, default: str) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if content.startswith(UTF16_BOMS):
         return "utf-16"
     return html.stated_encoding(content) or default

@@ -57,9 +57,8 @@ def _blocks(source: Source) -> Iterator[Block]:
             for name, value in partitions.items():
                 table = table.append_column(name, pa.repeat(pa.scalar(value, "string"), len(table)))
             table, undecodable = without_bad_bytes(table, source)
-            faults = dict.fromkeys(undecodable, UNDECODABLE) | dict.fromkeys(
-                oversized, limits.OVERSIZED
-            )
+            faults = dict.fromkeys(undecodable, UNDECODABLE)
+            faults |= dict.fromkeys(oversized, limits.OVERSIZED)
             problems = list(map(faults.get, range(len(table)))) if faults else None
             yield Block.of(table, np.arange(line, line + len(table)), problems)
             line += len(table)

@@ -3,34 +3,22 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 from masm_ray.errors import MasmError
 from masm_ray.notices import give_notice
 from masm_ray.records import limits
+from masm_ray.records.formats.open_xml import DAMAGE_ERRORS
 from masm_ray.records.formats.workbook.ods import OdsContent
 from masm_ray.records.formats.workbook.sheet import Merge, SetFormat, Sheet
 from masm_ray.records.formats.workbook.xls import XlsFormats
 from masm_ray.records.formats.workbook.xlsx import XlsxFormats, column_number
 from masm_ray.records.source import Source
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ExpatError,
-    ParseError,
-    OSError,
-    EOFError,
-    LookupError,
-    ValueError,
-    OverflowError,
-    RuntimeError,
-)
+_DAMAGE = (*DAMAGE_ERRORS, ExpatError, OSError, OverflowError)
 _XLS = b"\xd0\xcf\x11\xe0"  # How its files start. The other kinds are zip archives.
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 

@@ -9,6 +9,7 @@ from statistics import median
 
 from masm_ray.records.formats.grid import Row
 from masm_ray.records.formats.workbook.table import Layout, text_places
+from masm_ray.records.lines import utf8_length
 from masm_ray.records.source import Source, name_key
 
 
@@ -77,7 +78,9 @@ def holds_records(other: Layout, tables: list[Layout], source: Source) -> bool:
         return True
 
     half_a_text = median(lengths or [0]) / 2
-    like_texts = max(sum(_is_sentence(x) or _length(x) >= half_a_text for x in c) for c in columns)
+    like_texts = max(
+        sum(_is_sentence(x) or utf8_length(x) >= half_a_text for x in c) for c in columns
+    )
     if like_texts > _MOST_TEXTS_OF_NOTES:
         return True
     first_row = _filled(other.sample[0])
@@ -96,7 +99,7 @@ def holds_records(other: Layout, tables: list[Layout], source: Source) -> bool:
         return len(with_sentences) > 2 or any(len(cells) > 1 for cells in with_sentences)
     # What is left is a list, if its entries are names and much shorter than the records' texts.
     return bool(sentences) or any(
-        median(map(_length, column)) >= half_a_text
+        median(map(utf8_length, column)) >= half_a_text
         for column in columns
         # In a column of numbers, the one text is its name.
         if len(column) > 1 or (column and len(rows) <= 2)
@@ -117,7 +120,7 @@ def _what_is_read(tables: list[Layout], source: Source) -> tuple[set[str], list[
         for row in table.sample:
             if row.line > table.first_row:
                 known.update(name_key(x) for place, x in enumerate(row.cells) if place not in texts)
-                lengths.append(max(_length(row.cells[place]) for place in measured))
+                lengths.append(max(utf8_length(row.cells[place]) for place in measured))
     return known, list(filter(None, lengths))
 
 
@@ -132,11 +135,6 @@ def _is_free_text(text: str, known: set[str]) -> bool:
 def _is_sentence(text: str) -> bool:
     start = text[:200]
     return bool(_SENTENCE_MARK.search(start)) or len(_WORD.findall(start)) > _MOST_WORDS_IN_A_NAME
-
-
-def _length(text: str) -> int:
-    """In bytes, by which Chinese and English say about as much."""
-    return len(text.strip().encode(errors="replace"))
 
 
 def _describes_classes(other: Layout) -> bool:

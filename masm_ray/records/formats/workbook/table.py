@@ -77,9 +77,9 @@ def blocks_of(book: Book, layout: Layout, source: Source) -> Iterator[Block]:
         if is_text and codes is None:
             return pa.array(values, pa.string())
         texts = _texts(values) if codes is None else list(map(_shown, values, codes))
-        return (
-            cells_of_values(values, texts, codes) if keeps_cells else pa.array(texts, pa.string())
-        )
+        if keeps_cells:
+            return cells_of_values(values, texts, codes)
+        return pa.array(texts, pa.string())
 
     for numbers, rows in _batches(_records(sheet, layout, source)):
         columns = [column([cells[place] for cells in rows], numbers, place) for place in places]

@@ -1,12 +1,12 @@
 """The number format of each cell of an xlsx workbook."""
 
-import posixpath
 from collections.abc import Callable
 from functools import cache
 from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
 
+from masm_ray.records.formats.open_xml import Package
 from masm_ray.records.formats.workbook.sheet import SetFormat
 from masm_ray.records.typed_cells import BUILT_IN
 
@@ -21,19 +21,17 @@ def column_number(letters: str) -> int:
 
 class XlsxFormats:
     def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
-        # Some writers differ from themselves in the case and the slashes of a part's name.
-        self._members = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
-        workbook = self._related("", "Type")["officeDocument"]
-        parts = self._related(workbook, "Id")
+        self._package = package = Package(archive)
+        workbook = package.related("", by="Type")["officeDocument"]
+        parts = package.related(workbook, by="Id")
         self._sheets = {
             sheet.get("name"): parts.get(value, "")
-            for sheet in self._parsed(workbook).iterfind("{*}sheets/{*}sheet")
+            for sheet in package.xml(workbook).iterfind("{*}sheets/{*}sheet")
             for key, value in sheet.items()
             if key.endswith("}id")
         }
-        styles = self._related(workbook, "Type").get("styles")
-        self._styles = _formats_by_style(self._parsed(styles)) if styles in self._members else {}
+        styles = package.related(workbook, by="Type").get("styles", "")
+        self._styles = _formats_by_style(package.xml(styles)) if styles in package else {}
 
     def find(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
         styles = {style: code for style, code in self._styles.items() if wanted(code)}
@@ -59,22 +57,9 @@ class XlsxFormats:
 
         parser = expat.ParserCreate()
         parser.StartElementHandler = start
-        with self._archive.open(self._members[self._sheets[sheet]]) as part:
+        with self._package.archive.open(self._package.member(self._sheets[sheet])) as part:
             while chunk := part.read(1 << 20):
                 parser.Parse(chunk)
-
-    def _parsed(self, part: str) -> ElementTree.Element:
-        return ElementTree.fromstring(self._archive.read(self._members[part]))
-
-    def _related(self, part: str, key: str) -> dict[str, str]:
-        """The parts that `part` refers to, by their `Id` or the last word of their `Type`."""
-        folder, name = posixpath.split(part)
-        return {
-            posixpath.basename(link.get(key, "")): posixpath.normpath(
-                posixpath.join("/", folder, link.get("Target", "").lower())
-            ).lstrip("/")
-            for link in self._parsed(posixpath.join(folder, "_rels", f"{name}.rels"))
-        }
 
 
 def _formats_by_style(styles: ElementTree.Element) -> dict[str, str]:
