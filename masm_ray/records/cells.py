@@ -16,7 +16,7 @@ CELL = pa.struct(
 
 @cache
 def constant(value: str | bool | None) -> pa.Scalar:
-    """Making a scalar takes longer than a step over a small file's whole column."""
+    """A cached Arrow scalar: making one takes longer than an operation on a small column."""
     return pa.scalar(value, pa.bool_() if isinstance(value, bool) else pa.string())
 
 
@@ -38,7 +38,7 @@ def value_as_text(value: Any) -> str | None:
 
 
 def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Lists and structures become JSON, and a cell of bytes that are not UTF-8 hexadecimal."""
+    """Lists and structs become JSON. Bytes that are not UTF-8 become hexadecimal."""
     if column.type == CELL:
         return pc.struct_field(column, "text")
     if pa.types.is_floating(column.type):
@@ -55,7 +55,7 @@ def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def column_as_lines(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """As text, with a list (of paragraphs, say) one item a line."""
+    """Like `column_as_text`, but a list, such as of paragraphs, gives one line for each item."""
     if not is_list(column):
         return column_as_text(column)
     chunks = []
@@ -75,6 +75,6 @@ def is_blank(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def flatten_structs(table: pa.Table) -> pa.Table:
     """A nested field becomes a column named like `meta.accusation`."""
-    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+    while any(pa.types.is_struct(dtype) for dtype in table.schema.types):
         table = table.flatten()
     return table

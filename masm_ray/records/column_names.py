@@ -23,16 +23,16 @@ _COMMON_CHINESE = re.compile(
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _VALUE = re.compile(r"^\W*\d+\W*$|\d{3}|\d\W\d|\w@\w")
-_MOST_LISTED = 60
+_MAX_LISTED = 60
 
 
-def read_as_header(cells: Sequence[str]) -> bool:
-    """Whether the cells alone show it: most are usual column names, and none is a value."""
+def looks_like_header(cells: Sequence[str]) -> bool:
+    """Whether most of the cells are common column names, and none is prose or a value."""
     cells = [cell for cell in cells if cell.strip()]
-    return 3 * sum(map(is_usual_name, cells)) > 2 * len(cells) and all(map(may_be_name, cells))
+    return 3 * sum(map(is_common_name, cells)) > 2 * len(cells) and all(map(may_be_name, cells))
 
 
-def is_usual_name(cell: str) -> bool:
+def is_common_name(cell: str) -> bool:
     words = _WORD.findall(cell[:100])
     return bool(words) and all(
         word.lower() in _COMMON_WORDS or _COMMON_CHINESE.fullmatch(word) for word in words
@@ -49,12 +49,13 @@ def is_value(cell: str) -> bool:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Column names for an error message, with any that may be a record's text hidden."""
     shown = [
         "(a cell of text)" if _is_prose(name) else f"'{name.strip()}'"
-        for name in names[:_MOST_LISTED]
+        for name in names[:_MAX_LISTED]
         if name.strip()
     ]
-    return ", ".join(shown) + (" and more" if len(names) > _MOST_LISTED else "")
+    return ", ".join(shown) + (" and more" if len(names) > _MAX_LISTED else "")
 
 
 def _is_prose(cell: str) -> bool:

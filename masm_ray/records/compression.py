@@ -1,4 +1,4 @@
-"""A text file's bytes, unpacked if it is compressed."""
+"""A text file's bytes, decompressed if necessary."""
 
 import bz2
 import gzip
@@ -16,14 +16,14 @@ from masm_ray.records import limits
 from masm_ray.records.source import Source
 
 
-def _blocks(stream: BinaryIO | gzip.GzipFile) -> Iterator[bytes]:
+def _chunks(stream: BinaryIO | gzip.GzipFile) -> Iterator[bytes]:
     return iter(partial(stream.read, limits.BLOCK_BYTES), b"")
 
 
-def _every_stream(
+def _all_streams(
     start: Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor], stored: BinaryIO
 ) -> Iterator[bytes]:
-    """`bz2.open` and `lzma.open` end without an error where a later stream is damaged."""
+    """Decompress concatenated streams. `bz2.open` and `lzma.open` hide damage in a later one."""
     stream, block = start(), bytearray()
     for data in iter(partial(stored.read, 1 << 16), b""):
         while data or not (stream.eof or stream.needs_input):
@@ -42,24 +42,24 @@ def _every_stream(
         yield bytes(block)
 
 
-class _Packing(NamedTuple):
+class _Codec(NamedTuple):
     name: str
-    opening: bytes
+    magic: bytes
     unpack: Callable[[BinaryIO], Iterator[bytes]]
 
 
-_PACKINGS = {
-    ".gz": _Packing("gzip", rb"\x1f\x8b", lambda file: _blocks(gzip.GzipFile(fileobj=file))),
-    ".bz2": _Packing("bzip2", rb"BZh[1-9][1\x17]", partial(_every_stream, bz2.BZ2Decompressor)),
-    ".xz": _Packing("xz", rb"\xfd7zXZ", partial(_every_stream, lzma.LZMADecompressor)),
-    ".zst": _Packing(
+_CODECS = {
+    ".gz": _Codec("gzip", rb"\x1f\x8b", lambda file: _chunks(gzip.GzipFile(fileobj=file))),
+    ".bz2": _Codec("bzip2", rb"BZh[1-9][1\x17]", partial(_all_streams, bz2.BZ2Decompressor)),
+    ".xz": _Codec("xz", rb"\xfd7zXZ", partial(_all_streams, lzma.LZMADecompressor)),
+    ".zst": _Codec(
         "Zstandard",
         rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-        lambda file: _blocks(pa.CompressedInputStream(file, "zstd")),
+        lambda file: _chunks(pa.CompressedInputStream(file, "zstd")),
     ),
 }
-_OPENING_BYTES = 5
-SUFFIXES = tuple(_PACKINGS)
+_MAGIC_BYTES = 5
+SUFFIXES = tuple(_CODECS)
 
 
 def unpacked_name(name: str) -> str:
@@ -68,29 +68,29 @@ def unpacked_name(name: str) -> str:
 
 
 def unpacked_chunks(source: Source) -> Iterator[bytes]:
-    """Pieces of one block. The content decides, as browsers unpack a file and keep its name."""
-    allowance = max(limits.GZIP_ALLOWANCE_BYTES, limits.GZIP_MAX_RATIO * source.file.size)
+    """The magic bytes decide the format, since a browser may unpack a file and keep its name."""
+    ratio = limits.MAX_COMPRESSION_RATIO
+    allowance = max(limits.UNPACKED_ALLOWANCE_BYTES, ratio * source.file.size)
     with source.file.location.open_input() as stored:
-        packing = _packing_of(stored.read(_OPENING_BYTES), source.name)
+        codec = _codec_of(stored.read(_MAGIC_BYTES), source.name)
         stored.seek(0)
-        if packing is None:
-            yield from _blocks(stored)
+        if codec is None:
+            yield from _chunks(stored)
             return
         try:
-            for chunk in packing.unpack(stored):
+            for chunk in codec.unpack(stored):
                 if (allowance := allowance - len(chunk)) < 0:
                     raise MasmError(
-                        f"{source} unpacks to over {limits.GZIP_MAX_RATIO} times its size, which "
-                        "is the limit."
+                        f"{source} unpacks to over {ratio} times its size, which is the limit."
                     )
                 yield chunk
         except (EOFError, OSError, lzma.LZMAError, zlib.error):
-            raise MasmError(f"{source} is a damaged or incomplete {packing.name} file.") from None
+            raise MasmError(f"{source} is a damaged or incomplete {codec.name} file.") from None
 
 
-def _packing_of(opening: bytes, name: str) -> _Packing | None:
-    for suffix, packing in _PACKINGS.items():
-        is_cut = len(opening) < _OPENING_BYTES and name.lower().endswith(suffix)
-        if is_cut or re.match(packing.opening, opening):
-            return packing
+def _codec_of(magic: bytes, name: str) -> _Codec | None:
+    for suffix, codec in _CODECS.items():
+        is_truncated = len(magic) < _MAGIC_BYTES and name.lower().endswith(suffix)
+        if is_truncated or re.match(codec.magic, magic):
+            return codec
     return None

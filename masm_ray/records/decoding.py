@@ -19,14 +19,14 @@ UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _SAMPLE_BYTES = 1 << 16
 # chardet scores a wrong reading about 0.01, when a damaged character has ruled the right one out.
-_LEAST_SCORE, _SURE_SCORE = 0.05, 0.2
-# These are rare, and win on the curly quotes and no-break spaces of short English files.
-_RARE = ("mac-latin2", "cp852")
-# Windows writes these, and Python's codecs lack them.
+_MIN_SCORE, _SURE_SCORE = 0.05, 0.2
+# chardet wrongly picks these for short English files with curly quotes or no-break spaces.
+_RARE_ENCODINGS = ("mac-latin2", "cp852")
+# Windows writes the euro sign as these bytes, which Python's codecs do not know.
 _WINDOWS_EUROS = {"gb18030": b"\x80", "gbk": b"\x80", "big5": b"\xa3\xe1", "big5hkscs": b"\xa3\xe1"}
 
 
-def _keep_bad(error: UnicodeError) -> tuple[str, int]:
+def _keep_bad_bytes(error: UnicodeError) -> tuple[str, int]:
     """Bad bytes stay bad in UTF-8, so that the record which holds them is rejected and no other."""
     assert isinstance(error, UnicodeDecodeError)
     euro, bad = _WINDOWS_EUROS.get(error.encoding), error.object[error.start : error.end]
@@ -36,11 +36,11 @@ def _keep_bad(error: UnicodeError) -> tuple[str, int]:
     return "\udcff", error.end
 
 
-codecs.register_error(KEEP_BAD_BYTES, _keep_bad)
+codecs.register_error(KEEP_BAD_BYTES, _keep_bad_bytes)
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
-    """Pieces of about one block, with no byte order mark or code fence, cut anywhere."""
+    """Chunks with no byte order mark or code fence. One may end in the middle of a character."""
     chunks = _transcoded(source)
     first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     yield from without_code_fence(first, chunks)
@@ -49,7 +49,7 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
 def _transcoded(source: Source) -> Iterator[bytes]:
     chunks = unpacked_chunks(source)
     for chunk in chunks:  # Plain ASCII says nothing about the encoding.
-        if source.columns.encoding or not chunk.isascii() or _is_wide(chunk):
+        if source.columns.encoding or not chunk.isascii() or _may_be_utf16_or_32(chunk):
             break
         yield chunk
     else:
@@ -66,8 +66,8 @@ def _transcoded(source: Source) -> Iterator[bytes]:
 
 
 def _encoding_of(chunk: bytes, source: Source) -> str:
-    is_wide = _is_wide(chunk)
-    sample = chunk[:_SAMPLE_BYTES] if is_wide else _lines_outside_ascii(chunk)
+    is_wide = _may_be_utf16_or_32(chunk)
+    sample = chunk[:_SAMPLE_BYTES] if is_wide else _non_ascii_lines(chunk)
     text, _ = codecs.utf_8_decode(sample, "replace", False)
     bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
     if (named := source.columns.encoding) and not chunk.startswith(UTF16_BOMS):
@@ -94,7 +94,7 @@ def _detected(sample: bytes) -> str | None:
     import chardet
 
     found = chardet.detect_all(
-        sample, ignore_threshold=True, compat_names=False, exclude_encodings=_RARE
+        sample, ignore_threshold=True, compat_names=False, exclude_encodings=_RARE_ENCODINGS
     )
     scores = {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
     best = max(scores.values(), default=0)
@@ -103,20 +103,20 @@ def _detected(sample: bytes) -> str | None:
     has_only_accents = best < _SURE_SCORE and not re.search(rb"[\x80-\xff]{3}", sample)
     if has_only_accents and "cp1252" in scores and scores["cp1252"] >= 0.8 * best - 0.01:
         return "cp1252"
-    if best < _LEAST_SCORE:
+    if best < _MIN_SCORE:
         return None
     if "cp1252" in close:
         return "cp1252"
     return close[0] if len({sample.decode(name, "replace") for name in close}) == 1 else None
 
 
-def _is_wide(chunk: bytes) -> bool:
-    """Whether it may be UTF-16 or UTF-32. Zero bytes after a plain start are only padding."""
+def _may_be_utf16_or_32(chunk: bytes) -> bool:
+    """Zero bytes that follow a start in plain ASCII are only padding."""
     has_zeros = b"\0" in chunk[:64] and not re.match(rb"[\t\r\n -~]{8}", chunk)
     return has_zeros or chunk.startswith(UTF16_BOMS)
 
 
-def _lines_outside_ascii(chunk: bytes) -> bytes:
+def _non_ascii_lines(chunk: bytes) -> bytes:
     sample = bytearray()
     for line in itertools.filterfalse(bytes.isascii, io.BytesIO(chunk)):
         # Of a very long line, the start may be all ASCII.

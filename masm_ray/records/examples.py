@@ -15,7 +15,7 @@ from masm_ray.notices import divert_notices
 from masm_ray.records import relations
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is_list, value_as_text
 from masm_ray.records.columns import Columns
-from masm_ray.records.files import Patterns, find_record_files, named
+from masm_ray.records.files import Patterns, describe_paths, find_record_files
 from masm_ray.records.formats import is_document
 from masm_ray.records.reader import (
     EMPTY_TEXT,
@@ -60,7 +60,7 @@ def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
             raise MasmError(f"{row.place} has a text but no label.")
         examples += [{"text": row.text, "label": label} for label in row.labels]
     if not examples:
-        raise MasmError(f"{named(patterns)} has no examples.")
+        raise MasmError(f"{describe_paths(patterns)} has no examples.")
     return pa.Table.from_pylist(examples, _EXAMPLES)
 
 
@@ -122,13 +122,13 @@ def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[La
     is_sheet = cache(lambda: _has_columns(source, "text", "label", SUGGESTION))
 
     def read(own: Columns) -> Iterator[LabelledRow]:
-        optional = relations.POSITIONS if mark_entities else ()
+        optional: tuple[str, ...] = relations.POSITIONS if mark_entities else ()
         optional += (own.id_name,) if with_ids else ()
         wanted = Source(source.file, (*own.text_names, own.label_name), optional, columns=own)
         for block in read_blocks(wanted):
             texts, problems = texts_and_problems(block, wanted)
             if mark_entities:
-                texts = relations.with_marks(texts.to_pylist(), block, wanted)
+                texts = relations.with_entity_markers(texts.to_pylist(), block, wanted)
             label_lists = _label_lists(column_of(block, wanted, own.label_name))
             ids = column_as_text(column_of(block, wanted, own.id_name)) if with_ids else None
             cells = (block.lines, texts, problems, label_lists, ids or [None] * len(block))
@@ -183,7 +183,7 @@ def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
         entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
         entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
     if not classes:
-        raise MasmError(f"{named(patterns)} has no labels.")
+        raise MasmError(f"{describe_paths(patterns)} has no labels.")
     return pa.Table.from_pylist(list(classes.values()), _LABELS)
 
 

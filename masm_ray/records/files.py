@@ -20,8 +20,8 @@ from masm_ray.storage import (
 
 Patterns = Pattern | Sequence[os.PathLike[str] | Location]
 
-_CLUTTER_PREFIXES = (".", "~$", "__MACOSX")
-_CLUTTER_NAMES = {"Thumbs.db", "desktop.ini", "_SUCCESS"}
+_IGNORED_PREFIXES = (".", "~$", "__MACOSX")
+_IGNORED_NAMES = {"Thumbs.db", "desktop.ini", "_SUCCESS"}
 
 
 @dataclass(frozen=True, order=True)
@@ -43,10 +43,10 @@ class NothingReadableError(MasmError):
 
 
 def scan_record_files(pattern: Pattern) -> Scan:
-    """The files to read, sorted, and those passed over, which the user should be told of.
+    """The files to read, sorted, and the files that are skipped, which deserve a notice.
 
-    Passed over are files of other types, and paths that start with `_` (the bookkeeping of a
-    results folder). Hidden files and Office's lock files are in neither list.
+    Files of other types are skipped, and so are paths that start with `_` (a results folder's
+    bookkeeping). Hidden files and Office's lock files are in neither list.
     """
     root = search_root(pattern)
     scan = Scan([], [])
@@ -56,7 +56,7 @@ def scan_record_files(pattern: Pattern) -> Scan:
             return Scan([RecordFile(root, file.size, file.stamp, root.name)], [])
         name = file.location.relative_to(root)
         parts = name.split("/")
-        if parts[-1] in _CLUTTER_NAMES or any(p.startswith(_CLUTTER_PREFIXES) for p in parts):
+        if parts[-1] in _IGNORED_NAMES or any(p.startswith(_IGNORED_PREFIXES) for p in parts):
             continue
         if is_readable(file.location) and not any(part.startswith("_") for part in parts):
             scan.files.append(RecordFile(file.location, file.size, file.stamp, name))
@@ -70,7 +70,7 @@ def scan_record_files(pattern: Pattern) -> Scan:
             f"such as {scan.unread[0]}.",
             scan.unread,
         )
-    return Scan(_each_once(scan.files), scan.unread)
+    return Scan(_deduplicated(scan.files), scan.unread)
 
 
 def find_record_files(patterns: Patterns) -> list[RecordFile]:
@@ -100,12 +100,12 @@ def paths_in(given: object) -> list[Location] | None:
     return None
 
 
-def named(patterns: Patterns) -> str:
+def describe_paths(patterns: Patterns) -> str:
     return " and ".join(map(str, paths_in(patterns) or []))
 
 
-def _each_once(files: list[RecordFile]) -> list[RecordFile]:
-    """A symbolic link to another of the files, or to its folder, is no further file."""
+def _deduplicated(files: list[RecordFile]) -> list[RecordFile]:
+    """Drop a file that is another of the files, reached through a symbolic link."""
     alike = Counter((file.size, file.stamp) for file in files)
     names: dict[Location, RecordFile] = {}
     for file in files:

@@ -9,11 +9,11 @@ MAX_TITLE_ROWS = 50
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 50_000_000
 MAX_DOCUMENT_BYTES = 256 << 20
-MAX_MARKUP_BYTES = 64 << 20  # of HTML, or of a Word file's XML, which takes ten times that to hold
+MAX_MARKUP_BYTES = 64 << 20  # of HTML, or of a Word file's XML; parsed, it is ten times larger
 MAX_MARKUP_DEPTH = 20_000  # of HTML or RTF; tags that are never closed add up
-# A gzipped file may unpack to whichever is more.
-GZIP_ALLOWANCE_BYTES = 1 << 30
-GZIP_MAX_RATIO = 200
+# A compressed file may unpack to whichever is more.
+UNPACKED_ALLOWANCE_BYTES = 1 << 30
+MAX_COMPRESSION_RATIO = 200
 
 OVERSIZED = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MB"
 OVERSIZED_DOCUMENT = "the document is over the limit on its size"

@@ -12,7 +12,7 @@ _OPENING_FENCE = re.compile(rb"\s*```\w*[ \t]*(?=[\r\n])")
 
 
 def without_code_fence(first: bytes, others: Iterator[bytes]) -> Iterator[bytes]:
-    """A file pasted from a chat may stand between Markdown's fences. Their lines become blank."""
+    """Blank out the Markdown code fence that may surround a file pasted from a chat."""
     if fence := _OPENING_FENCE.match(first):
         held = b"\n" * fence[0].count(b"\n") + first[fence.end() :]
         for chunk in others:
@@ -25,7 +25,7 @@ def without_code_fence(first: bytes, others: Iterator[bytes]) -> Iterator[bytes]
 
 
 def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The same bytes, cut after a line's end. The last line is given an end if it has none."""
+    """Cut the chunks again so that each ends with a line break, the last one included."""
     unfinished = b""
     oversized = False
     for chunk in chunks:
@@ -42,7 +42,7 @@ def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def decode(data: bytes) -> str:
-    """Keeps bad bytes, for `replace_bad_bytes` to find."""
+    """Bytes that are not UTF-8 become lone surrogates, which `replace_bad_bytes` finds."""
     return data.decode(errors="surrogateescape")
 
 

@@ -48,7 +48,7 @@ def read_records(
 
     With `keep_columns`, the file's own columns follow, each named `input:<name>`, and
     `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
-    A workbook's are of type `CELL` unless `typed_cells` is off, which is twice as fast.
+    A workbook's columns have the type `CELL`, or are text (twice as fast) without `typed_cells`.
     A file with no records gives no blocks.
     """
     return with_default_fallback(file, columns, partial(_records, file, keep_columns, typed_cells))
@@ -86,7 +86,7 @@ def with_default_fallback(
             break
         except MissingColumnError as error:
             if error.column not in columns.optional or error.column not in columns.names:
-                # Where the default is missing too, the name that was asked for says more.
+                # If the default is missing too, report the name that the user asked for.
                 is_fallback = errors and error.column == "text"
                 raise (errors[0] if is_fallback else error) from None
             errors.append(error)
@@ -144,11 +144,11 @@ def read_blocks(source: Source) -> Iterator[Block]:
 
 
 def column_of(block: Block, source: Source, name: str) -> pa.ChunkedArray:
-    """The column that `name` means; all null if this block has none."""
-    place = source.find(name, block.table.column_names)
-    if place is None:
+    """The column with this name in any case, or a column of nulls if this block has none."""
+    index = source.find(name, block.table.column_names)
+    if index is None:
         return pa.chunked_array([pa.nulls(len(block), pa.string())])
-    return block.table.column(place)
+    return block.table.column(index)
 
 
 def texts_and_problems(block: Block, source: Source) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
@@ -186,11 +186,11 @@ def _ids(column: pa.ChunkedArray, prefix: str, rows: pa.Array) -> pa.ChunkedArra
 
 def _kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     kept = {}
-    for place, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True), 1):
+    for number, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True), 1):
         if not name.strip() and pc.all(is_blank(column_as_text(column))).as_py():
             continue
-        name = _KEPT_PREFIX + (name.strip() or f"column {place}")
+        name = _KEPT_PREFIX + (name.strip() or f"column {number}")
         while name in kept:
-            name += f" ({place})"
+            name += f" ({number})"
         kept[name] = column
     return kept

@@ -1,4 +1,4 @@
-"""Relation data, whose class depends on two entities: their places become words in the text."""
+"""Relation classification data. Marker words are put around the two entities in each text."""
 
 import json
 import re
@@ -17,24 +17,24 @@ from masm_ray.records.source import Block, Source
 _OFFSETS, _TOKENS = ("head.start", "head.end", "tail.start", "tail.end"), ("head", "tail")
 POSITIONS = _OFFSETS + _TOKENS
 # Common words, so that every set of word vectors has them.
-_MARKS = ("[subject] ", " [end]", "[object] ", " [end]")
+_MARKERS = ("[subject] ", " [end]", "[object] ", " [end]")
 _FEWREL_OPENING = re.compile(rb'\s*\{\s*"[^"]+"\s*:\s*\[\s*\{\s*"(tokens|h|t)"\s*:\s*\[')
-_MOST_FEWREL_BYTES = 256 * 2**20
+_MAX_FEWREL_BYTES = 256 * 2**20
 
 
-def with_marks(texts: list[str | None], block: Block, source: Source) -> list[str | None]:
+def with_entity_markers(texts: list[str | None], block: Block, source: Source) -> list[str | None]:
     offsets = zip(*(column_of(block, source, name).to_pylist() for name in _OFFSETS), strict=True)
     spans = [column_of(block, source, name) for name in _TOKENS]
     heads, tails = (span.to_pylist() if is_list(span) else [None] * len(texts) for span in spans)
     marked = []
-    for line, text, places, head, tail in zip(
+    for line, text, bounds, head, tail in zip(
         block.lines, texts, offsets, heads, tails, strict=True
     ):
         try:
             if text and head and tail:
                 text = _marked_tokens(text.split("\n"), head, tail)
-            elif text and None not in places:
-                text = _marked(text, list(map(int, places)))
+            elif text and None not in bounds:
+                text = _marked(text, list(map(int, bounds)))
         except (ValueError, IndexError, TypeError):
             raise MasmError(
                 f"Line {line} of {source} has a head or tail outside its text."
@@ -54,7 +54,7 @@ def read_fewrel(source: Source) -> Iterator[tuple[str, str]]:
     content = bytearray()
     for chunk in utf8_chunks(source):
         content += chunk
-        if len(content) > _MOST_FEWREL_BYTES:
+        if len(content) > _MAX_FEWREL_BYTES:
             raise MasmError(f"{source} is over the limit of 256 MiB for a file in FewRel's form.")
     try:
         for relation, sentences in json.loads(content).items():
@@ -62,19 +62,19 @@ def read_fewrel(source: Source) -> Iterator[tuple[str, str]]:
                 yield _marked_tokens(each["tokens"], each["h"][2][0], each["t"][2][0]), relation
     except (ValueError, LookupError, TypeError, RecursionError):
         raise MasmError(
-            f"{source} starts like a FewRel file, but is not whole JSON with tokens, h and t."
+            f"{source} starts like a FewRel file, but is not valid JSON with tokens, h and t."
         ) from None
 
 
 def _marked_tokens(tokens: list[str], *spans: Sequence[int | str]) -> str:
     starts = [0, *accumulate(len(token) + 1 for token in tokens)]
-    places = [at for span in spans for at in (starts[int(span[0])], starts[int(span[-1]) + 1] - 1)]
-    return _marked(" ".join(tokens), places)
+    bounds = [at for span in spans for at in (starts[int(span[0])], starts[int(span[-1]) + 1] - 1)]
+    return _marked(" ".join(tokens), bounds)
 
 
-def _marked(text: str, places: list[int]) -> str:
-    if not all(0 <= place <= len(text) for place in places):
+def _marked(text: str, bounds: list[int]) -> str:
+    if not all(0 <= offset <= len(text) for offset in bounds):
         raise ValueError
-    for place, mark in sorted(zip(places, _MARKS, strict=True), reverse=True):
-        text = text[:place] + mark + text[place:]
+    for offset, marker in sorted(zip(bounds, _MARKERS, strict=True), reverse=True):
+        text = text[:offset] + marker + text[offset:]
     return text

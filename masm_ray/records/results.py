@@ -1,4 +1,4 @@
-"""Results as one file, which appears whole or not at all."""
+"""Results as one file, which is written atomically."""
 
 import os
 import tempfile
@@ -57,7 +57,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
 class ResultFile:
     """Tables may differ in their columns: the file gets them all, as text where types differ.
 
-    A header can only be written once all tables are known, so they wait in a nameless file.
+    A header can only be written once all tables are known, so they wait in a temporary file.
     """
 
     def __init__(self, location: Location, writer: Writer, spool: IO[bytes]) -> None:
@@ -88,7 +88,7 @@ class ResultFile:
         self._sizes.append(self._spool.tell() - start)
 
     def leave_out(self, rows: pc.Expression) -> None:
-        """Take back the rows that match, once all tables are written."""
+        """Leave the rows that match out of the file, even though they were already written."""
         self._left_out = rows
 
     def tables(self) -> Iterator[pa.Table]:
@@ -102,26 +102,26 @@ class ResultFile:
 
 
 def _without_cells(table: pa.Table) -> pa.Table:
-    for place, field in enumerate(table.schema):
+    for index, field in enumerate(table.schema):
         if field.type == CELL:
-            table = table.set_column(place, field.name, column_as_text(table.column(place)))
+            table = table.set_column(index, field.name, column_as_text(table.column(index)))
     return table.drop_columns(ID_CELLS) if ID_CELLS in table.column_names else table
 
 
 def _merged(known: pa.Schema, new: pa.Schema) -> pa.Schema:
     """A new column goes before the known one that follows it, so results stay at the right."""
-    place = len(known)
+    index = len(known)
     for field in reversed(list(new)):
         found = known.get_field_index(field.name)
         if found < 0:
-            known = known.insert(place, pa.field(field.name, field.type))
+            known = known.insert(index, pa.field(field.name, field.type))
             continue
-        place = found
-        if pa.types.is_null(known[place].type):
-            known = known.set(place, pa.field(field.name, field.type))
-        elif field.type not in (known[place].type, pa.null()):
-            either = CELL if CELL in (field.type, known[place].type) else pa.string()
-            known = known.set(place, pa.field(field.name, either))
+        index = found
+        if pa.types.is_null(known[index].type):
+            known = known.set(index, pa.field(field.name, field.type))
+        elif field.type not in (known[index].type, pa.null()):
+            either = CELL if CELL in (field.type, known[index].type) else pa.string()
+            known = known.set(index, pa.field(field.name, either))
     return known
 
 

@@ -9,7 +9,7 @@ from masm_ray.records.corpus import read_corpus
 from masm_ray.records.results import is_result_file, open_result_file
 from masm_ray.storage import Location, Pattern
 
-# This column marks a sheet, whose columns have the default names and whose rows may stay blank.
+# When a sheet is read back as examples, it is recognised by this column.
 SUGGESTION = "suggested_label"
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
-from masm_ray.records.column_names import listed, read_as_header
+from masm_ray.records.column_names import listed, looks_like_header
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
@@ -57,26 +57,28 @@ class Source:
         return self.all_columns or name_key(column) in map(name_key, self.wanted)
 
     def find(self, name: str, names: Sequence[str]) -> int | None:
-        """The place of the column that `name` means."""
-        places = [i for i, other in enumerate(names) if other == name]
-        places = places or [i for i, other in enumerate(names) if name_key(other) == name_key(name)]
-        if len(places) > 1:
-            raise MasmError(f"{self} has {len(places)} columns named '{name}', so rename one.")
-        return places[0] if places else None
+        """The index of the column with this name. An exact match wins over one in another case."""
+        indices = [i for i, other in enumerate(names) if other == name]
+        indices = indices or [
+            i for i, other in enumerate(names) if name_key(other) == name_key(name)
+        ]
+        if len(indices) > 1:
+            raise MasmError(f"{self} has {len(indices)} columns named '{name}', so rename one.")
+        return indices[0] if indices else None
 
     def check_columns(self, names: Sequence[str], are_names: bool = False) -> None:
-        """Without `are_names`, they may be a record's cells, and are listed only if clearly not."""
+        """Raise if a required column is missing. `names` are shown only if clearly a header."""
         self.check_width(len(names))
         for name in self.required:
             if self.find(name, names) is None:
-                raise self.missing(name, names if are_names or read_as_header(names) else ())
+                raise self.missing(name, names if are_names or looks_like_header(names) else ())
 
     def missing(self, name: str, names: Sequence[str]) -> MissingColumnError:
         advice = (
             f"name one of its columns instead: {listed(names)}"
             if names
-            else "name the right column, or give the file a header if it has none (what stands "
-            "in the header's place is not shown, as it may be a record)"
+            else "name the right column, or give the file a header if it has none (its first row "
+            "is not shown, as it may be a record)"
         )
         return MissingColumnError(f"{self} has no column '{name}'; {advice}.", name)
 
@@ -87,7 +89,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Block:
-    """Rows under the file's own column names, each with its first line and any fault in it."""
+    """Rows under the file's own column names, each with its first line and any problem in it."""
 
     table: pa.Table
     lines: pa.Array

@@ -52,14 +52,14 @@ def check_bundle_destination(where: Pattern, kind: str) -> None:
 
 
 def claim_bundle_folder(folder: Location, kind: str) -> None:
-    """Mark the folder as ours, so that other files of ours may precede the first save."""
+    """Mark the folder as this program's, so that it may write there before the first save."""
     check_bundle_destination(folder, kind)
     (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
     folder.remove_abandoned_drafts(recursive=True)
 
 
 def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) -> None:
-    """Make `bundle` the folder's current version, sparing the last for anyone still loading it."""
+    """Make `bundle` the current version. The previous one stays, for anyone still loading it."""
     folder = Location.of(where)
     claim_bundle_folder(folder, kind)
     version = bundle_version(bundle)

@@ -1,4 +1,4 @@
-"""Files and folders that only live as long as their writer, and may hold record text.
+"""Drafts are temporary files and folders. They may hold record text, so none may linger.
 
 A writer locks its draft, and the system drops the lock when the process dies. So any later process
 can tell a killed writer's draft from one in use, and remove it.

@@ -14,8 +14,8 @@ from masm_ray.errors import MasmError
 from masm_ray.storage.backend import MissingFileError, StoreUnreachableError
 
 # A server that never answered is probably a wrong address; one that did is probably restarting.
-FIRST_CONTACT_PATIENCE_SECONDS = 12.0
-OUTAGE_PATIENCE_SECONDS = 60.0
+FIRST_CONTACT_RETRY_SECONDS = 12.0
+OUTAGE_RETRY_SECONDS = 60.0
 
 _CONFIG = Config(
     connect_timeout=4,
@@ -30,7 +30,7 @@ _NETWORK_ERRORS = (
     exceptions.HTTPClientError,
     exceptions.IncompleteReadError,
 )
-_PASSING_CODES = {"RequestTimeout", "SlowDown", "ConditionalRequestConflict", "InternalError"}
+_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "ConditionalRequestConflict", "InternalError"}
 _CREDENTIAL_CODES = {"ExpiredToken", "InvalidToken", "InvalidAccessKeyId"}
 
 
@@ -39,9 +39,9 @@ class PreconditionFailedError(MasmError):
 
 
 def limit_patience(seconds: float) -> None:
-    """For a process whose callers wait for it, and would rather hear of an outage."""
-    global FIRST_CONTACT_PATIENCE_SECONDS, OUTAGE_PATIENCE_SECONDS
-    FIRST_CONTACT_PATIENCE_SECONDS = OUTAGE_PATIENCE_SECONDS = seconds
+    """Stop retrying after this long. A server's callers would rather get an error than wait."""
+    global FIRST_CONTACT_RETRY_SECONDS, OUTAGE_RETRY_SECONDS
+    FIRST_CONTACT_RETRY_SECONDS = OUTAGE_RETRY_SECONDS = seconds
 
 
 def split_address(address: str) -> tuple[str, str]:
@@ -59,7 +59,7 @@ def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
         connection = _connect(os.getpid(), tuple(settings))
         return connection.call(operation, **arguments)
     except exceptions.ClientError as error:
-        raise _refusal(error, address) from error
+        raise _as_masm_error(error, address) from error
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
         raise MasmError(
             f"No S3 credentials for {address}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
@@ -84,8 +84,8 @@ class _Connection:
         self.has_answered = False
 
     def call(self, operation: str, **arguments: Any) -> dict[str, Any]:
-        patience = OUTAGE_PATIENCE_SECONDS if self.has_answered else FIRST_CONTACT_PATIENCE_SECONDS
-        deadline = time.monotonic() + patience
+        seconds = OUTAGE_RETRY_SECONDS if self.has_answered else FIRST_CONTACT_RETRY_SECONDS
+        deadline = time.monotonic() + seconds
         pause = 0.1
         while True:
             try:
@@ -93,7 +93,7 @@ class _Connection:
                 if "Body" in response:
                     response["Body"] = response["Body"].read()
             except (exceptions.ClientError, *_NETWORK_ERRORS) as error:
-                if not _may_pass(error) or time.monotonic() + pause > deadline:
+                if not _is_transient(error) or time.monotonic() + pause > deadline:
                     raise
                 time.sleep(random.uniform(pause / 2, pause))
                 pause = min(pause * 2, 4.0)
@@ -113,14 +113,14 @@ def _code_and_status(error: exceptions.ClientError) -> tuple[str, int]:
     return code, error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     if not isinstance(error, exceptions.ClientError):
         return True
     code, status = _code_and_status(error)
-    return code in _PASSING_CODES or status in (408, 429, 500, 502, 503, 504)
+    return code in _TRANSIENT_CODES or status in (408, 429, 500, 502, 503, 504)
 
 
-def _refusal(error: exceptions.ClientError, address: str) -> MasmError:
+def _as_masm_error(error: exceptions.ClientError, address: str) -> MasmError:
     code, status = _code_and_status(error)
     if code == "NoSuchBucket":
         return MasmError(f"The bucket {split_address(address)[0]} does not exist.")

@@ -60,8 +60,8 @@ class ObjectWriter(io.RawIOBase):
         self._upload_id: str | None = None
         self._parts: list[dict[str, Any]] = []
         # If the answer to a successful write is lost, its retry finds the object already there.
-        # The mark tells that case from a rival's write.
-        self._mark = {"writer": secrets.token_hex(8)}
+        # This token tells that case from another writer's object.
+        self._token = {"writer": secrets.token_hex(8)}
 
     def writable(self) -> bool:
         return True
@@ -82,7 +82,7 @@ class ObjectWriter(io.RawIOBase):
         try:
             if self._upload_id is None:
                 self._request(
-                    "put_object", Body=bytes(self._pending), Metadata=self._mark, **condition
+                    "put_object", Body=bytes(self._pending), Metadata=self._token, **condition
                 )
             else:
                 if self._pending:
@@ -108,12 +108,12 @@ class ObjectWriter(io.RawIOBase):
     def _is_published(self) -> bool:
         with suppress(MissingFileError):
             metadata = self._request("head_object")["Metadata"]
-            return {name.lower(): value for name, value in metadata.items()} == self._mark
+            return {name.lower(): value for name, value in metadata.items()} == self._token
         return False
 
     def _send_part(self) -> None:
         if self._upload_id is None:
-            upload = self._request("create_multipart_upload", Metadata=self._mark)
+            upload = self._request("create_multipart_upload", Metadata=self._token)
             self._upload_id = upload["UploadId"]
         number = len(self._parts) + 1
         part = self._request(

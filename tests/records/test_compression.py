@@ -47,6 +47,6 @@ def test_a_damaged_later_stream_is_not_passed_over(save, read, suffix):
 
 
 def test_an_explosive_file_is_refused(save, read, monkeypatch, suffix):
-    monkeypatch.setattr(limits, "GZIP_ALLOWANCE_BYTES", 1000)
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE_BYTES", 1000)
     with pytest.raises(MasmError, match="over 200 times"):
         read(save(f"a.csv.{suffix}", PACKERS[suffix](b"text\n" + b"a\n" * 100_000)))

@@ -11,8 +11,8 @@ def sample(tmp_path, rows, notes=None):
 
 
 def test_the_sample_is_bounded_and_does_not_depend_on_the_order_of_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(history, "MOST_TEXTS_PER_CLASS", 100)
-    monkeypatch.setattr(history, "MOST_CHARACTERS", 1_000)
+    monkeypatch.setattr(history, "MAX_TEXTS_PER_CLASS", 100)
+    monkeypatch.setattr(history, "MAX_CHARACTERS", 1_000)
     rows = [{"text": f"text {n:05d}", "label": f"c{min(n % 500, 3)}"} for n in range(5_000)]
     first = sample(tmp_path, rows)
     assert [len(first[label]) for label in ("c0", "c1", "c2")] == [10, 10, 10]

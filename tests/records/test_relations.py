@@ -36,7 +36,7 @@ def test_each_form_of_entity_positions_gives_the_same_marked_text(tmp_path, cont
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (json.dumps({"P1": [SENTENCE]})[:-9], "not whole JSON"),
+        (json.dumps({"P1": [SENTENCE]})[:-9], "not valid JSON"),
         (
             json.dumps({"text": TOKENS, "label": 7, "head": [3, 9], "tail": [0, 1]}),
             "Line 1 .* outside",

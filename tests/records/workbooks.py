@@ -5,6 +5,7 @@ import zipfile
 
 import xlsxwriter
 
+from masm_ray.notices import divert_notices
 from masm_ray.records import Columns, find_record_files, read_records
 
 
@@ -64,4 +65,4 @@ def _zipped(parts):
 
 def blocks(path, notices, keep=False):
     (file,) = find_record_files(path)
-    return read_records(file, Columns(), keep, notices.append)
+    return divert_notices(read_records(file, Columns(), keep), notices.append)

@@ -78,7 +78,7 @@ def test_refused_credentials_are_told_without_retrying(file, faults):
 
 
 def test_an_unreachable_server_is_named(file, monkeypatch):
-    monkeypatch.setattr(s3_client, "FIRST_CONTACT_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(s3_client, "FIRST_CONTACT_RETRY_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")

@@ -14,7 +14,7 @@ from masm_ray.storage import Location
 
 Reader = Callable[[Source], Iterator[Block]]
 
-# The module that reads each, which is imported when first needed. Text may also come compressed.
+# Each suffix maps to its reader's module, which is imported on first use. Text may be compressed.
 _TEXT_DOCUMENTS = {
     ".txt": "table_or_text",
     **dict.fromkeys((".html", ".htm", ".xhtml", ".rtf"), "documents"),
@@ -32,9 +32,9 @@ _UNPACKED_FORMATS = {
     **_BINARY_DOCUMENTS,
 }
 FORMATS = _UNPACKED_FORMATS | {
-    suffix + packing: module
+    suffix + compressed: module
     for suffix, module in _TEXT_FORMATS.items()
-    for packing in compression.SUFFIXES
+    for compressed in compression.SUFFIXES
 }
 FORMAT_NAMES = ", ".join(_UNPACKED_FORMATS)
 _SUFFIXES = tuple(FORMATS)

@@ -8,14 +8,14 @@ _MEANINGS = {
     **dict(zip("nrtbfv0Z", "\n\r\t\b\f\v\0\x1a", strict=True)),
     **{mark: mark for mark in (*"\\\"',;|\t\r\n", "\r\n")},
 }
-# What no dump holds, besides doubled backslashes: other letters, `C:\new` and `\\host\new`.
+# A backslash that cannot be an escape: before another letter, or in `C:\new` or `\\host\new`.
 _LITERAL = re.compile(
     rb"""\\(?:[^nrtbfv0ZN"',;|\t\r\n]|N[^,;|\t\r\n]|(?<=\b[C-Hc-h]:\\)[a-z]{2})"""
 )
 _HOST = re.compile(rb"""\x01(?<![^\s",;|]\x01)[\w.-]++\\[a-z]{2}""")
 # A line break or a doubled backslash, other than as in `ORG\tom` and `\\host`.
 _TSV_ESCAPE = re.compile(rb"\\(?:[nrt][^a-z]|(?<=[a-z.,!?]\\)[nrt]|(?<=[\w:]\\)\\[^\W_]{2})")
-# After a sentence or a word, unlike the backslash that ends a path.
+# An escaped line break follows a sentence or a word, unlike a backslash that ends a path.
 _ESCAPED_BREAK = re.compile(rb"(?:[.!?:]|\xe3\x80\x82| [a-z]{3,20},?) ?\r?\\\n")
 _SAMPLE_BYTES = 1 << 16
 
@@ -42,8 +42,8 @@ def has_literal_backslash(data: bytes) -> bool:
     return bool(_LITERAL.search(data) or _HOST.search(data))
 
 
-def shows_dump(data: bytes, delimiter: str) -> bool | None:
-    """Whether the backslashes are escapes, by those that leave rows whole; None if unclear."""
+def looks_like_dump(data: bytes, delimiter: str) -> bool | None:
+    """Whether the backslashes are a database dump's escapes, or None if `data` does not show."""
     start = max(data.find(b"\\") - 32, 0)
     sample = data[start : start + _SAMPLE_BYTES]
     if has_literal_backslash(sample):
@@ -58,7 +58,7 @@ def shows_dump(data: bytes, delimiter: str) -> bool | None:
 
 
 def _has_null(data: bytes, delimiter: str) -> bool:
-    r"""A cell that is `\N`, with no quotes. With CRLF, the file may be a spreadsheet's."""
+    r"""Whether a cell is an unquoted `\N`. A file with CRLF may come from a spreadsheet."""
     unquoted = b'"'.join(data.split(b'"')[::2]).replace(delimiter.encode(), b"\n")
     return b"\r\n" not in unquoted and b"\\N" in unquoted.splitlines()
 

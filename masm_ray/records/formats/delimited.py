@@ -11,8 +11,8 @@ import pyarrow.csv
 from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.decoding import utf8_chunks
-from masm_ray.records.formats.backslashes import Escapes, has_literal_backslash, shows_dump
-from masm_ray.records.formats.broken_rows import RowChecker, shape
+from masm_ray.records.formats.backslashes import Escapes, has_literal_backslash, looks_like_dump
+from masm_ray.records.formats.broken_rows import RowChecker, char_kinds
 from masm_ray.records.formats.delimited_rows import RARELY_QUOTED, Dialect, RowScanner
 from masm_ray.records.formats.grid import (
     Header,
@@ -27,7 +27,7 @@ from masm_ray.records.source import Block, Source
 DELIMITERS = ",;\t|"
 HEAD_BYTES = 1 << 17
 _NO_DELIMITER = "\x1f"  # With a single column, a comma is part of the text.
-_RULE = re.compile(rb"[ |+:]*+---[-+|: \t,;]*+\r?\n")  # under a header, as SQL clients print
+_HEADER_UNDERLINE = re.compile(rb"[ |+:]*+---[-+|: \t,;]*+\r?\n")  # as SQL clients print it
 
 
 def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[Block]:
@@ -43,11 +43,11 @@ def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[B
     header, delimiter = layout
     source.check_columns(header.names, header.is_sure)
     scanner = RowScanner(head, Dialect(delimiter))
-    list(itertools.islice(scanner, header.place + 1))
+    list(itertools.islice(scanner, header.offset + 1))
     pending, line = pending[scanner.bytes_read() :], scanner.line
     if len(header.names) == 1:
         delimiter = _NO_DELIMITER
-    elif rule := _RULE.match(pending):
+    elif rule := _HEADER_UNDERLINE.match(pending):
         pending, line = pending[rule.end() :], line + 1
     parser = _Parser(source, header.names, delimiter, line)
 
@@ -64,24 +64,24 @@ def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[B
 
 def _find_layout(head: str, source: Source) -> tuple[Header, str] | None:
     layouts = []
-    # Those that do not occur all read the same, so the first of them stands for the rest.
+    # Delimiters that do not occur all give the same rows, so only the first of them is tried.
     absent = [delimiter for delimiter in DELIMITERS if delimiter not in head]
     for delimiter in (each for each in DELIMITERS if each not in absent[1:]):
         rows = itertools.islice(RowScanner(head, Dialect(delimiter)), limits.MAX_TITLE_ROWS + 1)
         if header := find_header(list(rows), source):
-            if header.place == 0 and header.width > 1 and header.matches == len(source.wanted):
+            if header.offset == 0 and header.width > 1 and header.matches == len(source.wanted):
                 return header, delimiter  # None can be likelier.
             layouts.append((header, delimiter))
 
     def likelihood(layout: tuple[Header, str]) -> tuple[int, int, int]:
         header = layout[0]
-        return header.matches, header.width > 1, -header.place
+        return header.matches, header.width > 1, -header.offset
 
     return max(layouts, key=likelihood, default=None)
 
 
 class _Parser:
-    """The rows below a header. It starts as plain CSV, and takes up escapes when they show."""
+    """Parses the rows below a header as plain CSV, until it finds signs of backslash escapes."""
 
     def __init__(self, source: Source, names: list[str], delimiter: str, line: int) -> None:
         self._source = source
@@ -89,60 +89,60 @@ class _Parser:
         self._dialect = Dialect(delimiter, len(names))
         self._line = line
         self._is_dump: bool | None = None
-        self._told: set[str] = set()
+        self._noticed: set[str] = set()
         id_name = source.columns.id_name
-        id_place = source.find(id_name, names) if id_name in source.wanted else None
+        id_index = source.find(id_name, names) if id_name in source.wanted else None
         texts = (source.find(name, names) for name in source.required if name != id_name)
-        text_place = min((place for place in texts if place is not None), default=0)
-        self._checker = RowChecker(delimiter, len(names), id_place, text_place)
+        text_index = min((index for index in texts if index is not None), default=0)
+        self._checker = RowChecker(delimiter, len(names), id_index, text_index)
 
     def parse(self, data: bytes, more_follows: bool) -> tuple[Block, int]:
         """The complete records, and the bytes that they take."""
         checker, delimiter = self._checker, self._dialect.delimiter
         has_backslash = b"\\" in data
         if has_backslash and self._is_dump is None:
-            self._is_dump = shows_dump(data, delimiter)
+            self._is_dump = looks_like_dump(data, delimiter)
             if self._is_dump:
                 self._dialect = self._dialect._replace(escapes=Escapes.ALL)
         is_plain = not has_backslash or self._dialect.escapes is Escapes.NONE
-        if is_plain and not checker.is_wary:
+        if is_plain and not checker.must_check_next_row:
             parsed = _parse_well_formed(data, self._names, delimiter, self._line)
             if parsed:
                 block, used, self._line = parsed
                 if checker.key is not None:
-                    checker.learn(block.table.column(checker.key)[-32:].to_pylist())
+                    checker.remember(block.table.column(checker.key)[-32:].to_pylist())
                 return block, used
         scanner, rows = self._scan(decode(data), self._dialect, more_follows)
-        if has_backslash and self._faults(scanner, rows):
+        if has_backslash and self._broken_lines(scanner, rows):
             scanner, rows = self._better_reading(data, scanner, rows, more_follows)
         if self._dialect.escapes is not Escapes.NONE:
-            self._tell("is read with backslash escapes, as in a database dump")
+            self._notice_once("is read with backslash escapes, as in a database dump")
         if scanner.has_split_a_cell:
-            self._tell("has quotes that would enclose whole rows, so they are read as text")
+            self._notice_once("has quotes that would enclose whole rows, so they are read as text")
         self._line = scanner.line
         rows = checker.checked(rows, scanner.quoted_lines)
         return block_of_rows(rows, self._names), scanner.bytes_read()
 
-    def _tell(self, assumption: str) -> None:
-        if assumption not in self._told:
-            self._told.add(assumption)
+    def _notice_once(self, assumption: str) -> None:
+        if assumption not in self._noticed:
+            self._noticed.add(assumption)
             give_notice(f"{self._source} {assumption}.")
 
     def _better_reading(
         self, data: bytes, scanner: RowScanner, rows: list[Row], more_follows: bool
     ) -> tuple[RowScanner, list[Row]]:
-        """With or without escapes, whichever breaks fewer of the rows that both have finished."""
+        """Scan again with escapes switched on or off, and keep the scan with fewer broken rows."""
         escapes = Escapes.NONE
         if self._dialect.escapes is Escapes.NONE:
             escapes = Escapes.QUOTES if has_literal_backslash(data) else Escapes.ALL
         text, dialect = decode(data), self._dialect._replace(escapes=escapes)
         other, other_rows = self._scan(text, dialect, more_follows)
         end = min(scanner.line, other.line)
-        ours = sum(line < end for line in self._faults(scanner, rows))
-        if sum(line < end for line in self._faults(other, other_rows)) < ours:
+        ours = sum(line < end for line in self._broken_lines(scanner, rows))
+        if sum(line < end for line in self._broken_lines(other, other_rows)) < ours:
             self._dialect = dialect
             return other, other_rows
-        if other.position < scanner.position:  # The rest is judged with the next piece.
+        if other.position < scanner.position:  # Leave the rest for the next piece.
             return self._scan(text[: other.position], self._dialect, more_follows)
         return scanner, rows
 
@@ -152,13 +152,14 @@ class _Parser:
         scanner = RowScanner(text, dialect, self._line, more_follows)
         return scanner, list(scanner)
 
-    def _faults(self, scanner: RowScanner, rows: list[Row]) -> list[int]:
-        """Their lines. A row that only leaves out its last cells starts like the one above."""
-        lines, width = list(scanner.odd_lines), len(self._names)
+    def _broken_lines(self, scanner: RowScanner, rows: list[Row]) -> list[int]:
+        """A short row does not count as broken if its first cell is like the one above."""
+        lines, width = list(scanner.malformed_lines), len(self._names)
         for above, (line, cells, _) in zip(rows[:1] + rows, rows, strict=False):
             if len(cells) == width or not any(cells):
                 continue
-            if not 1 < len(cells) < width or shape(cells[0]) != shape("".join(above.cells[:1])):
+            is_short, start_above = 1 < len(cells) < width, "".join(above.cells[:1])
+            if not is_short or char_kinds(cells[0]) != char_kinds(start_above):
                 lines.append(line)
         return lines
 
@@ -186,15 +187,15 @@ def _parse_well_formed(
         if _may_enclose_rows(mask, newlines, record_ends, len(names)):
             return None
     size = int(newlines[record_ends[-1]]) + 1
-    places = [str(place) for place in range(len(names))]
+    indices = [str(index) for index in range(len(names))]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[:size]),
-            pyarrow.csv.ReadOptions(column_names=places, block_size=size + 1, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=indices, block_size=size + 1, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(indices, pa.string())),
         )
     except pa.ArrowInvalid:
         return None

@@ -1,4 +1,4 @@
-"""Rows of irregular CSV, one at a time, so that a broken row costs only itself."""
+"""Rows of irregular CSV, one at a time, so that a broken row does not spoil the others."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from masm_ray.records import limits
 from masm_ray.records.decoding import UNDECODABLE
 from masm_ray.records.formats.backslashes import Escapes, unescaped
-from masm_ray.records.formats.broken_rows import UNCLOSED, is_code, shape
+from masm_ray.records.formats.broken_rows import UNCLOSED, char_kinds, looks_like_id
 from masm_ray.records.formats.grid import Row
 from masm_ray.records.lines import OVERSIZED_LINE, decode, replace_bad_bytes
 
@@ -29,8 +29,8 @@ class Dialect(NamedTuple):
 class RowScanner:
     """Iterates over the rows of `text`, which ends with a line's end.
 
-    With `more_follows`, it stops before a last row that may yet go on. `odd_lines` gathers the
-    rows that no writer of this dialect would have written.
+    With `more_follows`, it stops before a last row that may yet go on. `malformed_lines` lists
+    the rows that a correct writer of this dialect could not have written.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class RowScanner:
     ) -> None:
         self.line = first_line
         self.position = 0
-        self.odd_lines: list[int] = []
+        self.malformed_lines: list[int] = []
         self.quoted_lines: set[int] = set()
         self.has_split_a_cell = False
         self._text = text
@@ -64,7 +64,7 @@ class RowScanner:
         may_grow = self._more_follows and len(text) - position <= limits.MAX_RECORD_BYTES
         is_plain = escapes is Escapes.NONE
         cells: list[str] = []
-        is_odd = is_open = may_be_text = False
+        is_malformed = is_open = may_be_text = False
         separator = self._delimiter
         while separator == self._delimiter:
             quoted = self._quoted.match(text, position)
@@ -85,14 +85,14 @@ class RowScanner:
             if quoted:
                 # A quotation that closes on its line, as in `"No" he said`, is text.
                 closes = bool(quoted[2]) and "\n" not in quoted[1] and "\r" not in quoted[1]
-                is_odd = True
+                is_malformed = True
                 self.has_split_a_cell |= bool(end)
                 is_open |= not closes or (quoted.end() <= bare.end() and cell.count('"') % 2 == 1)
                 may_be_text = closes or self._delimiter in RARELY_QUOTED
             if escapes is Escapes.ALL:
                 cell = unescaped(cell, escapes, False)
             elif '\\"' in cell:
-                is_odd |= cell.count('\\"') == cell.count('"')
+                is_malformed |= cell.count('\\"') == cell.count('"')
             cells.append(cell)
             separator, position = bare[2], bare.end()
         if not separator and may_grow:
@@ -111,8 +111,8 @@ class RowScanner:
         elif replace_bad_bytes(raw) != raw:
             cells, problem = list(map(replace_bad_bytes, cells)), problem or UNDECODABLE
         row = Row(self.line, cells, problem)
-        if is_odd:
-            self.odd_lines.append(self.line)
+        if is_malformed:
+            self.malformed_lines.append(self.line)
         self.line += raw.count("\n") + (separator == "\r")
         self.position = position
         return row
@@ -144,4 +144,6 @@ class RowScanner:
         if first_cell.lstrip().startswith('"') or not any(map(str.isdigit, first_cell)):
             return len(cells) == self._width and bool(cells[0].strip())
         start = cells[0].strip('"')
-        return len(cells) > 1 and (shape(start) == shape(first_cell) or is_code(start))
+        return len(cells) > 1 and (
+            char_kinds(start) == char_kinds(first_cell) or looks_like_id(start)
+        )

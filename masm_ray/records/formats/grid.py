@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.records.cells import is_blank
-from masm_ray.records.column_names import is_value, may_be_name, read_as_header
+from masm_ray.records.column_names import is_value, looks_like_header, may_be_name
 from masm_ray.records.source import Block, Source, name_key
 
 _DIGIT = re.compile(r"\d")
@@ -36,13 +36,13 @@ class Row(NamedTuple):
 
 
 class Header(NamedTuple):
-    """A row that may be the header. The greater of two is the likelier."""
+    """A candidate for the header. Of two, the one that compares greater is the likelier."""
 
-    matches: int
+    matches: int  # how many of the wanted columns it names
     width: int
-    place: int
+    offset: int  # how many rows are above it
     names: list[str]
-    is_sure: bool = False  # that it is no record, so that its cells may be shown
+    is_sure: bool = False  # It is certainly not a record, so an error may show its cells.
 
 
 def find_header(rows: Sequence[Row], source: Source) -> Header | None:
@@ -50,7 +50,7 @@ def find_header(rows: Sequence[Row], source: Source) -> Header | None:
     wanted = set(map(name_key, source.wanted))
     best = None
     widest_above = 0
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         keys = [key for key in map(name_key, row.cells) if key]
         matches = len(wanted.intersection(keys))
         # Below a full row, a lone cell that reads "text" is a value and not a column's name.
@@ -58,13 +58,13 @@ def find_header(rows: Sequence[Row], source: Source) -> Header | None:
             matches = 0
         is_likelier = best is None or matches > best.matches
         if keys and (is_likelier or (best and not best.matches and len(keys) > best.width)):
-            best = Header(matches, len(keys), place, row.cells)
+            best = Header(matches, len(keys), index, row.cells)
         widest_above = max(widest_above, len(keys))
-    return best and best._replace(is_sure=_is_header(best, rows[best.place + 1 :]))
+    return best and best._replace(is_sure=_is_header(best, rows[best.offset + 1 :]))
 
 
 def _is_header(header: Header, below: Sequence[Row]) -> bool:
-    """It names a wanted column, or has a word above a column of numbers, and holds no value."""
+    """A header holds no value, and names a wanted column or has a word above numbers."""
     names = [name for name in header.names if name.strip()]
     if header.matches:
         return not any(map(is_value, names))
@@ -77,8 +77,8 @@ def _is_header(header: Header, below: Sequence[Row]) -> bool:
         if name.strip() and cells
     ]
     if any(name in cells for name, cells in columns):
-        return read_as_header(names)
-    return read_as_header(names) or any(
+        return looks_like_header(names)
+    return looks_like_header(names) or any(
         name_key(name) not in _NO_VALUE and not _DIGIT.search(name) and all(map(_is_number, cells))
         for name, cells in columns
     )
@@ -90,7 +90,7 @@ def _is_number(cell: str) -> bool:
 
 
 def block_of_rows(rows: Sequence[Row], names: Sequence[str]) -> Block:
-    """Missing cells at a row's end are empty. Surplus ones mean that its cells have shifted."""
+    """A short row is padded. A row with extra cells is rejected, since they have shifted."""
     width = len(names)
     problems = [
         "the row has more cells than the header"

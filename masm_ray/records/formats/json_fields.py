@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from masm_ray.records.cells import value_as_text
-from masm_ray.records.column_names import is_usual_name, is_value
+from masm_ray.records.column_names import is_common_name, is_value
 from masm_ray.records.decoding import UNDECODABLE
 from masm_ray.records.formats.json_stream import JsonStream
 from masm_ray.records.limits import MAX_NESTING
@@ -25,7 +25,7 @@ _WRAPS_RECORDS = "the object has no id and holds a list of records, so save thos
 
 
 def fields_of(value: Any, source: Source) -> Fields | str:
-    """The object's flattened fields, or why it has none."""
+    """The object's flattened fields, or the reason that it is rejected."""
     if not isinstance(value, dict):
         return "the record is not a JSON object"
     if _CONTAINERS.isdisjoint(map(type, value.values())):
@@ -34,13 +34,13 @@ def fields_of(value: Any, source: Source) -> Fields | str:
         return f"the record is nested over the limit of {MAX_NESTING} levels"
     fields = _flattened(value, "")
     for name in source.dotted:
-        if name not in fields and not _add_reached(fields, name, value, name_key(name), source):
+        if name not in fields and not _add_values_at(fields, name, value, name_key(name), source):
             return _WRAPS_RECORDS
     return fields
 
 
 def next_fields(stream: JsonStream, source: Source, prefix: str = "") -> Fields | str:
-    """Of the stream's next value. Wanted names may start with `prefix`, the path to it."""
+    """`fields_of` the stream's next value. `prefix` is its path, which a name may start with."""
     value = stream.value()
     if stream.has_bad_bytes:
         return UNDECODABLE
@@ -50,23 +50,23 @@ def next_fields(stream: JsonStream, source: Source, prefix: str = "") -> Fields 
     if prefix and isinstance(fields, dict):
         for name in source.dotted:
             inner = name_key(name).removeprefix(f"{prefix}.")
-            if inner != name_key(name) and not _add_reached(fields, name, value, inner, source):
+            if inner != name_key(name) and not _add_values_at(fields, name, value, inner, source):
                 return _WRAPS_RECORDS
     return fields
 
 
 def has_field(value: Any, name: str, through_lists: bool = True) -> bool:
-    return _reached(value, name_key(name), through_lists) is not None
+    return _lookup(value, name_key(name), through_lists) is not None
 
 
-def shared_names(values: Sequence[Any]) -> list[str]:
-    """The fields that an error may list. A key that one record alone has may be an id or a name."""
+def safe_names(values: Sequence[Any]) -> list[str]:
+    """The field names that an error may show. A key in only one record may be personal data."""
     names = [dict.fromkeys(_names(value, "", 4)) for value in values if isinstance(value, dict)]
     return [
         name
         for name in dict.fromkeys(name for record in names for name in record)
         if not is_value(name)
-        and (is_usual_name(name) or (len(names) > 1 and all(name in x for x in names)))
+        and (is_common_name(name) or (len(names) > 1 and all(name in x for x in names)))
     ]
 
 
@@ -93,26 +93,27 @@ def _is_deeper(container: Fields | list[Any], levels: int) -> bool:
     )
 
 
-def _add_reached(fields: Fields, name: str, record: Fields, path: str, source: Source) -> bool:
-    """False if that would merge records: items with ids, of a record that has none."""
-    found = _reached(record, path)
+def _add_values_at(fields: Fields, name: str, record: Fields, path: str, source: Source) -> bool:
+    """Add the values at `path` as `name`. Return False if they belong to separate records."""
+    found = _lookup(record, path)
     if found is None or name_key(name) in map(name_key, fields):
         return True
     fields[name] = found[0] if len(found) == 1 else found or None
+    # They do if the list is named like a list of records, and only its items have ids.
     parent, id_name = path.rpartition(".")[0], source.columns.id_name
     return (
         not RECORD_LISTS.fullmatch(parent.rpartition(".")[2])
         or has_field(record, id_name, through_lists=False)
-        or len(_reached(record, f"{parent}.{name_key(id_name)}") or ()) < 2
+        or len(_lookup(record, f"{parent}.{name_key(id_name)}") or ()) < 2
     )
 
 
-def _reached(value: Any, name: str, through_lists: bool = True, depth: int = 0) -> list[Any] | None:
+def _lookup(value: Any, name: str, through_lists: bool = True, depth: int = 0) -> list[Any] | None:
     """The values that a dotted name leads to, through any lists; None if it leads nowhere."""
     if depth > MAX_NESTING:
         return None
     if isinstance(value, list) and through_lists:
-        parts = [_reached(item, name, True, depth + 1) for item in value]
+        parts = [_lookup(item, name, True, depth + 1) for item in value]
         if value and all(part is None for part in parts):
             return None
         return [item for part in parts for item in part or ()]
@@ -120,7 +121,7 @@ def _reached(value: Any, name: str, through_lists: bool = True, depth: int = 0) 
         if (key := name_key(key)) == name and not isinstance(item, dict):
             return item if isinstance(item, list) else [] if item is None else [item]
         if name.startswith(f"{key}."):
-            found = _reached(item, name[len(key) + 1 :], through_lists, depth + 1)
+            found = _lookup(item, name[len(key) + 1 :], through_lists, depth + 1)
             if found is not None:
                 return found
     return None

@@ -15,7 +15,7 @@ from masm_ray.notices import divert_notices
 from masm_ray.records import limits
 from masm_ray.records.cells import column_as_text, flatten_structs, is_list
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
-from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of, shared_names
+from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of, safe_names
 from masm_ray.records.formats.json_stream import JsonStream
 from masm_ray.records.formats.json_wrappers import Layout, find_layout, records
 from masm_ray.records.lines import OVERSIZED_LINE, whole_lines
@@ -60,7 +60,7 @@ def read(source: Source) -> Iterator[Block]:
 
 
 def _missing(name: str, rows: Rows, source: Source) -> MissingColumnError:
-    if names := shared_names([fields for _, fields in rows]):
+    if names := safe_names([fields for _, fields in rows]):
         return source.missing(name, names)
     return MissingColumnError(
         f"{source} has no column '{name}'; name a field of its records, or save them as a list "
@@ -113,7 +113,7 @@ def _parse_line(text: bytes, source: Source) -> Fields | str:
 
 
 def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table | None:
-    """Parse with Arrow if each line is one object, typed like a sample of the lines.
+    """The fast path: parse with Arrow if each line is one object with the types of a sample.
 
     Types are never left to Arrow, which would turn dates into timestamps and round long ids.
     """
@@ -129,16 +129,16 @@ def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table |
             return None
         fields = _needed_fields(sample, source)
         # A wanted field that the sample lacks may be on other lines.
-        absent = [name for name in source.wanted if source.find(name, _names(fields)) is None]
+        names = flatten_structs(pa.schema(fields).empty_table()).column_names
+        absent = [name for name in source.wanted if source.find(name, names) is None]
         if set(absent) & set(source.required) or any("." in name for name in absent):
             return None
+        schema = pa.schema([*fields, *(pa.field(name, pa.string()) for name in absent)])
         table = pyarrow.json.read_json(
             pa.BufferReader(piece),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece) + 1),
             pyarrow.json.ParseOptions(
-                explicit_schema=pa.schema(
-                    [*fields, *(pa.field(name, pa.string()) for name in absent)]
-                ),
+                explicit_schema=schema,
                 unexpected_field_behavior="error" if source.all_columns else "ignore",
             ),
         )
@@ -157,10 +157,6 @@ def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table |
 
 def _may_be_rounded(column: pa.ChunkedArray) -> bool:
     return pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
-
-
-def _names(fields: list[pa.Field]) -> list[str]:
-    return list(flatten_structs(pa.schema(fields).empty_table()).column_names)
 
 
 def _needed_fields(sample: Iterable[Any], source: Source, prefix: str = "") -> list[pa.Field]:

@@ -13,15 +13,15 @@ from masm_ray.records.source import Source
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(strict=False)
-_LONGEST_NUMBER = 64
+_MAX_NUMBER_LENGTH = 64
 
 
 class InvalidJsonError(MasmError):
-    """After a syntax error no next value can be found, so it costs the whole file."""
+    """The next value cannot be found after a syntax error, so the whole file is refused."""
 
 
 class JsonStream:
-    """A place in a JSON text. `line` is where the value last peeked at starts."""
+    """A cursor in a JSON text. `line` is the first line of the value last peeked at."""
 
     def __init__(self, chunks: Iterator[bytes], source: Source) -> None:
         self.line = 1
@@ -29,7 +29,7 @@ class JsonStream:
         self.has_bad_bytes = False  # of the last value
         self._chunks = chunks
         self._source = source
-        self._cut = b""
+        self._partial_character = b""
         self._text = ""
         self._position = self._counted = 0
         self._is_damaged = False
@@ -46,7 +46,7 @@ class JsonStream:
                 return text[position : position + 1]
 
     def value(self) -> Any:
-        """The whole value that was peeked at. After an error the place has not moved."""
+        """Parse the value that was peeked at. An error leaves the cursor where it was."""
         while True:
             text, start = self._text, self._position
             try:
@@ -55,7 +55,7 @@ class JsonStream:
                 if len(text) - start <= limits.MAX_RECORD_BYTES and self._read_more():
                     continue
                 raise self._invalid() from None
-            may_be_cut = len(text) - end < _LONGEST_NUMBER and isinstance(value, int | float)
+            may_be_cut = len(text) - end < _MAX_NUMBER_LENGTH and isinstance(value, int | float)
             if may_be_cut and self._read_more():
                 continue
             if self._is_damaged:
@@ -64,11 +64,11 @@ class JsonStream:
             return value
 
     def items(self) -> Iterator[None]:
-        """Enters an array, and stops at each item. The caller reads it."""
+        """Enter an array, and yield with the cursor at each item, which the caller must read."""
         return self._inside("]", "array")
 
     def members(self) -> Iterator[str]:
-        """Enters an object, and stops at each member's value. The caller reads it."""
+        """Enter an object, and yield each key with the cursor at its value, as `items` does."""
         for _ in self._inside("}", "object"):
             key = self.value()
             if not isinstance(key, str) or self.peek() != ":":
@@ -78,7 +78,7 @@ class JsonStream:
             yield key
 
     def outermost(self) -> Iterator[None]:
-        """Stops at each item of an array, or at each of several values one after another."""
+        """Yield at each top-level value, or at each of its items if it is an array."""
         while first := self.peek():
             yield from self.items() if first == "[" else [None]
 
@@ -93,17 +93,17 @@ class JsonStream:
         self._position += 1
 
     def _read_more(self) -> bool:
-        """At least doubles what is unread, so that a long value is parsed few times."""
+        """At least double the unread text, so that a long value is parsed only a few times."""
         texts, added = [self._text[self._position :]], 0
         for chunk in self._chunks:
             self.bytes_read += len(chunk)
-            data = self._cut + chunk
+            data = self._partial_character + chunk
             try:
                 text, used = codecs.utf_8_decode(data, "strict", False)
             except UnicodeDecodeError:
                 text, used = codecs.utf_8_decode(data, "surrogateescape", False)
                 self._is_damaged = True
-            self._cut = data[used:]
+            self._partial_character = data[used:]
             texts.append(text)
             if (added := added + len(text)) > len(texts[0]):
                 break

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 
 from masm_ray.notices import divert_notices
 from masm_ray.records import limits
-from masm_ray.records.column_names import may_be_name, read_as_header
+from masm_ray.records.column_names import looks_like_header, may_be_name
 from masm_ray.records.decoding import utf8_chunks
 from masm_ray.records.formats import delimited, documents
 from masm_ray.records.formats.backslashes import Escapes
-from masm_ray.records.formats.broken_rows import is_code
+from masm_ray.records.formats.broken_rows import looks_like_id
 from masm_ray.records.formats.delimited_rows import RARELY_QUOTED, Dialect, RowScanner
 from masm_ray.records.formats.grid import Header, Row, find_header
 from masm_ray.records.lines import decode
 from masm_ray.records.source import Block, Source, name_key
 
-_ROWS_JUDGED = 200
+_SAMPLED_ROWS = 200
 _USUAL_TITLES = 3
-_LONGEST_TITLE = 200
+_MAX_TITLE_LENGTH = 200
 _SENTENCE = re.compile(r"\D[.,:!?。，：！？]\W*$|^.{120}", re.DOTALL)
-_RULE = re.compile(r"[-=+|:\s]*")
+_SEPARATOR_LINE = re.compile(r"[-=+|:\s]*")
 
 
 def read(source: Source) -> Iterator[Block]:
@@ -45,13 +45,13 @@ def _possible_titles(head: bytes) -> list[str]:
     lines = []
     for line in head[:8192].splitlines()[: limits.MAX_TITLE_ROWS + 1]:
         lines.append(decode(line))
-        if len(lines[-1]) > _LONGEST_TITLE:
+        if len(lines[-1]) > _MAX_TITLE_LENGTH:
             break
     return lines
 
 
 def _may_have_header(top: list[str], delimiter: str) -> bool:
-    """A quick test, which spares most documents the parsing."""
+    """A quick test, so that most documents need not be parsed as CSV."""
     rows = (line.split(delimiter) for line in top if delimiter in line)
     if delimiter in RARELY_QUOTED:
         return any(rows)
@@ -59,10 +59,10 @@ def _may_have_header(top: list[str], delimiter: str) -> bool:
 
 
 def _table_header(head: str, delimiter: str, source: Source) -> Header | None:
-    """The header, if the file is a table with at most titles and a footer around it."""
+    """The header, if the file is a table with nothing but titles and a footer around it."""
     for escapes in (Escapes.NONE, Escapes.ALL) if "\\" in head else (Escapes.NONE,):
         scanner = RowScanner(head, Dialect(delimiter, escapes=escapes))
-        rows = list(itertools.islice(scanner, _ROWS_JUDGED))
+        rows = list(itertools.islice(scanner, _SAMPLED_ROWS))
         for header in _possible_headers(rows, source):
             if header.width > 1 and _is_table(header, rows, delimiter, source):
                 return header
@@ -73,11 +73,11 @@ def _possible_headers(rows: list[Row], source: Source) -> Iterator[Header]:
     """The widest row comes last, as it may be a title or have a stray delimiter."""
     likeliest = find_header(rows[: limits.MAX_TITLE_ROWS + 1], source)
     if likeliest and not likeliest.matches:
-        for place, row in enumerate(rows[: 2 * _USUAL_TITLES + 1]):
+        for index, row in enumerate(rows[: 2 * _USUAL_TITLES + 1]):
             if _are_names(row.cells):
-                like = [x for x in rows[place:] if len(x.cells) == len(row.cells)]
-                if (header := find_header(like, source)) and header.is_sure and not header.place:
-                    yield header._replace(place=place)
+                like = [x for x in rows[index:] if len(x.cells) == len(row.cells)]
+                if (header := find_header(like, source)) and header.is_sure and not header.offset:
+                    yield header._replace(offset=index)
     if likeliest:
         yield likeliest
 
@@ -85,35 +85,35 @@ def _possible_headers(rows: list[Row], source: Source) -> Iterator[Header]:
 def _is_table(header: Header, rows: list[Row], delimiter: str, source: Source) -> bool:
     names = header.names
     above, below = (
-        [row.cells for row in part if not _RULE.fullmatch("".join(row.cells))]
-        for part in (rows[: header.place], rows[header.place + 1 :])
+        [row.cells for row in part if not _SEPARATOR_LINE.fullmatch("".join(row.cells))]
+        for part in (rows[: header.offset], rows[header.offset + 1 :])
     )
     # In prose, a space follows a comma.
     is_spaced = delimiter in ",;" and any(name.startswith(" ") for name in names)
     is_named = set(map(name_key, source.required)) <= set(map(name_key, names))
-    if not above and is_named and (not is_spaced or read_as_header(names)):
+    if not above and is_named and (not is_spaced or looks_like_header(names)):
         return True
     if not below:
-        return not above and not is_spaced and read_as_header(names)
+        return not above and not is_spaced and looks_like_header(names)
 
     body: list[list[str]] = []
     around = above.copy()
     for cells in below:
-        is_row = len(cells) == len(names) or (len(cells) > 1 and is_code(cells[0]))
+        is_row = len(cells) == len(names) or (len(cells) > 1 and looks_like_id(cells[0]))
         (body if is_row else around).append(cells)
     if 2 * len(body) < len(below) or _has_prose_around(around, [names, *body], delimiter):
         return False
     starts = [cells[0].strip() for cells in body]
-    has_ids = all(map(is_code, starts))
+    has_ids = all(map(looks_like_id, starts))
     if is_named or (header.is_sure and has_ids):
         return True
-    if is_spaced and not is_code(names[0]):
+    if is_spaced and not looks_like_id(names[0]):
         return False
     first = names[0].strip()
-    if has_ids and is_code(first):  # It has no header, unless these are numbered paragraphs.
+    if has_ids and looks_like_id(first):  # It has no header, unless these are numbered paragraphs.
         is_numbered = len(names) == 2 and delimiter != "|" and len(first) < 3
         return not (is_numbered or is_spaced)
-    is_form = read_as_header([first, *starts]) or first.endswith((":", "："))
+    is_form = looks_like_header([first, *starts]) or first.endswith((":", "："))
     if is_form or first in starts:  # In a transcript, the speakers recur.
         return False
     if header.is_sure:

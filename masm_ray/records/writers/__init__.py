@@ -5,7 +5,7 @@ from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from masm_ray.records.writers import arrow, delimited, json_lines, parquet, workbook
+from masm_ray.records.writers import arrow, delimited, json_lines, workbook
 
 
 class Writer(NamedTuple):
@@ -19,8 +19,8 @@ class Writer(NamedTuple):
 WRITERS = {
     ".csv": Writer(delimited.write),
     ".jsonl": Writer(json_lines.write),
-    ".parquet": Writer(parquet.write),
+    ".parquet": Writer(arrow.write_parquet),
     ".xlsx": Writer(workbook.write, workbook.MAX_ROWS, keeps_cells=True),
 }
-# With those that are not offered to users.
-ALL_WRITERS = WRITERS | {arrow.SUFFIX: Writer(arrow.write, keeps_cells=True)}
+# The Arrow stream is for internal use, so messages do not list it.
+ALL_WRITERS = WRITERS | {arrow.SUFFIX: Writer(arrow.write_stream, keeps_cells=True)}

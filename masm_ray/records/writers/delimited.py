@@ -16,23 +16,23 @@ _NUMBER = r"^\s*[+-]?[\d.,]*\s*$"
 
 def write(stream: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     stream.write(codecs.BOM_UTF8)  # Without it, Excel assumes the system's old code page.
-    names = _defused(pa.chunked_array([schema.names], pa.string())).to_pylist()
+    names = _escape_formulas(pa.chunked_array([schema.names], pa.string())).to_pylist()
     header = pa.schema([(name, pa.string()) for name in names])
     pyarrow.csv.write_csv(header.empty_table(), stream)
     options = pyarrow.csv.WriteOptions(include_header=False)
     for table in tables:
         columns = [
-            column if _is_number(column.type) else _defused(column_as_text(column))
+            column if _is_number(column.type) else _escape_formulas(column_as_text(column))
             for column in table.columns
         ]
         pyarrow.csv.write_csv(pa.table(columns, names=names), stream, options)
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+def _is_number(dtype: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(dtype) or pa.types.is_floating(dtype))
 
 
-def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def _escape_formulas(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Put an apostrophe before whatever a spreadsheet would run as a formula."""
     suspect = pc.match_substring_regex(text, _FORMULA_START)
     if not pc.any(suspect).as_py():

@@ -22,11 +22,11 @@ def write(stream: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> No
 
 
 def _as_json(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    if pa.types.is_floating(kind):
+    dtype = column.type
+    if pa.types.is_floating(dtype):
         return pc.if_else(pc.is_finite(column), column.cast(pa.string()), None)
     text = column_as_text(column)
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_nested(kind):
+    if pa.types.is_integer(dtype) or pa.types.is_boolean(dtype) or pa.types.is_nested(dtype):
         return text
     codes = _content(text.combine_chunks())
     special = np.unique(codes[(codes < ord(" ")) | (codes == ord('"')) | (codes == ord("\\"))])

@@ -36,27 +36,27 @@ def write(stream: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> No
             is_built_in = number != code and number.isdecimal()
             return workbook.add_format({"num_format": int(number) if is_built_in else code})
 
-        def write_text(row: int, place: int, text: str, style: Any) -> None:
+        def write_text(row: int, index: int, text: str, style: Any) -> None:
             if text.startswith("<r>") and text.endswith("</r>"):
                 # XlsxWriter would take such a text for its own markup and not escape it.
                 pieces = (text[0], text[1], text[2:], *filter(None, [style]))
-                sheet.write_rich_string(row, place, *pieces)
+                sheet.write_rich_string(row, index, *pieces)
             else:
-                sheet.write_string(row, place, text, style)
+                sheet.write_string(row, index, text, style)
 
-        for place, name in enumerate(names):
-            write_text(0, place, name, bold)
+        for index, name in enumerate(names):
+            write_text(0, index, name, bold)
         rows = (cells for table in tables for cells in _rows(table, names))
         for row, cells in enumerate(rows, 1):
-            for place, (value, code) in enumerate(cells):
+            for index, (value, code) in enumerate(cells):
                 style = style_of(code) if code else None
                 if isinstance(value, str):
                     if value:
-                        write_text(row, place, _fitted(value), style)
+                        write_text(row, index, _truncated(value), style)
                 elif isinstance(value, float):
-                    sheet.write_number(row, place, value, style)
+                    sheet.write_number(row, index, value, style)
                 elif isinstance(value, bool):
-                    sheet.write_boolean(row, place, value, style)
+                    sheet.write_boolean(row, index, value, style)
         workbook.close()
 
 
@@ -88,7 +88,7 @@ def _values_and_formats(cells: pa.ChunkedArray) -> Iterator[tuple[Any, str | Non
     return zip(values, codes, strict=False)
 
 
-def _fitted(text: str) -> str:
+def _truncated(text: str) -> str:
     if len(text) <= _MAX_CELL_UNITS // 2 or len(text.encode("utf-16-le")) <= 2 * _MAX_CELL_UNITS:
         return text
     kept = text.encode("utf-16-le")[: 2 * (_MAX_CELL_UNITS - len(_CUT_MARK))]

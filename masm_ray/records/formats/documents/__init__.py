@@ -12,7 +12,7 @@ from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_name
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
 from masm_ray.records.formats.documents import html, pdf, rtf, word
-from masm_ray.records.formats.documents.content import Unreadable, whole
+from masm_ray.records.formats.documents.content import Unreadable, read_all
 from masm_ray.records.source import Block, Source
 
 
@@ -38,7 +38,7 @@ def read(source: Source) -> Iterator[Block]:
 
 def _plain_text(source: Source) -> str:
     try:
-        return whole(utf8_chunks(source), limits.MAX_RECORD_BYTES, limits.OVERSIZED).decode()
+        return read_all(utf8_chunks(source), limits.MAX_RECORD_BYTES, limits.OVERSIZED).decode()
     except UnicodeDecodeError:
         raise Unreadable(UNDECODABLE) from None
 

@@ -1,4 +1,4 @@
-"""A document's bytes, held whole, and the refusal to read one."""
+"""What the document readers share: reading a file into memory, and rejecting it."""
 
 from collections.abc import Iterable
 
@@ -6,10 +6,12 @@ from masm_ray.records import limits
 
 
 class Unreadable(Exception):
-    """It costs one record, so it is a reason to reject and not an error."""
+    """Its message becomes the record's `problem`. The other records are read as usual."""
 
 
-def whole(chunks: Iterable[bytes], limit: int, problem: str = limits.OVERSIZED_DOCUMENT) -> bytes:
+def read_all(
+    chunks: Iterable[bytes], limit: int, problem: str = limits.OVERSIZED_DOCUMENT
+) -> bytes:
     kept = []
     for chunk in chunks:
         if (limit := limit - len(chunk)) < 0:

@@ -1,4 +1,4 @@
-"""The text that a browser shows of a web page, one block a line. Nothing is fetched."""
+"""The text that a browser shows of a web page, with a line for each block. Nothing is fetched."""
 
 import codecs
 import re
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.decoding import KEEP_BAD_BYTES, UNDECODABLE, UTF16_BOMS, utf8_chunks
-from masm_ray.records.formats.documents.content import Unreadable, is_utf8, whole
+from masm_ray.records.formats.documents.content import Unreadable, is_utf8, read_all
 from masm_ray.records.lines import replace_bad_bytes
 from masm_ray.records.source import Source
 
@@ -35,14 +35,14 @@ _BOMS = (codecs.BOM_UTF8, *UTF16_BOMS)
 
 
 def text_of(source: Source) -> str:
-    content = whole(unpacked_chunks(source), limits.MAX_MARKUP_BYTES)
-    if not source.columns.encoding and (encoding := stated_encoding(content)):
+    content = read_all(unpacked_chunks(source), limits.MAX_MARKUP_BYTES)
+    if not source.columns.encoding and (encoding := declared_encoding(content)):
         return page_text(content, encoding)
     return page_text(b"".join(utf8_chunks(source)), "utf-8")
 
 
-def stated_encoding(content: bytes) -> str | None:
-    """The encoding that the page declares, unless that is Unicode or its bytes show it to be."""
+def declared_encoding(content: bytes) -> str | None:
+    """The encoding that the page declares, or None if it declares Unicode or is in Unicode."""
     import webencodings
 
     # A page that was saved again as UTF-8 keeps its old declaration.
@@ -60,20 +60,20 @@ def page_text(content: bytes, encoding: str) -> str:
     from lxml import etree
 
     decoded = content.decode(encoding, KEEP_BAD_BYTES).removeprefix("\ufeff")
-    mended = replace_bad_bytes(decoded)
-    markup = mended.encode()
+    repaired = replace_bad_bytes(decoded)
+    markup = repaired.encode()
     if markup.startswith((b"%PDF-", b"PK\x03\x04", b"{\\rtf")) or b"\0" in markup[:64]:
         raise Unreadable("the file is not HTML, though it is named so")
-    # A target is given the whole page, where lxml's tree would end silently at its depth limit.
-    parser = etree.HTMLParser(target=_ShownText(), encoding="utf-8", huge_tree=True)
+    # A parser target sees the whole page, but lxml's tree would end silently at its depth limit.
+    parser = etree.HTMLParser(target=_VisibleText(), encoding="utf-8", huge_tree=True)
     text: str = etree.fromstring(_STRAY_END.sub(b"<br>", markup) or b" ", parser)
     # A bad byte in a script or a summary for search engines does no harm.
-    if "\ufffd" in text and mended != decoded:
+    if "\ufffd" in text and repaired != decoded:
         raise Unreadable(UNDECODABLE)
     return text
 
 
-class _ShownText:
+class _VisibleText:
     """A target for lxml's parser."""
 
     def __init__(self) -> None:

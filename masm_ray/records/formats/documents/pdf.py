@@ -1,4 +1,4 @@
-"""The text layer of a PDF, with its words whole."""
+"""The text layer of a PDF, with the words that were hyphenated at a line's end rejoined."""
 
 import re
 import unicodedata
@@ -16,8 +16,8 @@ _BREAK = "\x02"
 _WORDS = re.compile(r"[\w\x02-]+")
 _BROKEN_WORD = re.compile(r"(?<![\w-])[\w-]*+\x02[\w\x02-]*")
 _KEEP_A_HYPHEN = {"cross", "half", "non", "quasi", "self", "well"}
-# Ligatures, the Symbol font's private codes, and radicals given for the characters that they mimic.
-_ODD_FORM = re.compile("[\ufb00-\ufb06\uf020-\uf0ff\u2f00-\u2fd5]")
+# Ligatures, the Symbol font's private codes, and radicals that stand in for Chinese characters.
+_SPECIAL_FORM = re.compile("[\ufb00-\ufb06\uf020-\uf0ff\u2f00-\u2fd5]")
 _SOFT_HYPHEN = re.compile("\xad(?:\r?\n)?")
 _NO_CHARACTER = re.compile("[\0\1\3-\b\v\f\x0e-\x1f\x7f-\x9f\ufffd-\uffff]")
 
@@ -46,7 +46,7 @@ def text_of(source: Source) -> str:
             f"{source} has no text layer on {sum(scanned)} of its {len(pages)} pages, so any words "
             "in the pictures there were not read."
         )
-    return _unbroken(_SOFT_HYPHEN.sub("", _ODD_FORM.sub(_plain_form, text)))
+    return _dehyphenated(_SOFT_HYPHEN.sub("", _SPECIAL_FORM.sub(_plain_form, text)))
 
 
 def _plain_form(found: re.Match[str]) -> str:
@@ -55,13 +55,13 @@ def _plain_form(found: re.Match[str]) -> str:
     return unicodedata.normalize("NFKC", found[0])
 
 
-def _unbroken(text: str) -> str:
+def _dehyphenated(text: str) -> str:
     """Joins `compen-sation`, but keeps the hyphen of `self-employed` and `AB-2031`."""
     if _BREAK not in text:
         return text
     words = set(_WORDS.findall(" ".join(set(text.casefold().split()))))
 
-    def mended(word: str) -> str:
+    def rejoined(word: str) -> str:
         first, *others = word.split(_BREAK)
         joined, hyphenated = word.replace(_BREAK, ""), word.replace(_BREAK, "-")
         if joined.casefold() in words:
@@ -76,6 +76,6 @@ def _unbroken(text: str) -> str:
         return hyphenated if is_compound else joined
 
     return "\n".join(
-        _BROKEN_WORD.sub(lambda word: mended(word[0]), line) if _BREAK in line else line
+        _BROKEN_WORD.sub(lambda word: rejoined(word[0]), line) if _BREAK in line else line
         for line in text.split("\n")
     )

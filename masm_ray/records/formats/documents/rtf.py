@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.decoding import KEEP_BAD_BYTES, UNDECODABLE
-from masm_ray.records.formats.documents.content import Unreadable, is_utf8, whole
+from masm_ray.records.formats.documents.content import Unreadable, is_utf8, read_all
 from masm_ray.records.formats.documents.symbols import symbol
 from masm_ray.records.source import Source
 
@@ -39,7 +39,7 @@ _REWRITTEN = {
 
 
 def text_of(source: Source) -> str:
-    content = whole(unpacked_chunks(source), limits.MAX_DOCUMENT_BYTES)
+    content = read_all(unpacked_chunks(source), limits.MAX_DOCUMENT_BYTES)
     return body_text(content, source.columns.encoding)
 
 
@@ -67,17 +67,17 @@ def body_text(content: bytes, encoding: str | None = None) -> str:
 
 
 def _as_characters(content: bytes) -> str:
-    """One for each byte. Programs that fill in a template leave UTF-8 in it, which is respelled."""
+    """One character a byte. UTF-8 that a template program left in it becomes `\\u` escapes."""
     if content.isascii() or b"\\bin" in content or not is_utf8(content):
         return content.decode("latin-1")
 
-    def respelled(text: re.Match[str]) -> str:
+    def as_escapes(text: re.Match[str]) -> str:
         units = memoryview(text[0].encode("utf-16")).cast("H")[1:]
         return "{\\uc0" + "".join(f"\\u{unit}" for unit in units) + "}"
 
     if len(content) > limits.MAX_MARKUP_BYTES:
         raise Unreadable(limits.OVERSIZED_DOCUMENT)
-    return _NOT_ASCII.sub(respelled, content.decode("utf-8-sig"))
+    return _NOT_ASCII.sub(as_escapes, content.decode("utf-8-sig"))
 
 
 @dataclass(slots=True)
@@ -104,9 +104,9 @@ class _Rewriter:
     def pieces(self, rtf: str) -> Iterator[str]:
         from striprtf.striprtf import specialchars
 
-        place, to_skip = rtf.index("{"), 0
-        while token := _TOKEN.match(rtf, place):
-            place, group = token.end(), self._groups[-1]
+        position, to_skip = rtf.index("{"), 0
+        while token := _TOKEN.match(rtf, position):
+            position, group = token.end(), self._groups[-1]
             piece, word, number = token[0], token["word"], int(token["number"] or 1)
             is_shown = not (group.destination or group.is_deleted or group.is_hidden)
             if token["text"]:
@@ -126,20 +126,20 @@ class _Rewriter:
                 if len(self._groups) == 1:
                     return
             elif word == "bin":
-                place += max(number, 0)
+                position += max(number, 0)
             elif word == "u":
                 yield self._character(number % 0x10000, group) if is_shown else ""
             elif (name := word or piece[1:]) in _REWRITTEN or name in specialchars:
                 yield _REWRITTEN.get(name, f"{{{piece}}}") if is_shown else ""
             elif not word:
                 yield piece
-            elif not self._follow(word, number, group):
+            elif not self._apply(word, number, group):
                 yield f"{token['star'] or ''}\\{word} "
             to_skip = group.fallback_bytes if word == "u" else 0
         raise Unreadable(_DAMAGED)
 
-    def _follow(self, word: str, number: int, group: _Group) -> bool:
-        """Whether the control word is one that is followed here, and so is kept from striprtf."""
+    def _apply(self, word: str, number: int, group: _Group) -> bool:
+        """Apply a control word to the state. If it is not one of these, return False."""
         from striprtf.striprtf import charset_map
 
         if word in _LEFT_OUT:

@@ -1,6 +1,6 @@
 """Tells a PDF's own text from the stamps, headers and page numbers that are added to a scan.
 
-Amounts of text are in bytes of UTF-8, so that a Chinese character counts for three letters.
+Lengths of text are in bytes of UTF-8, so that a Chinese character counts for three letters.
 """
 
 import re
@@ -29,7 +29,7 @@ class Page(NamedTuple):
 def read_page(page: Any) -> Page:
     layer = page.get_textpage()
     text = layer.get_text_bounded()
-    if utf8_length(text) >= _FULL_PAGE or not _is_bare_picture(page):
+    if utf8_length(text) >= _FULL_PAGE or not _is_picture_without_ocr(page):
         return Page(text)
     return Page(text, layer.get_text_bounded(*_inside_margins(page)).splitlines())
 
@@ -37,22 +37,25 @@ def read_page(page: Any) -> Page:
 def which_are_scanned(pages: Sequence[Page]) -> list[bool]:
     """Which pages are pictures with no more text than may have been stamped on them."""
     pictures = [page.lines_on_picture for page in pages]
-    pages_with = Counter(key for lines in pictures for key in set(map(_wording, lines or ())))
+    pages_with = Counter(
+        key for lines in pictures for key in set(map(_without_numbers, lines or ()))
+    )
     return [
         lines is not None
         and sum(map(utf8_length, lines)) < _LONG_STAMP
-        and sum(utf8_length(line) for line in lines if pages_with[_wording(line)] == 1) < _STAMP
+        and sum(utf8_length(line) for line in lines if pages_with[_without_numbers(line)] == 1)
+        < _STAMP
         for lines in pictures
     ]
 
 
 def is_scan(pages: Sequence[Page], scanned: Sequence[bool]) -> bool:
     """Whether most pages are scanned, and the rest are no more than a cover sheet."""
-    rest = [utf8_length(page.text) for page, is_so in zip(pages, scanned, strict=True) if not is_so]
-    return sum(scanned) > sum(amount >= _HEADER for amount in rest) and sum(rest) < _FULL_PAGE
+    rest = [utf8_length(page.text) for page, skip in zip(pages, scanned, strict=True) if not skip]
+    return sum(scanned) > sum(length >= _HEADER for length in rest) and sum(rest) < _FULL_PAGE
 
 
-def _is_bare_picture(page: Any) -> bool:
+def _is_picture_without_ocr(page: Any) -> bool:
     import pypdfium2.raw as pdfium
 
     box, inside = page.get_bbox(), _inside_margins(page)
@@ -94,5 +97,5 @@ def _covers(a: Sequence[float], b: Sequence[float]) -> bool:
     return _overlap(a, b) == _overlap(b, b)
 
 
-def _wording(line: str) -> str:
+def _without_numbers(line: str) -> str:
     return _NUMBER_OR_SPACE.sub("", line)

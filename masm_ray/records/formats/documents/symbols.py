@@ -1,4 +1,4 @@
-"""What the characters of symbol fonts stand for: their codes are places in the font."""
+"""Unicode for the characters of symbol fonts, whose codes are only indices into the font."""
 
 _SYMBOL = {
     **dict(enumerate(" !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_", 0x20)),
@@ -15,7 +15,7 @@ _FONTS = {
 
 def symbol(font: str, code: int) -> str:
     """A picture that has no character becomes a space, which keeps the words around it apart."""
-    font, place = font.casefold(), code - 0xF000 if code >> 8 == 0xF0 else code
-    if place < 0x100 and (font == "symbol" or font.startswith(("wingdings", "webdings"))):
-        return _FONTS.get(font, {}).get(place, " ")
-    return chr(place) if 0 <= place < 0x110000 and chr(place).isprintable() else " "
+    font, index = font.casefold(), code - 0xF000 if code >> 8 == 0xF0 else code
+    if index < 0x100 and (font == "symbol" or font.startswith(("wingdings", "webdings"))):
+        return _FONTS.get(font, {}).get(index, " ")
+    return chr(index) if 0 <= index < 0x110000 and chr(index).isprintable() else " "

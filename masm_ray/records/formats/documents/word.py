@@ -18,8 +18,8 @@ _NAMESPACES = (
     "http://purl.oclc.org/ooxml/wordprocessingml/main",  # Strict Open XML
 )
 _CHARACTERS = {"p": "\n", "br": "\n", "cr": "\n", "tab": " ", "ptab": " ", "noBreakHyphen": "-"}
-_FOLLOWED = ("t", "sym", "fldChar", "altChunk", "subDoc", *_CHARACTERS)
-_ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_TAGS_READ = ("t", "sym", "fldChar", "altChunk", "subDoc", *_CHARACTERS)
+_ALTERNATE_CONTENT = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
 _DAMAGED = "the Word file is damaged or has a password"
 _INSERTED = "the Word file takes in another file that cannot be read; save it again in Word"
 
@@ -31,7 +31,7 @@ def text_of(source: Source) -> str:
         except DAMAGE_ERRORS:
             raise Unreadable(_DAMAGED) from None
         except OSError as error:
-            # Only a bad offset in the archive is the file's fault.
+            # A bad offset in the archive gives EINVAL. Any other error is the disk's.
             if error.errno != errno.EINVAL:
                 raise
             raise Unreadable(_DAMAGED) from None
@@ -76,9 +76,11 @@ class _Document:
     def text(self) -> str:
         self._remove_what_is_not_shown()
         pieces: list[str] = []
-        codes: list[int | None] = []  # For each open field, where its code began, if it is in it.
+        codes: list[
+            int | None
+        ] = []  # For each open field: where its code starts, or None after it.
         # Any namespace will do, as equations and drawings have a `t` and a `p` of their own.
-        for element in self._root.iter(*("{*}" + name for name in _FOLLOWED)):
+        for element in self._root.iter(*("{*}" + name for name in _TAGS_READ)):
             name = element.tag.rpartition("}")[2]
             if name == "t":
                 pieces.append(element.text or "")
@@ -117,7 +119,7 @@ class _Document:
                     if following is not None and following.tag == f"{w}p":
                         following.tag = f"{w}sameParagraph"
         # A text box is saved twice, in a new form and an old.
-        for forms in self._root.iter(_ALTERNATIVES):
+        for forms in self._root.iter(_ALTERNATE_CONTENT):
             shown = next((form for form in forms if form.find(".//{*}t") is not None), None)
             unseen += [form for form in forms if form is not (forms[0] if shown is None else shown)]
         for element in unseen:

@@ -32,4 +32,4 @@ def text_of(content: bytes, name: str) -> str:
 def _encoding(content: bytes, default: str) -> str:
     if content.startswith(UTF16_BOMS):
         return "utf-16"
-    return html.stated_encoding(content) or default
+    return html.declared_encoding(content) or default

@@ -30,36 +30,36 @@ def _blocks(source: Source) -> Iterator[Block]:
 
     with source.file.location.open_input() as stream:
         batches = Batches(stream)
-        names, needed, listed = [], set(), []
+        names, needed, in_lists = [], set(), []
         for field in batches.schema:
             table = flatten_structs(pa.Table.from_batches([], pa.schema([field])))
             inner = [name for name, _ in fields_in_lists(table)]
             names += table.column_names
-            listed += inner
+            in_lists += inner
             if any(map(source.needs, table.column_names + inner)):
                 needed.add(field.name)
         partitions = _partitions(source, names)
         names += partitions
         taken, wanted = set(map(name_key, names)), set(map(name_key, source.wanted))
-        listed = [name for name in listed if name_key(name) not in taken]
-        reached = [name for name in listed if name_key(name) in wanted]
+        in_lists = [name for name in in_lists if name_key(name) not in taken]
+        wanted_in_lists = [name for name in in_lists if name_key(name) in wanted]
         # The fields that were not asked for are there to be named in an error.
-        fits = len(names + listed) <= limits.MAX_COLUMNS
-        source.check_columns(names + (listed if fits else reached), are_names=True)
+        fits = len(names + in_lists) <= limits.MAX_COLUMNS
+        source.check_columns(names + (in_lists if fits else wanted_in_lists), are_names=True)
 
         line = 1
         # Some column must be read to count the rows.
         for table, oversized in batches.tables(needed or set(batches.schema.names[:1])):
             table = flatten_structs(table)
-            for name, column in list(fields_in_lists(table)) if reached else []:
-                if name in reached:
+            for name, column in list(fields_in_lists(table)) if wanted_in_lists else []:
+                if name in wanted_in_lists:
                     table = table.append_column(name, column)
             for name, value in partitions.items():
                 table = table.append_column(name, pa.repeat(pa.scalar(value, "string"), len(table)))
             table, undecodable = without_bad_bytes(table, source)
-            faults = dict.fromkeys(undecodable, UNDECODABLE)
-            faults |= dict.fromkeys(oversized, limits.OVERSIZED)
-            problems = list(map(faults.get, range(len(table)))) if faults else None
+            reasons = dict.fromkeys(undecodable, UNDECODABLE)
+            reasons |= dict.fromkeys(oversized, limits.OVERSIZED)
+            problems = list(map(reasons.get, range(len(table)))) if reasons else None
             yield Block.of(table, np.arange(line, line + len(table)), problems)
             line += len(table)
 

@@ -1,9 +1,9 @@
 """The rows of a Parquet file in tables of about one block, in linear time and bounded memory.
 
 A row group's dictionary holds each text once, so the sizes in the metadata do not say how much its
-rows take. Arrow also copies the whole dictionary into each batch that it leaves coded. So a column
-is either read decoded, in batches that fit even if every row has its longest text, or read coded,
-in very long batches that are then decoded a block at a time.
+rows take. Arrow also copies the whole dictionary into each batch that it leaves dictionary-encoded
+("coded" below). So a column is either read decoded, in batches that fit even if every row has its
+longest text, or read coded, in very long batches that are then decoded a block at a time.
 """
 
 import itertools
@@ -50,15 +50,15 @@ class Batches:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._file = self._open()
-        self._unread = self._open(metadata=self._file.metadata)  # A reader has one batch size.
+        self._probe = self._open(metadata=self._file.metadata)  # A reader has one batch size.
         self.schema: pa.Schema = self._file.schema_arrow
         self._field_of = [path[0] for path in self._file.reader.column_paths]
         # Arrow gives these as dictionaries whatever it is asked, since they were written so.
-        kinds = (kind for field in self.schema for kind in leaf_types(field.type))
-        self._always_coded = {i for i, kind in enumerate(kinds) if pa.types.is_dictionary(kind)}
+        dtypes = (dtype for field in self.schema for dtype in leaf_types(field.type))
+        self._always_coded = {i for i, dtype in enumerate(dtypes) if pa.types.is_dictionary(dtype)}
 
     def tables(self, names: set[str]) -> Iterator[tuple[pa.Table, list[int]]]:
-        """These fields, and which rows are too large to hold and so lack some of them."""
+        """Tables of these fields, each with its oversized rows, whose large values are null."""
         schema = pa.schema([field for field in self.schema if field.name in names])
         pending, size = [], 0
         for rows in self._rows(schema):
@@ -82,9 +82,9 @@ class Batches:
                 yield from _plain_rows(_batches(self._file, list(alike), plain, plan.batch_rows))
                 continue
             file = self._open(metadata=self._file.metadata, read_dictionary=plan.coded_leaves)
-            kinds = [field.type for field in schema if field.name in fields]
+            dtypes = [field.type for field in schema if field.name in fields]
             for group in alike:  # Each has a dictionary of its own.
-                parts = [_coded_rows(_batches(file, [group], coded, plan.coded_batch_rows), kinds)]
+                parts = [_coded_rows(_batches(file, [group], coded, plan.coded_batch_rows), dtypes)]
                 if plain:
                     parts.append(_plain_rows(_batches(self._file, [group], plain, plan.batch_rows)))
                 yield from _side_by_side(parts, schema)
@@ -92,16 +92,16 @@ class Batches:
     def _plan(self, group: int, leaves: list[int]) -> _Plan:
         # Damaged column metadata aborts the process when Python asks for it. Reading no rows
         # meets the same damage first, and raises an error.
-        next(_batches(self._unread, [group], leaves, 0), None)
+        next(_batches(self._probe, [group], leaves, 0), None)
         row_bytes = {leaf: self._row_bytes(group, leaf) for leaf in leaves}
         coded = frozenset(leaf for leaf, size in row_bytes.items() if size is None)
         fields = {self._field_of[leaf] for leaf in coded}
         beside = sum(row_bytes[leaf] or 0 for leaf in leaves if self._field_of[leaf] in fields)
         apart = sum(filter(None, row_bytes.values())) - beside
-        return _Plan(_fitting(apart, _BATCH_ROWS), coded, _fitting(beside, _CODED_BATCH_ROWS))
+        return _Plan(_batch_rows(apart, _BATCH_ROWS), coded, _batch_rows(beside, _CODED_BATCH_ROWS))
 
     def _row_bytes(self, group: int, leaf: int) -> int | None:
-        """What to allow for each row of this column, or None if it is to be read coded."""
+        """The memory to allow for each row of this column, or None to read it coded."""
         if leaf in self._always_coded:
             return None
         metadata = self._file.metadata.row_group(group)
@@ -125,7 +125,7 @@ class Batches:
         return int(max(size, longest * values) // rows)
 
     def _longest_in_dictionary(self, group: int, leaf: int) -> int:
-        """0 if it is not known."""
+        """The longest value in bytes, or 0 if that is not known."""
         for batch in _batches(self._all_coded, [group], [leaf], 1):
             array = batch.column(0)
             while pa.types.is_nested(array.type):
@@ -151,7 +151,7 @@ def _batches(
 
 
 def _is_small_and_varied(chunk: pq.ColumnChunkMetaData) -> bool:
-    """Looking into such a column's dictionary would take as long as reading its rows."""
+    """Inspecting such a column's dictionary would take as long as reading its rows."""
     if not chunk.has_dictionary_page or chunk.total_uncompressed_size > _SMALL_COLUMN_BYTES:
         return False
     dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
@@ -161,9 +161,9 @@ def _is_small_and_varied(chunk: pq.ColumnChunkMetaData) -> bool:
     )
 
 
-def _fitting(row_bytes: int, most: int) -> int:
-    """Rows to a batch. A power of two lets row groups that are alike share a plan."""
-    return 1 << (max(min(_BATCH_BYTES // max(row_bytes, 1), most), 1).bit_length() - 1)
+def _batch_rows(row_bytes: int, limit: int) -> int:
+    """The rows in a batch, as a power of two so that similar row groups share a plan."""
+    return 1 << (max(min(_BATCH_BYTES // max(row_bytes, 1), limit), 1).bit_length() - 1)
 
 
 def _plain_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[_Rows]:
@@ -171,14 +171,14 @@ def _plain_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[_Rows]:
         yield _Rows(batch, batch.get_total_buffer_size())
 
 
-def _coded_rows(batches: Iterator[pa.RecordBatch], kinds: list[pa.DataType]) -> Iterator[_Rows]:
+def _coded_rows(batches: Iterator[pa.RecordBatch], dtypes: list[pa.DataType]) -> Iterator[_Rows]:
     for batch in batches:
         is_oversized = decoded_sizes(batch.to_struct_array(), _lengths) > limits.MAX_RECORD_BYTES
         sizes = decoded_sizes(batch.to_struct_array(), _room_to_decode)
         blocks = np.cumsum(sizes) // limits.BLOCK_BYTES
         for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(blocks)) + 1):
             taken = batch.take(pa.array(rows, mask=is_oversized[rows]))
-            columns = list(map(_as_stored, taken.columns, kinds))
+            columns = list(map(_as_stored, taken.columns, dtypes))
             oversized = np.flatnonzero(is_oversized[rows]).tolist()
             decoded = pa.record_batch(columns, batch.schema.names)
             yield _Rows(decoded, max(int(sizes[rows].sum()), decoded.nbytes), oversized)
@@ -194,15 +194,15 @@ def _room_to_decode(coded: pa.DictionaryArray) -> pa.Array:
     return pc.max_element_wise(_lengths(coded), mean // 8)
 
 
-def _as_stored(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def _as_stored(array: pa.Array, dtype: pa.DataType) -> pa.Array:
     """As the type that the file gives it, without the dictionary values of other rows."""
-    if pa.types.is_dictionary(kind) and array.dictionary.nbytes <= _SMALL_DICTIONARY_BYTES:
-        return array.cast(kind)
-    return array.cast(decoded_type(kind)).cast(kind)
+    if pa.types.is_dictionary(dtype) and array.dictionary.nbytes <= _SMALL_DICTIONARY_BYTES:
+        return array.cast(dtype)
+    return array.cast(decoded_type(dtype)).cast(dtype)
 
 
 def _side_by_side(parts: list[Iterator[_Rows]], schema: pa.Schema) -> Iterator[_Rows]:
-    """The same rows' columns together, though the parts cut them in different places."""
+    """Join streams of different columns of the same rows, whose batch sizes differ."""
     heads = [next(part, None) for part in parts]
     while len(present := [head for head in heads if head is not None]) == len(parts):
         count = min(len(head.batch) for head in present)

@@ -16,34 +16,34 @@ def fields_in_lists(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
             yield from (f for f in _fields(name, column.combine_chunks()) if f[0] != name)
 
 
-def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+def with_leaves(dtype: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
     """The same nesting around other types, with no dictionaries."""
 
     def changed(field: pa.Field) -> pa.Field:
         return field.with_type(with_leaves(field.type, change))
 
-    if pa.types.is_dictionary(kind):
-        return change(kind.value_type)
-    if pa.types.is_struct(kind):
-        return pa.struct(map(changed, kind))
-    if pa.types.is_map(kind):
-        return pa.map_(changed(kind.key_field), changed(kind.item_field))
-    if pa.types.is_large_list(kind):
-        return pa.large_list(changed(kind.value_field))
-    if _is_list(kind):
-        return pa.list_(changed(kind.value_field), getattr(kind, "list_size", -1))
-    return change(kind)
+    if pa.types.is_dictionary(dtype):
+        return change(dtype.value_type)
+    if pa.types.is_struct(dtype):
+        return pa.struct(map(changed, dtype))
+    if pa.types.is_map(dtype):
+        return pa.map_(changed(dtype.key_field), changed(dtype.item_field))
+    if pa.types.is_large_list(dtype):
+        return pa.large_list(changed(dtype.value_field))
+    if _is_list(dtype):
+        return pa.list_(changed(dtype.value_field), getattr(dtype, "list_size", -1))
+    return change(dtype)
 
 
-def leaf_types(kind: pa.DataType) -> list[pa.DataType]:
+def leaf_types(dtype: pa.DataType) -> list[pa.DataType]:
     """The type of each column that Parquet stores for it."""
-    kind = getattr(kind, "storage_type", kind)
-    inner = (leaf_types(kind.field(place).type) for place in range(kind.num_fields))
-    return [leaf for leaves in inner for leaf in leaves] or [kind]
+    dtype = getattr(dtype, "storage_type", dtype)
+    inner = (leaf_types(dtype.field(index).type) for index in range(dtype.num_fields))
+    return [leaf for leaves in inner for leaf in leaves] or [dtype]
 
 
-def decoded_type(kind: pa.DataType) -> pa.DataType:
-    return with_leaves(kind, lambda leaf: leaf)
+def decoded_type(dtype: pa.DataType) -> pa.DataType:
+    return with_leaves(dtype, lambda leaf: leaf)
 
 
 def decoded_sizes(array: pa.Array, measure: Callable[[pa.Array], pa.Array]) -> np.ndarray:
@@ -75,8 +75,8 @@ def _fields(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
         yield name, array
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, _LISTS) and not pa.types.is_map(kind)
+def _is_list(dtype: pa.DataType) -> bool:
+    return isinstance(dtype, _LISTS) and not pa.types.is_map(dtype)
 
 
 def _offsets(lists: pa.Array) -> np.ndarray:

@@ -17,7 +17,7 @@ def read(source: Source) -> Iterator[Block]:
 
 
 def _sheets_to_read(book: Book, source: Source) -> list[Layout]:
-    """All sheets are judged first, so that a refused file has given no records."""
+    """Every sheet is checked before any is read, so that a refused file gives no records."""
     layouts = list(filter(None, (layout_of(book.sheet(name), source) for name in book.visible)))
     tables = [layout for layout in layouts if not layout.missing]
     others = [layout for layout in layouts if layout.missing]

@@ -1,9 +1,9 @@
-"""Opening a workbook within the limits. Its content tells its kind, since names often mislead."""
+"""Opening a workbook within the limits. Its content, and not its name, gives its format."""
 
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from xml.parsers.expat import ExpatError
@@ -13,13 +13,13 @@ from masm_ray.notices import give_notice
 from masm_ray.records import limits
 from masm_ray.records.formats.open_xml import DAMAGE_ERRORS
 from masm_ray.records.formats.workbook.ods import OdsContent
-from masm_ray.records.formats.workbook.sheet import Merge, SetFormat, Sheet
+from masm_ray.records.formats.workbook.sheet import IsWanted, Merge, SetFormat, Sheet
 from masm_ray.records.formats.workbook.xls import XlsFormats
 from masm_ray.records.formats.workbook.xlsx import XlsxFormats, column_number
 from masm_ray.records.source import Source
 
-_DAMAGE = (*DAMAGE_ERRORS, ExpatError, OSError, OverflowError)
-_XLS = b"\xd0\xcf\x11\xe0"  # How its files start. The other kinds are zip archives.
+_DAMAGE_ERRORS = (*DAMAGE_ERRORS, ExpatError, OSError, OverflowError)
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"  # The other formats are zip archives.
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
@@ -34,7 +34,10 @@ def open_book(source: Source) -> Iterator["Book"]:
         yield Book(content, source)
     except BaseException as error:
         # A panic in calamine is no Exception, and its class cannot be imported.
-        if isinstance(error, (CalamineError, *_DAMAGE)) or type(error).__name__ == "PanicException":
+        if (
+            isinstance(error, (CalamineError, *_DAMAGE_ERRORS))
+            or type(error).__name__ == "PanicException"
+        ):
             if "limit exceeded" in str(error):
                 raise _too_many_cells(source) from None
             raise MasmError(
@@ -49,7 +52,9 @@ class Book:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
         self._content, self._source = content, source
-        self._archive = None if content.startswith(_XLS) else zipfile.ZipFile(io.BytesIO(content))
+        self._archive = (
+            None if content.startswith(_XLS_MAGIC) else zipfile.ZipFile(io.BytesIO(content))
+        )
         self._ods: OdsContent | None = None
         self._check_size()
         self._workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -58,13 +63,13 @@ class Book:
             raise ValueError("A workbook has at least one sheet.")
         self.visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
         self.hidden = [s.name for s in sheets if s.visible != SheetVisibleEnum.Visible]
-        self._held: dict[str, Sheet] = {}
-        self._held_cells = 0
+        self._cached: dict[str, Sheet] = {}
+        self._cached_cells = 0
 
     def sheet(self, name: str) -> Sheet:
-        """Sheets are parsed once, as long as together they are no larger than one may be."""
-        if name in self._held:
-            return self._held[name]
+        """Parsed sheets are cached, for as long as together they are within `MAX_SHEET_CELLS`."""
+        if name in self._cached:
+            return self._cached[name]
         cells = self._workbook.get_sheet_by_name(name, load_merged_cells=not self._ods)
         if cells.height * cells.width > limits.MAX_SHEET_CELLS:
             raise _too_many_cells(self._source)
@@ -74,16 +79,16 @@ class Book:
             ranges = cells.merged_cell_ranges
             merges = [Merge(top, end, left) for (top, left), (end, _) in ranges if end > top]
         sheet = Sheet(name, cells, merges)
-        self._held_cells += cells.height * cells.width
-        if self._held_cells <= limits.MAX_SHEET_CELLS:
-            self._held[name] = sheet
+        self._cached_cells += cells.height * cells.width
+        if self._cached_cells <= limits.MAX_SHEET_CELLS:
+            self._cached[name] = sheet
         return sheet
 
-    def find_formats(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
-        """Calamine gives no number formats, so they are a second reading of the file."""
+    def find_formats(self, sheet: str, wanted: IsWanted, found: SetFormat) -> None:
+        """Calamine gives no number formats, so the file is read a second time for them."""
         try:
             self._formats.find(sheet, wanted, found)
-        except _DAMAGE:
+        except _DAMAGE_ERRORS:
             give_notice(
                 f"The number formats in sheet '{sheet}' of {self._source} are damaged, so its "
                 "numbers may lack their leading zeros."

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 
 
 class NumberFormats:
-    """Unless `every` format is wanted, only those that pad, which most workbooks do not have."""
+    """Without `every`, it has only the formats that pad with zeros, which most sheets lack."""
 
     def __init__(self, book: Book, sheet: Sheet, every: bool) -> None:
         top, left = sheet.cells.start or (0, 0)
@@ -29,15 +29,15 @@ class NumberFormats:
             if 0 <= row - top < height and 0 <= column - left < width:
                 grid[row - top, column - left] = numbers.setdefault(code, len(numbers))
 
-        book.find_formats(sheet.name, _is_set if every else _pads, found)
+        book.find_formats(sheet.name, _is_set if every else _template, found)
         for first, last, column in sheet.merges if len(numbers) > 1 else ():
             if 0 <= first - top < height and 0 <= column - left < width:
                 grid[first - top : last - top + 1, column - left] = grid[first - top, column - left]
         self._top, self._grid, self._codes = top, grid, np.array(list(numbers), object)
 
-    def of(self, rows: np.ndarray, place: int) -> list[str | None] | None:
+    def of(self, rows: np.ndarray, index: int) -> list[str | None] | None:
         """None if no cell of the column has a format."""
-        numbers = self._grid[rows - self._top, place]
+        numbers = self._grid[rows - self._top, index]
         return list(self._codes[numbers].tolist()) if numbers.any() else None
 
 
@@ -63,6 +63,7 @@ class _Template(NamedTuple):
 
 @lru_cache(1024)
 def _template(code: str) -> _Template | None:
+    """None unless the format pads with zeros."""
     zeros, prefix, groups = 0, "", list[tuple[int, str]]()
     for token in _TOKEN.finditer(code):
         if token["end"]:
@@ -79,10 +80,6 @@ def _template(code: str) -> _Template | None:
         else:
             prefix += literal
     return _Template(zeros, prefix, groups) if zeros > 1 else None
-
-
-def _pads(code: str) -> bool:
-    return _template(code) is not None
 
 
 def _is_set(code: str) -> bool:

@@ -1,14 +1,13 @@
-"""What calamine does not tell of an OpenDocument spreadsheet: its size, merges and formats."""
+"""The size, merges and number formats of an OpenDocument spreadsheet, which calamine omits."""
 
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import product
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from masm_ray.records.formats.workbook.sheet import Merge, SetFormat
+from masm_ray.records.formats.workbook.sheet import IsWanted, Merge, SetFormat
 from masm_ray.records.limits import MAX_COLUMNS
 
 # Calamine too knows the elements by their usual prefixes.
@@ -17,7 +16,7 @@ _NOT_IN_A_SERIAL = re.compile(r"[.,'’\xa0\u202f]")  # Marks of decimals and th
 
 
 class OdsContent:
-    """A row or a cell may stand for a million like it, and calamine writes them all out.
+    """A row or a cell may have a repeat count of a million, and calamine expands them all.
 
     It does so for all sheets at once, so `cells` and `repeated_bytes` count the whole file.
     """
@@ -39,7 +38,7 @@ class OdsContent:
         with archive.open("content.xml") as content:
             parser.ParseFile(content)
 
-    def find(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
+    def find(self, sheet: str, wanted: IsWanted, found: SetFormat) -> None:
         for rows, columns, code in self._formats[sheet]:
             if wanted(code):
                 for row, column in product(rows, columns):
@@ -89,8 +88,8 @@ class OdsContent:
             self._formats[self._sheet].append((rows, columns, sys.intern(code)))
 
 
-def _next(places: range, repeats: str | None) -> range:
-    return range(places.stop, places.stop + max(int(repeats or 1), 1))
+def _next(indices: range, repeats: str | None) -> range:
+    return range(indices.stop, indices.stop + max(int(repeats or 1), 1))
 
 
 def _format_that_shows(cell: dict[str, str], shown: str) -> str | None:

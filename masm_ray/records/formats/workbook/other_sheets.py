@@ -1,14 +1,14 @@
 """Whether a sheet that lacks the required columns holds records all the same.
 
-To pass over records loses them, and to refuse notes costs a click on "Hide". So any text counts as
-records unless the sheet shows that it is notes, totals or a look-up list.
+Skipping records would lose them, but refusing a sheet of notes only makes the user hide it. So any
+text counts as records, unless the sheet is clearly notes, totals or a look-up list.
 """
 
 import re
 from statistics import median
 
 from masm_ray.records.formats.grid import Row
-from masm_ray.records.formats.workbook.table import Layout, text_places
+from masm_ray.records.formats.workbook.table import Layout, text_indices
 from masm_ray.records.lines import utf8_length
 from masm_ray.records.source import Source, name_key
 
@@ -47,22 +47,22 @@ _CODE = re.compile(r"[\W\d_]*|(?=\D*\d)[!-~]+|true|false")  # A number, a date, 
 _REFERENCE = re.compile(r"(?=\D*\d)[!-~]{4,}(?: [\d:]+)?")
 _SENTENCE_MARK = re.compile(r"[。，；！？!?]|\w{3}\.(?:\s|$)")
 _WORD = re.compile(r"[\u2e80-\u9fff]{1,3}|[^\W\u2e80-\u9fff]+")
-_MOST_WORDS_IN_A_NAME = 5
-_MOST_TEXTS_OF_NOTES = 50
+_MAX_WORDS_IN_A_NAME = 5
+_MAX_TEXTS_OF_NOTES = 50
 
 
 def holds_records(other: Layout, tables: list[Layout], source: Source) -> bool:
     """`tables` are the sheets that are read."""
-    known, lengths = _what_is_read(tables, source)
+    known, lengths = _values_and_lengths(tables, source)
     header = [name_key(name) for name in other.header.names]
     # The first row is a header if it shares a name with one. Otherwise it may be a record.
     is_header = any(set(header) & _names(table) for table in tables)
     rows = [
         row
-        for place, row in enumerate(other.sample)
+        for index, row in enumerate(other.sample)
         if not is_header
-        or place > other.header.place
-        or (place < other.header.place and len(_filled(row)) > 1)
+        or index > other.header.offset
+        or (index < other.header.offset and len(_filled(row)) > 1)
     ]
     columns = [
         [text for cell in column if _is_free_text(text := cell.strip(), known)]
@@ -70,7 +70,7 @@ def holds_records(other: Layout, tables: list[Layout], source: Source) -> bool:
     ]
     if not any(columns):
         return False
-    is_labels_file = not text_places(tables[0].header.names, source)
+    is_labels_file = not text_indices(tables[0].header.names, source)
     if _describes_classes(other) and not is_labels_file:
         return False
     sentences = max(sum(map(_is_sentence, column)) for column in columns)
@@ -81,7 +81,7 @@ def holds_records(other: Layout, tables: list[Layout], source: Source) -> bool:
     like_texts = max(
         sum(_is_sentence(x) or utf8_length(x) >= half_a_text for x in c) for c in columns
     )
-    if like_texts > _MOST_TEXTS_OF_NOTES:
+    if like_texts > _MAX_TEXTS_OF_NOTES:
         return True
     first_row = _filled(other.sample[0])
     # A lone cell at the top is a title, unless it heads a column of texts.
@@ -110,17 +110,17 @@ def _filled(row: Row) -> list[str]:
     return list(filter(None, map(str.strip, row.cells)))
 
 
-def _what_is_read(tables: list[Layout], source: Source) -> tuple[set[str], list[int]]:
+def _values_and_lengths(tables: list[Layout], source: Source) -> tuple[set[str], list[int]]:
     """The names and values in the columns beside the text, and the lengths of the texts."""
     known, lengths = set[str](), list[int]()
     for table in tables:
-        texts = text_places(table.header.names, source)
+        texts = text_indices(table.header.names, source)
         measured = texts or [source.find(source.required[0], table.header.names) or 0]
         known |= _names(table)
         for row in table.sample:
             if row.line > table.first_row:
-                known.update(name_key(x) for place, x in enumerate(row.cells) if place not in texts)
-                lengths.append(max(utf8_length(row.cells[place]) for place in measured))
+                known.update(name_key(x) for index, x in enumerate(row.cells) if index not in texts)
+                lengths.append(max(utf8_length(row.cells[index]) for index in measured))
     return known, list(filter(None, lengths))
 
 
@@ -134,21 +134,21 @@ def _is_free_text(text: str, known: set[str]) -> bool:
 
 def _is_sentence(text: str) -> bool:
     start = text[:200]
-    return bool(_SENTENCE_MARK.search(start)) or len(_WORD.findall(start)) > _MOST_WORDS_IN_A_NAME
+    return bool(_SENTENCE_MARK.search(start)) or len(_WORD.findall(start)) > _MAX_WORDS_IN_A_NAME
 
 
 def _describes_classes(other: Layout) -> bool:
     """Whether it is like a labels file."""
     first, *rest = filter(None, map(str.strip, other.header.names))
-    place = next(place for place, name in enumerate(other.header.names) if name.strip())
-    classes = [row.cells[place] for row in other.sample[other.header.place + 1 :]]
+    index = next(index for index, name in enumerate(other.header.names) if name.strip())
+    classes = [row.cells[index] for row in other.sample[other.header.offset + 1 :]]
     is_named_so = _CLASS.fullmatch(first) and rest and all(map(_MEANING.fullmatch, rest))
     return bool(is_named_so) and len(set(classes)) == len(classes)
 
 
 def _is_laid_out_like(other: Layout, table: Layout, source: Source, sentences: int) -> bool:
     """Whether it has the text column or the other columns of a sheet that is read."""
-    texts = {name_key(table.header.names[i]) for i in text_places(table.header.names, source)}
+    texts = {name_key(table.header.names[i]) for i in text_indices(table.header.names, source)}
     shared, beside = _names(other) & _names(table), _names(table) - texts
     if shared & texts or (sentences and ("id" in shared or len(shared) > 1)):
         return True

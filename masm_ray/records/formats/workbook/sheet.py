@@ -9,8 +9,9 @@ from masm_ray.records.typed_cells import is_error
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-# Is told a cell's row, column and number format.
+# A callback that takes a cell's row, column and number format.
 SetFormat = Callable[[int, int, str], None]
+IsWanted = Callable[[str], object]  # of a number format
 
 
 class Merge(NamedTuple):

@@ -40,17 +40,19 @@ def layout_of(sheet: Sheet, source: Source) -> Layout | None:
     sample = [Row(row + 1, _texts(cells)) for row, cells in islice(rows, count)]
     top = {row.line - 1: row.cells.copy() for row in sample[: limits.MAX_TITLE_ROWS + 1]}
     # In a header of two rows, a name that is merged down stands in both.
-    merges = [m for m in sheet.merges if m.first_row in top and _place(sheet, m.column) is not None]
+    merges = [
+        m for m in sheet.merges if m.first_row in top and _index_of(sheet, m.column) is not None
+    ]
     for first, last, column in merges:
         for row in filter(range(first, last + 1).__contains__, top):
             top[row][column - sheet.left] = top[first][column - sheet.left]
     header = find_header([Row(row + 1, cells) for row, cells in top.items()], source)
     if header is None:
         return None
-    places = [source.find(name, header.names) for name in source.required]
-    missing = [name for name, place in zip(source.required, places, strict=True) if place is None]
-    start = list(top)[header.place]
-    ends = (m.last_row for m in merges if m.column - sheet.left in places and m.first_row <= start)
+    indices = [source.find(name, header.names) for name in source.required]
+    missing = [name for name, index in zip(source.required, indices, strict=True) if index is None]
+    start = list(top)[header.offset]
+    ends = (m.last_row for m in merges if m.column - sheet.left in indices and m.first_row <= start)
     end = max([start, *ends])
     names, wanted = header.names, set(map(name_key, source.wanted))
     for row in filter(range(start + 1, end + 1).__contains__, top):
@@ -59,41 +61,41 @@ def layout_of(sheet: Sheet, source: Source) -> Layout | None:
     return Layout(sheet.name, header._replace(names=names), end + 1, missing, sample)
 
 
-def text_places(names: list[str], source: Source) -> list[int]:
-    """Empty for a table of labels."""
+def text_indices(names: list[str], source: Source) -> list[int]:
+    """The indices of the text columns. A labels file has none."""
     texts = [name for name in source.columns.text_names if name in source.required]
-    return [place for name in texts if (place := source.find(name, names)) is not None]
+    return [index for name in texts if (index := source.find(name, names)) is not None]
 
 
 def blocks_of(book: Book, layout: Layout, source: Source) -> Iterator[Block]:
     sheet, names = book.sheet(layout.sheet), layout.header.names
-    places = [place for place, name in enumerate(names) if source.needs(name)]
+    indices = [index for index, name in enumerate(names) if source.needs(name)]
     keeps_cells = source.all_columns and source.typed_cells
     formats = cache(lambda: NumberFormats(book, sheet, every=keeps_cells))
 
-    def column(values: list[Any], numbers: np.ndarray, place: int) -> pa.Array:
+    def column(values: list[Any], numbers: np.ndarray, index: int) -> pa.Array:
         is_text = set(map(type, values)) == {str}
-        codes = formats().of(numbers, place) if keeps_cells or not is_text else None
+        codes = formats().of(numbers, index) if keeps_cells or not is_text else None
         if is_text and codes is None:
             return pa.array(values, pa.string())
-        texts = _texts(values) if codes is None else list(map(_shown, values, codes))
+        texts = _texts(values, codes)
         if keeps_cells:
             return cells_of_values(values, texts, codes)
         return pa.array(texts, pa.string())
 
     for numbers, rows in _batches(_records(sheet, layout, source)):
-        columns = [column([cells[place] for cells in rows], numbers, place) for place in places]
-        table = pa.table(columns, names=[names[place] for place in places])
+        columns = [column([cells[index] for cells in rows], numbers, index) for index in indices]
+        table = pa.table(columns, names=[names[index] for index in indices])
         yield Block(table, pa.array(numbers + 1), pa.nulls(len(rows), pa.string()), sheet.name)
 
 
 def _records(sheet: Sheet, layout: Layout, source: Source) -> _Rows:
-    """The rows that are not empty. A value merged down is in each, unless the text is merged."""
-    texts = text_places(layout.header.names, source)
+    """The non-empty rows. A merged value is copied to each, but a merged text is not."""
+    texts = text_indices(layout.header.names, source)
     starts = defaultdict(list)
     for first, last, column in sheet.merges:
-        if (place := _place(sheet, column)) is not None:
-            starts[first].append((place, last))
+        if (index := _index_of(sheet, column)) is not None:
+            starts[first].append((index, last))
     merged: dict[int, tuple[int, Any]] = {}
     continued = 0
     for row, cells in islice(sheet.rows(), layout.first_row, None):
@@ -101,20 +103,20 @@ def _records(sheet: Sheet, layout: Layout, source: Source) -> _Rows:
             if not is_empty(cells):
                 yield row, cells
             continue
-        merged = {place: merge for place, merge in merged.items() if row <= merge[0]}
-        above = {place: value for place, (_, value) in merged.items()}
-        merged |= {place: (last, cells[place]) for place, last in starts.get(row, ())}
-        for place, value in above.items():
+        merged = {index: merge for index, merge in merged.items() if row <= merge[0]}
+        above = {index: value for index, (_, value) in merged.items()}
+        merged |= {index: (last, cells[index]) for index, last in starts.get(row, ())}
+        for index, value in above.items():
             # A merge can hide values. Only a text that differs from the one shown is a record.
-            if place not in texts or cells[place] == value:
-                cells[place] = ""
+            if index not in texts or cells[index] == value:
+                cells[index] = ""
         if is_empty(cells):
             continue
-        if above.keys() & texts and is_empty([cells[place] for place in texts]):
+        if above.keys() & texts and is_empty([cells[index] for index in texts]):
             continued += 1
         else:
-            for place, value in above.items():
-                cells[place] = cells[place] or value
+            for index, value in above.items():
+                cells[index] = cells[index] or value
         yield row, cells
     if continued:
         give_notice(
@@ -123,7 +125,7 @@ def _records(sheet: Sheet, layout: Layout, source: Source) -> _Rows:
         )
 
 
-def _place(sheet: Sheet, column: int) -> int | None:
+def _index_of(sheet: Sheet, column: int) -> int | None:
     return column - sheet.left if 0 <= column - sheet.left < sheet.cells.width else None
 
 
@@ -143,11 +145,9 @@ def _batches(rows: _Rows) -> Iterator[tuple[np.ndarray, list[list[Any]]]]:
         yield np.array(numbers), batch
 
 
-def _shown(value: Any, code: str | None) -> str:
-    return padded(value, code) or _text(value)
-
-
-def _texts(values: Sequence[Any]) -> list[str]:
+def _texts(values: Sequence[Any], codes: Sequence[str | None] | None = None) -> list[str]:
+    if codes is not None:
+        return [padded(x, code) or _text(x) for x, code in zip(values, codes, strict=True)]
     return [value if isinstance(value, str) else _text(value) for value in values]
 
 

@@ -1,10 +1,9 @@
 """The number format of each cell of an xls workbook."""
 
 import io
-from collections.abc import Callable
 from typing import Any
 
-from masm_ray.records.formats.workbook.sheet import SetFormat
+from masm_ray.records.formats.workbook.sheet import IsWanted, SetFormat
 from masm_ray.records.typed_cells import BUILT_IN
 
 
@@ -13,13 +12,13 @@ class XlsFormats:
         self._content = content
         self._book: Any = None
 
-    def find(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
+    def find(self, sheet: str, wanted: IsWanted, found: SetFormat) -> None:
         try:
             self._find(sheet, wanted, found)
         except Exception as error:  # On a damaged file, xlrd raises errors of any kind.
             raise ValueError("The formats cannot be read.") from error
 
-    def _find(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
+    def _find(self, sheet: str, wanted: IsWanted, found: SetFormat) -> None:
         import xlrd
 
         book = self._book = self._book or xlrd.open_workbook(

@@ -1,13 +1,12 @@
 """The number format of each cell of an xlsx workbook."""
 
-from collections.abc import Callable
 from functools import cache
 from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from masm_ray.records.formats.open_xml import Package
-from masm_ray.records.formats.workbook.sheet import SetFormat
+from masm_ray.records.formats.workbook.sheet import IsWanted, SetFormat
 from masm_ray.records.typed_cells import BUILT_IN
 
 
@@ -33,7 +32,7 @@ class XlsxFormats:
         styles = package.related(workbook, by="Type").get("styles", "")
         self._styles = _formats_by_style(package.xml(styles)) if styles in package else {}
 
-    def find(self, sheet: str, wanted: Callable[[str], bool], found: SetFormat) -> None:
+    def find(self, sheet: str, wanted: IsWanted, found: SetFormat) -> None:
         styles = {style: code for style, code in self._styles.items() if wanted(code)}
         if not styles:
             return
