@@ -7,23 +7,26 @@ import re
 from collections.abc import Iterator
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records.compression import unpacked_chunks
 from masm_ray.records.lines import without_code_fence
 from masm_ray.records.source import Source
 
 UNDECODABLE = "the record has bytes that are not valid in the file's encoding"
+# The name of an error handler for `bytes.decode`, which leaves a lone surrogate for a bad byte.
+KEEP_BAD_BYTES = "masm_keep_bad"
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE_BYTES = 1 << 16
 # chardet scores a wrong reading about 0.01, when a damaged character has ruled the right one out.
-_LEAST_SCORE, _SURE_SCORE = 0.05, 0.2
-# These are rare, and win on the curly quotes and no-break spaces of short English files.
-_RARE = ("mac-latin2", "cp852")
-# Windows writes these, and Python's codecs lack them.
+_MIN_SCORE, _SURE_SCORE = 0.05, 0.2
+# chardet wrongly picks these for short English files with curly quotes or no-break spaces.
+_RARE_ENCODINGS = ("mac-latin2", "cp852")
+# Windows writes the euro sign as these bytes, which Python's codecs do not know.
 _WINDOWS_EUROS = {"gb18030": b"\x80", "gbk": b"\x80", "big5": b"\xa3\xe1", "big5hkscs": b"\xa3\xe1"}
 
 
-def _keep_bad(error: UnicodeError) -> tuple[str, int]:
+def _keep_bad_bytes(error: UnicodeError) -> tuple[str, int]:
     """Bad bytes stay bad in UTF-8, so that the record which holds them is rejected and no other."""
     assert isinstance(error, UnicodeDecodeError)
     euro, bad = _WINDOWS_EUROS.get(error.encoding), error.object[error.start : error.end]
@@ -33,11 +36,11 @@ def _keep_bad(error: UnicodeError) -> tuple[str, int]:
     return "\udcff", error.end
 
 
-codecs.register_error("masm_keep_bad", _keep_bad)
+codecs.register_error(KEEP_BAD_BYTES, _keep_bad_bytes)
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
-    """Pieces of about one block, with no byte order mark or code fence, cut anywhere."""
+    """Chunks with no byte order mark or code fence. One may end in the middle of a character."""
     chunks = _transcoded(source)
     first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     yield from without_code_fence(first, chunks)
@@ -46,7 +49,7 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
 def _transcoded(source: Source) -> Iterator[bytes]:
     chunks = unpacked_chunks(source)
     for chunk in chunks:  # Plain ASCII says nothing about the encoding.
-        if source.columns.encoding or not chunk.isascii() or _is_wide(chunk):
+        if source.columns.encoding or not chunk.isascii() or _may_be_utf16_or_32(chunk):
             break
         yield chunk
     else:
@@ -56,18 +59,18 @@ def _transcoded(source: Source) -> Iterator[bytes]:
         yield from chunks
         return
     try:
-        for text in codecs.iterdecode(chunks, name, "masm_keep_bad"):
+        for text in codecs.iterdecode(chunks, name, KEEP_BAD_BYTES):
             yield text.encode(errors="surrogateescape")
     except UnicodeError:
         raise MasmError(f"{source} is not in {name}; give another --encoding.") from None
 
 
 def _encoding_of(chunk: bytes, source: Source) -> str:
-    is_wide = _is_wide(chunk)
-    sample = chunk[:_SAMPLE_BYTES] if is_wide else _lines_outside_ascii(chunk)
+    is_wide = _may_be_utf16_or_32(chunk)
+    sample = chunk[:_SAMPLE_BYTES] if is_wide else _non_ascii_lines(chunk)
     text, _ = codecs.utf_8_decode(sample, "replace", False)
     bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
-    if (named := source.columns.encoding) and not chunk.startswith(_UTF16_MARKS):
+    if (named := source.columns.encoding) and not chunk.startswith(UTF16_BOMS):
         # One option serves a whole folder, so it must not spoil the files that are clearly UTF-8.
         is_utf8 = chunk.startswith(codecs.BOM_UTF8) or (not_ascii >= 8 and not bad)
         return "utf-8" if is_utf8 else _codec_name(named)
@@ -82,7 +85,7 @@ def _encoding_of(chunk: bytes, source: Source) -> str:
             "as gbk, big5 or cp1251."
         )
     if not named:
-        source.notify(f"{source} is read as {name}; if that is wrong, give --encoding.")
+        give_notice(f"{source} is read as {name}; if that is wrong, give --encoding.")
     return name
 
 
@@ -91,7 +94,7 @@ def _detected(sample: bytes) -> str | None:
     import chardet
 
     found = chardet.detect_all(
-        sample, ignore_threshold=True, compat_names=False, exclude_encodings=_RARE
+        sample, ignore_threshold=True, compat_names=False, exclude_encodings=_RARE_ENCODINGS
     )
     scores = {each["encoding"]: each["confidence"] for each in found if each["encoding"]}
     best = max(scores.values(), default=0)
@@ -100,20 +103,20 @@ def _detected(sample: bytes) -> str | None:
     has_only_accents = best < _SURE_SCORE and not re.search(rb"[\x80-\xff]{3}", sample)
     if has_only_accents and "cp1252" in scores and scores["cp1252"] >= 0.8 * best - 0.01:
         return "cp1252"
-    if best < _LEAST_SCORE:
+    if best < _MIN_SCORE:
         return None
     if "cp1252" in close:
         return "cp1252"
     return close[0] if len({sample.decode(name, "replace") for name in close}) == 1 else None
 
 
-def _is_wide(chunk: bytes) -> bool:
-    """Whether it may be UTF-16 or UTF-32. Zero bytes after a plain start are only padding."""
+def _may_be_utf16_or_32(chunk: bytes) -> bool:
+    """Zero bytes that follow a start in plain ASCII are only padding."""
     has_zeros = b"\0" in chunk[:64] and not re.match(rb"[\t\r\n -~]{8}", chunk)
-    return has_zeros or chunk.startswith(_UTF16_MARKS)
+    return has_zeros or chunk.startswith(UTF16_BOMS)
 
 
-def _lines_outside_ascii(chunk: bytes) -> bytes:
+def _non_ascii_lines(chunk: bytes) -> bytes:
     sample = bytearray()
     for line in itertools.filterfalse(bytes.isascii, io.BytesIO(chunk)):
         # Of a very long line, the start may be all ASCII.

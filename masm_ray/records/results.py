@@ -1,4 +1,4 @@
-"""Results as one file, which appears whole or not at all."""
+"""Results as one file, which is written atomically."""
 
 import os
 import tempfile
@@ -14,6 +14,7 @@ from masm_ray.records.cells import CELL, column_as_text
 from masm_ray.records.typed_cells import ID_CELLS, column_as_cells
 from masm_ray.records.writers import ALL_WRITERS, WRITERS, Writer
 from masm_ray.storage import Location, Pattern
+from masm_ray.storage.local import explain_os_errors
 
 
 def is_result_file(where: Pattern) -> bool:
@@ -38,7 +39,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
         raise MasmError(f"{location} must end in one of {', '.join(WRITERS)}.")
     writer = _writer_for(location)
     folder = str(location.parent) if location.is_local else None
-    with _disk_errors_explained(location):
+    with explain_os_errors("write", str(location)):
         if folder:
             os.makedirs(folder, exist_ok=True)
         spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -46,7 +47,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
         results = ResultFile(location, writer, spool)
         yield results
         if even_if_empty or results.rows:
-            with location.open_output() as stream, _disk_errors_explained(location):
+            with location.open_output() as stream, explain_os_errors("write", str(location)):
                 writer.write(stream, results.schema, results.tables())
     finally:
         with suppress(OSError):  # On a full disk, closing fails as the write before it did.
@@ -56,7 +57,7 @@ def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["Re
 class ResultFile:
     """Tables may differ in their columns: the file gets them all, as text where types differ.
 
-    A header can only be written once all tables are known, so they wait in a nameless file.
+    A header can only be written once all tables are known, so they wait in a temporary file.
     """
 
     def __init__(self, location: Location, writer: Writer, spool: IO[bytes]) -> None:
@@ -80,14 +81,14 @@ class ResultFile:
         self.schema = _merged(self.schema, table.schema)
         start = self._spool.tell()
         with (
-            _disk_errors_explained(self._location),
+            explain_os_errors("write", str(self._location)),
             pa.ipc.new_stream(self._spool, table.schema) as stream,
         ):
             stream.write_table(table)
         self._sizes.append(self._spool.tell() - start)
 
     def leave_out(self, rows: pc.Expression) -> None:
-        """Take back the rows that match, once all tables are written."""
+        """Leave the rows that match out of the file, even though they were already written."""
         self._left_out = rows
 
     def tables(self) -> Iterator[pa.Table]:
@@ -101,26 +102,26 @@ class ResultFile:
 
 
 def _without_cells(table: pa.Table) -> pa.Table:
-    for place, field in enumerate(table.schema):
+    for index, field in enumerate(table.schema):
         if field.type == CELL:
-            table = table.set_column(place, field.name, column_as_text(table.column(place)))
+            table = table.set_column(index, field.name, column_as_text(table.column(index)))
     return table.drop_columns(ID_CELLS) if ID_CELLS in table.column_names else table
 
 
 def _merged(known: pa.Schema, new: pa.Schema) -> pa.Schema:
     """A new column goes before the known one that follows it, so results stay at the right."""
-    place = len(known)
+    index = len(known)
     for field in reversed(list(new)):
         found = known.get_field_index(field.name)
         if found < 0:
-            known = known.insert(place, pa.field(field.name, field.type))
+            known = known.insert(index, pa.field(field.name, field.type))
             continue
-        place = found
-        if pa.types.is_null(known[place].type):
-            known = known.set(place, pa.field(field.name, field.type))
-        elif field.type not in (known[place].type, pa.null()):
-            either = CELL if CELL in (field.type, known[place].type) else pa.string()
-            known = known.set(place, pa.field(field.name, either))
+        index = found
+        if pa.types.is_null(known[index].type):
+            known = known.set(index, pa.field(field.name, field.type))
+        elif field.type not in (known[index].type, pa.null()):
+            either = CELL if CELL in (field.type, known[index].type) else pa.string()
+            known = known.set(index, pa.field(field.name, either))
     return known
 
 
@@ -131,12 +132,3 @@ def _column(table: pa.Table, field: pa.Field) -> pa.ChunkedArray:
     if column.type == field.type:
         return column
     return column_as_cells(column) if field.type == CELL else column_as_text(column)
-
-
-@contextmanager
-def _disk_errors_explained(location: Location) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = (error.strerror or "the disk failed").lower()
-        raise MasmError(f"Cannot write {location}: {cause}.") from error

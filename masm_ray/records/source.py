@@ -1,14 +1,13 @@
 """What a format's reader is given, and what it gives back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pyarrow as pa
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import Notify, give_notice, ignore_notice
-from masm_ray.records.column_names import listed, read_as_header
+from masm_ray.records.column_names import listed, looks_like_header
 from masm_ray.records.columns import Columns
 from masm_ray.records.limits import MAX_COLUMNS
 from masm_ray.storage import StoredFile
@@ -26,14 +25,13 @@ class MissingColumnError(MasmError):
 
 @dataclass(frozen=True)
 class Source:
-    """A file, and the columns wanted of it. `notify` is told what was passed over or assumed."""
+    """A file, and the columns to read from it: those that it must have, and those that it may."""
 
     file: StoredFile
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
-    notify: Notify = give_notice
     typed_cells: bool = True  # with `all_columns`: a workbook's types and formats, not just text
 
     @property
@@ -44,10 +42,6 @@ class Source:
 
     def __str__(self) -> str:
         return str(self.file.location)
-
-    def quietly(self) -> "Source":
-        """For a look ahead, whose notices the real reading will give."""
-        return replace(self, notify=ignore_notice)
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -63,26 +57,28 @@ class Source:
         return self.all_columns or name_key(column) in map(name_key, self.wanted)
 
     def find(self, name: str, names: Sequence[str]) -> int | None:
-        """The place of the column that `name` means."""
-        places = [i for i, other in enumerate(names) if other == name]
-        places = places or [i for i, other in enumerate(names) if name_key(other) == name_key(name)]
-        if len(places) > 1:
-            raise MasmError(f"{self} has {len(places)} columns named '{name}', so rename one.")
-        return places[0] if places else None
+        """The index of the column with this name. An exact match wins over one in another case."""
+        indices = [i for i, other in enumerate(names) if other == name]
+        indices = indices or [
+            i for i, other in enumerate(names) if name_key(other) == name_key(name)
+        ]
+        if len(indices) > 1:
+            raise MasmError(f"{self} has {len(indices)} columns named '{name}', so rename one.")
+        return indices[0] if indices else None
 
     def check_columns(self, names: Sequence[str], are_names: bool = False) -> None:
-        """Without `are_names`, they may be a record's cells, and are listed only if clearly not."""
+        """Raise if a required column is missing. `names` are shown only if clearly a header."""
         self.check_width(len(names))
         for name in self.required:
             if self.find(name, names) is None:
-                raise self.missing(name, names if are_names or read_as_header(names) else ())
+                raise self.missing(name, names if are_names or looks_like_header(names) else ())
 
     def missing(self, name: str, names: Sequence[str]) -> MissingColumnError:
         advice = (
             f"name one of its columns instead: {listed(names)}"
             if names
-            else "name the right column, or give the file a header if it has none (what stands "
-            "in the header's place is not shown, as it may be a record)"
+            else "name the right column, or give the file a header if it has none (its first row "
+            "is not shown, as it may be a record)"
         )
         return MissingColumnError(f"{self} has no column '{name}'; {advice}.", name)
 
@@ -93,7 +89,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Block:
-    """Rows under the file's own column names, each with its first line and any fault in it."""
+    """Rows under the file's own column names, each with its first line and any problem in it."""
 
     table: pa.Table
     lines: pa.Array

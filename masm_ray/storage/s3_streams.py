@@ -3,11 +3,12 @@
 import io
 import secrets
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
-from masm_ray.storage.s3_client import PreconditionFailedError, request, split_address
+from masm_ray.storage.s3_client import PreconditionFailedError, request
 
 PART_BYTES = 16 << 20
 
@@ -43,8 +44,7 @@ class ObjectReader(io.RawIOBase):
         if end <= self._position:
             return b""
         span = f"bytes={self._position}-{end - 1}"
-        key = split_address(address)[1]
-        data: bytes = request("get_object", address, Key=key, Range=span, IfMatch=etag)["Body"]
+        data: bytes = request("get_object", address, Range=span, IfMatch=etag)["Body"]
         self._position += len(data)
         return data
 
@@ -54,13 +54,14 @@ class ObjectWriter(io.RawIOBase):
 
     def __init__(self, address: str) -> None:
         self._address = address
+        self._request = partial(request, address=address)
         self._pending = bytearray()
         self._written = 0
         self._upload_id: str | None = None
         self._parts: list[dict[str, Any]] = []
         # If the answer to a successful write is lost, its retry finds the object already there.
-        # The mark tells that case from a rival's write.
-        self._mark = {"writer": secrets.token_hex(8)}
+        # This token tells that case from another writer's object.
+        self._token = {"writer": secrets.token_hex(8)}
 
     def writable(self) -> bool:
         return True
@@ -81,7 +82,7 @@ class ObjectWriter(io.RawIOBase):
         try:
             if self._upload_id is None:
                 self._request(
-                    "put_object", Body=bytes(self._pending), Metadata=self._mark, **condition
+                    "put_object", Body=bytes(self._pending), Metadata=self._token, **condition
                 )
             else:
                 if self._pending:
@@ -107,12 +108,12 @@ class ObjectWriter(io.RawIOBase):
     def _is_published(self) -> bool:
         with suppress(MissingFileError):
             metadata = self._request("head_object")["Metadata"]
-            return {name.lower(): value for name, value in metadata.items()} == self._mark
+            return {name.lower(): value for name, value in metadata.items()} == self._token
         return False
 
     def _send_part(self) -> None:
         if self._upload_id is None:
-            upload = self._request("create_multipart_upload", Metadata=self._mark)
+            upload = self._request("create_multipart_upload", Metadata=self._token)
             self._upload_id = upload["UploadId"]
         number = len(self._parts) + 1
         part = self._request(
@@ -120,6 +121,3 @@ class ObjectWriter(io.RawIOBase):
         )
         self._parts.append({"PartNumber": number, "ETag": part["ETag"]})
         self._pending.clear()
-
-    def _request(self, operation: str, **arguments: Any) -> dict[str, Any]:
-        return request(operation, self._address, Key=split_address(self._address)[1], **arguments)

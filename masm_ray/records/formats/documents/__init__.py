@@ -12,7 +12,7 @@ from masm_ray.records import limits
 from masm_ray.records.compression import unpacked_name
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
 from masm_ray.records.formats.documents import html, pdf, rtf, word
-from masm_ray.records.formats.documents.content import Unreadable, whole
+from masm_ray.records.formats.documents.content import Unreadable, read_all
 from masm_ray.records.source import Block, Source
 
 
@@ -29,8 +29,8 @@ def read(source: Source) -> Iterator[Block]:
     except Unreadable as error:
         problem = str(error)
     columns, path = source.columns, PurePosixPath(source.name)
-    cells = {columns.id or "id": source.name, (columns.text or ("text",))[0]: text}
-    if (label := columns.label or "label") in source.required:
+    cells = {columns.id_name: source.name, columns.text_names[0]: text}
+    if (label := columns.label_name) in source.required:
         cells[label] = path.parts[0] if len(path.parts) > 1 else None
     table = pa.table({name: pa.array([cell], pa.string()) for name, cell in cells.items()})
     yield Block.of(table, [1], [problem])
@@ -38,7 +38,7 @@ def read(source: Source) -> Iterator[Block]:
 
 def _plain_text(source: Source) -> str:
     try:
-        return whole(utf8_chunks(source), limits.MAX_RECORD_BYTES, limits.OVERSIZED).decode()
+        return read_all(utf8_chunks(source), limits.MAX_RECORD_BYTES, limits.OVERSIZED).decode()
     except UnicodeDecodeError:
         raise Unreadable(UNDECODABLE) from None
 

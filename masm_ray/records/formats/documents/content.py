@@ -1,19 +1,17 @@
-"""A document's bytes, held whole, and the refusal to read one."""
+"""What the document readers share: reading a file into memory, and rejecting it."""
 
 from collections.abc import Iterable
 
 from masm_ray.records import limits
 
-# The error handler that `decoding` registers. It leaves a lone surrogate for a bad byte.
-KEEP_BAD_BYTES = "masm_keep_bad"
-TOO_DEEP = f"the document is nested over the limit of {limits.MAX_MARKUP_DEPTH:,} levels"
-
 
 class Unreadable(Exception):
-    """It costs one record, so it is a reason to reject and not an error."""
+    """Its message becomes the record's `problem`. The other records are read as usual."""
 
 
-def whole(chunks: Iterable[bytes], limit: int, problem: str = limits.OVERSIZED_DOCUMENT) -> bytes:
+def read_all(
+    chunks: Iterable[bytes], limit: int, problem: str = limits.OVERSIZED_DOCUMENT
+) -> bytes:
     kept = []
     for chunk in chunks:
         if (limit := limit - len(chunk)) < 0:
