@@ -3,11 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
@@ -79,7 +81,9 @@ def show_quality(classifier: "Classifier", examples: "Patterns | None", columns:
     for one, other, count in quality.confused[:_PROBLEMS_SHOWN]:
         print(f"  Confused {count} times: {one} / {other}")
     if quality.suspects and examples:
-        places = places_of_examples(examples, columns)
+        places = {}
+        with suppress(MasmError):  # the fit did not need the ids, which may be unreadable
+            places = places_of_examples(examples, columns)
         for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
             if place := places.get((classifier.examples.texts[number - 1], label_key(str(label)))):
                 print(f"  {place} is labelled {label}, but looks like {looks_like}")

@@ -27,5 +27,5 @@ def suggest(
     loaded = Classifier.load(classifier)
     columns = options.columns_from(id_column, text_columns, None, encoding).or_else(loaded.columns)
     texts = loaded.suggest(records, count or 5 * len(loaded.classes), columns=columns, seed=seed)
-    write_sheet(out, texts, loaded.predict(texts, "fast", top_k=2), records, columns)
+    write_sheet(out, texts, loaded.predict(texts, top_k=2), records, columns)
     print(f"Wrote {len(texts):,} records to {out}: fill in its label column, from the top.")
