@@ -67,11 +67,8 @@ class Evidence:
             "answered_by": pa.array([self.answered_by, None]).take(rejected.view(np.int8)),
         }
         if top_k > 1:
-            shares, rest, rows = (
-                self.probabilities(config),
-                self.scores.copy(),
-                np.arange(len(best)),
-            )
+            shares = self.probabilities(config)
+            rest, rows = self.scores.copy(), np.arange(len(best))
             for rank in range(2, min(top_k, len(classes)) + 1):
                 rest[rows, best] = -np.inf
                 best = rest.argmax(1)

@@ -16,7 +16,7 @@ from masm_ray.classifier.inputs import Examples, Labels, read_example_set
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
 from masm_ray.classifier.sample import Corpus, sample_corpus
-from masm_ray.classifier.stored import FORMAT_VERSION, MODEL_FOLDER, VECTORS_FILE, StoredClassifier
+from masm_ray.classifier.stored import FORMAT_VERSION, VECTORS_FILE, StoredClassifier
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.texts import texts_in
 from masm_ray.config import FitConfig
@@ -25,14 +25,7 @@ from masm_ray.errors import MasmError
 from masm_ray.records import Columns
 from masm_ray.storage import Pattern
 from masm_ray.storage.arrays import from_arrays
-from masm_ray.storage.bundle import (
-    Bundle,
-    bundle_version,
-    load_bundle,
-    nested,
-    save_bundle,
-    unnested,
-)
+from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
 from masm_ray.text.terms import Array, Texts
 
 if TYPE_CHECKING:
@@ -54,7 +47,7 @@ class Classifier:
 
     def __init__(self, files: Bundle, version: str, teacher: "Teacher | None" = None) -> None:
         self._stored = StoredClassifier(files)
-        summary, arrays = self._stored.summary, self._stored.student_arrays()
+        summary, arrays = self._stored.summary, self._stored.arrays("student")
         self.version = version
         self.classes: list[Label] = summary["classes"]
         self.class_names = list(map(str, self.classes))
@@ -110,10 +103,8 @@ class Classifier:
 
         model = Model.chosen(model, encoder, report, labelled.texts, labelled.class_texts, sample)
         model.method.check_classes(len(labelled.classes))
-        also = f" and {len(sample):,} corpus records" if sample else ""
-        report(
-            f"Reading {len(labelled.rows):,} examples of {len(labelled.classes):,} classes{also}"
-        )
+        given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
+        report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
         cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
         task = encode_task(model, labelled, sample, cache)
         report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
@@ -160,9 +151,8 @@ class Classifier:
         for batch in self._batches(texts, effort):
             answers, deferred = self.ask_student(batch, effort, detail)
             if deferred.any():
-                second = [
-                    self.ask_teacher(r, detail) for r in self.teacher.encode(batch.filter(deferred))
-                ]
+                encoded = self.teacher.encode(batch.filter(deferred))
+                second = [self.ask_teacher(records, detail) for records in encoded]
                 rows = np.where(deferred, len(batch) + deferred.cumsum() - 1, np.arange(len(batch)))
                 answers = pa.concat_tables([answers, *second]).take(rows)
             tables.append(answers)
@@ -223,9 +213,8 @@ class Classifier:
         """With this classifier's vectors, if they are from that model's encoder."""
         from masm_ray.classifier.embedding_cache import EmbeddingCache
 
-        files = self._stored.files
-        same = model.has_encoder_of(unnested(MODEL_FOLDER, files))
-        return EmbeddingCache(model.encoder, files[VECTORS_FILE] if same else None)
+        same = model.has_encoder_of(self._stored.model_files)
+        return EmbeddingCache(model.encoder, self._stored.files[VECTORS_FILE] if same else None)
 
     @cached_property
     def examples(self) -> ExampleSet:
@@ -244,12 +233,10 @@ class Classifier:
                 from masm_ray.classifier.teacher import Teacher
                 from masm_ray.model import Model
 
-                model = Model.shared(unnested(MODEL_FOLDER, self._stored.files))
-                self._teacher = Teacher.from_arrays(model, self._stored.teacher_arrays())
+                model = Model.shared(self._stored.model_files)
+                self._teacher = Teacher.from_arrays(model, self._stored.arrays("teacher"))
                 # Classifiers of one model then hold one copy of its files.
-                self._stored = StoredClassifier(
-                    self._stored.files | nested(MODEL_FOLDER, model.to_bundle())
-                )
+                self._stored = self._stored.with_model(model.to_bundle())
             return self._teacher
 
     @property

@@ -41,9 +41,8 @@ class DeferralPolicy:
         certainty, count = test.margin * test.coverage, len(test.margin)
         order = np.argsort(certainty, kind="stable")
         regained = np.concatenate([[0], np.cumsum(test.regret[order])])
-        cost = np.clip(
-            0.01 * test.record_bytes**0.5, config.min_deferral_cost, config.max_deferral_cost
-        )
+        cost = max(0.01 * test.record_bytes**0.5, config.min_deferral_cost)
+        cost = min(cost, config.max_deferral_cost)
         needed = np.argmax(regained[-1] - regained <= config.tolerated_loss * count)
         worthwhile = np.argmax(regained - cost * np.arange(count + 1))
         deferred = max(int(min(needed, worthwhile)), int(config.min_deferral_share * count))

@@ -25,36 +25,35 @@ _MIN_COVERAGE = 0.03
 def distil(
     teacher: Teacher, task: Task, corpus_scores: Array, config: FitConfig
 ) -> tuple[Student, StudentTest | None]:
-    """The student, and its test. With too few corpus records there is none."""
-    labelled, sampled = Encoded.join(task.examples, task.names), len(task.unlabelled)
+    """The student, and its test on held-out corpus records. With too few there is no test."""
+    labelled = Encoded.join(task.examples, task.names)
     seen = Encoded.join(task.unlabelled, labelled)
     scores = np.concatenate([corpus_scores, teacher.score(labelled)])
     factor = config.target_spread / float(spread_of(torch.from_numpy(scores)))
-    logits = scores * factor
-    bonus = config.label_bonus * task.memberships.clamp(max=1).numpy()
-    logits[sampled : sampled + len(bonus)] += bonus
+    logits, bonus = factor * scores, config.label_bonus * task.memberships.clamp(max=1).numpy()
+    logits[len(task.unlabelled) :][: len(bonus)] += bonus
     logits -= logits.mean(1, keepdims=True)
 
     lexicon = _lexicon(seen.texts, task, config)
     rows, novelty = lexicon.vectors(seen.texts), teacher.novelty.score(teacher.scorer, seen)[0]
     heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty[:, None], config))
-    prior = teacher.calibrator.inverse_temperature / factor
-    if sampled < config.min_corpus_records:
+
+    prior, ceiling = teacher.calibrator.inverse_temperature / factor, teacher.calibrator.ceiling
+    if len(task.unlabelled) < config.min_corpus_records:
         # No answer of an untested student may be `ok`, and it asks only that some word is known.
-        ceiling = min(teacher.calibrator.ceiling, config.review_below_confidence - 0.01)
-        ceiling = max(ceiling, teacher.calibrator.floor)
+        ceiling = max(min(ceiling, config.review_below_confidence - 0.01), 1 / task.classes)
         calibrator = replace(teacher.calibrator, inverse_temperature=prior, ceiling=ceiling)
         return Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE)), None
 
+    # The corpus has no labels, so the teacher's probabilities stand in for them.
     held_out, coverage = _cross_predict(seen.texts, logits, task, config)
     tested, top = len(held_out), top_class(held_out)
     best, margin = top_class(scores[:tested])
-    wanted = teacher.calibrator.probabilities(
-        scores[:tested], best, teacher.calibrator.confidence(margin)
-    )
-    regret = wanted.max(1) - wanted[range(tested), top.best]
-    accuracy = float(np.mean(wanted.max(1) - config.regret_discount * regret))
-    scale, ceiling = fit_inverse_temperature(held_out, wanted, prior), teacher.calibrator.ceiling
+    confidence = teacher.calibrator.confidence(margin)
+    targets = teacher.calibrator.probabilities(scores[:tested], best, confidence)
+    regret = confidence - targets[range(tested), top.best]
+    accuracy = float(np.mean(confidence - config.regret_discount * regret))
+    scale = fit_inverse_temperature(held_out, targets, prior)
     calibrator = Calibrator.fit(held_out, scale, accuracy, ceiling, config.confidence_slope)
     test = StudentTest(top.margin, coverage, regret, seen.texts[:tested].nbytes / tested)
     return Student(lexicon, *heads, calibrator, _coverage_threshold(coverage)), test

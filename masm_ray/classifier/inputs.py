@@ -28,47 +28,44 @@ def read_example_set(
 ) -> ExampleSet:
     rows = [] if examples is None else list(_examples(examples, columns))
     described = [] if labels is None else list(_described_classes(labels, columns))
-    used, listed = [label for row in rows for label in row.labels], [each for each, _ in described]
-    keys = {label: label_key(str(label)) for label in used + listed}
-    if not all(keys.values()):
-        raise MasmError("An example or a class has an empty label.")
-    by_key: dict[str, Any] = {
-        key: label_spelling(str(label)) for label, key in reversed(keys.items())
-    }
-    # A file of descriptions may spell as text the labels that the examples give as integers.
-    given_as_integers = all(isinstance(label, int) for label in used or listed)
-    if given_as_integers and all(map(_INTEGER.fullmatch, by_key.values())):
-        by_key = {key: int(name) for key, name in by_key.items()}
+    class_of = _classes([label for row in rows for label in row.labels], [c for c, _ in described])
     rows = [
-        row._replace(labels=tuple(dict.fromkeys(by_key[keys[label]] for label in row.labels)))
+        row._replace(labels=tuple(dict.fromkeys(class_of[label] for label in row.labels)))
         for row in rows
-        if row.text.strip()
+        if row.text.strip()  # a row with no text only names a class
     ]
-    classes = sorted(by_key.values())
+    classes = sorted(set(class_of.values()))
     _check_sizes(classes, rows)
-    descriptions = {by_key[keys[label]]: text for label, text in described if text}
+    descriptions = {class_of[label]: text for label, text in described if text}
     return ExampleSet(classes, [descriptions.get(label) for label in classes], rows)
 
 
+def _classes(used: list[Label], listed: list[Label]) -> dict[Label, Any]:
+    """Each label's class. Labels that look alike are one class, spelled as the first of them."""
+    first, names = dict[str, str](), {}
+    for label in dict.fromkeys(used + listed):
+        if not (key := label_key(str(label))):
+            raise MasmError("An example or a class has an empty label.")
+        names[label] = first.setdefault(key, label_spelling(str(label)))
+    # A file of descriptions may spell as text the labels that the examples give as integers.
+    are_integers = all(isinstance(label, int) for label in used or listed)
+    kind = int if are_integers and all(map(_INTEGER.fullmatch, first.values())) else str
+    return {label: kind(name) for label, name in names.items()}
+
+
 def _examples(given: Any, columns: Columns) -> Iterator[Example]:
-    """One with no text adds a class by its name alone."""
     if paths := paths_in(given):
         given, columns = read_examples(paths, columns), Columns()
     if is_table(given):
-        labels = column_of(given, columns.label or "label", "label")
-        texts = texts_in(given, columns).to_pylist()
-        for number, (text, cell) in enumerate(zip(texts, labels, strict=True), 1):
-            listed = cell if isinstance(cell, list | tuple | np.ndarray) else [cell]
-            own = [as_label(label) for label in listed if not is_missing(label) and label != ""]
-            if text.strip() and not own:
+        cells, texts = column_of(given, columns.label_name, "label"), texts_in(given, columns)
+        for number, (text, cell) in enumerate(zip(texts.to_pylist(), cells, strict=True), 1):
+            if text.strip() and not _items(cell):
                 raise MasmError(f"Row {number:,} of the examples has a text but no label.")
-            yield from (Example(text, (label,)) for label in own)
+            yield from (Example(text, (as_label(label),)) for label in _items(cell))
     elif isinstance(given, Mapping):
-        for label, texts in given.items():
-            texts = sorted(texts) if isinstance(texts, Set) else texts
-            yield from (
-                Example(t, (as_label(label),)) for t in ["", *texts_in(texts, columns).to_pylist()]
-            )
+        for label, own in given.items():
+            texts = texts_in(sorted(own) if isinstance(own, Set) else own, columns)
+            yield from (Example(text, (as_label(label),)) for text in ["", *texts.to_pylist()])
     else:
         yield from map(_checked_example, given)
 
@@ -97,26 +94,23 @@ def as_label(value: Any) -> Label:
     raise MasmError(f"A label must be a string or an integer, but one is {what}.")
 
 
-def _described_classes(given: Any, columns: Columns) -> Iterable[tuple[Label, str | None]]:
+def _described_classes(given: Any, columns: Columns) -> Iterator[tuple[Label, str | None]]:
     if paths := paths_in(given):
         given = read_labels(paths, columns.encoding)
     if is_table(given):
-        descriptions, synonyms = (
-            column_of(given, n, required=False) for n in ("description", "synonyms")
-        )
-        texts = (
-            " ".join(filter(None, map(_as_phrase, cells)))
-            for cells in zip(descriptions, synonyms, strict=True)
-        )
-        return zip(map(as_label, column_of(given, "label")), texts, strict=True)
-    described = given if isinstance(given, Mapping) else dict.fromkeys(given)
-    return ((as_label(label), description) for label, description in described.items())
+        details = (column_of(given, name, required=False) for name in ("description", "synonyms"))
+        for label, *cells in zip(column_of(given, "label"), *details, strict=True):
+            phrases = (", ".join(map(str, _items(cell))) for cell in cells)
+            yield as_label(label), " ".join(filter(None, phrases))
+    else:
+        described = given if isinstance(given, Mapping) else dict.fromkeys(given)
+        yield from ((as_label(label), description) for label, description in described.items())
 
 
-def _as_phrase(cell: Any) -> str:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return ", ".join(map(str, cell))
-    return "" if is_missing(cell) else str(cell)
+def _items(cell: Any) -> list[Any]:
+    """What a table's cell holds, which may be a list or nothing."""
+    items = cell if isinstance(cell, list | tuple | np.ndarray) else [cell]
+    return [item for item in items if not is_missing(item) and item != ""]
 
 
 def _check_sizes(classes: list[Label], rows: list[Example]) -> None:

@@ -47,7 +47,8 @@ class ReferenceSample:
 
     def _nearest(self, points: Tensor, to_nearest_class: Tensor) -> tuple[Tensor, Tensor]:
         """Each point's own part of its similarity, and its neighbours. A tiny sample gives none."""
-        count = min(self.neighbours, len(self.points)) * (len(self.points) >= _MIN_TO_COMPARE)
+        size = len(self.points)
+        count = min(self.neighbours, size) if size >= _MIN_TO_COMPARE else 0
         dots, nearest = _dots_with_others(points, self.points).topk(count, 1)
         return to_nearest_class - self.density_weight * dots.mean(1).nan_to_num(), nearest
 
@@ -65,9 +66,7 @@ class NoveltyDetector:
 
     @classmethod
     def fit(cls, scorer: Scorer, task: Task, config: FitConfig) -> Self:
-        corpus = task.unlabelled.take(
-            torch.arange(len(task.unlabelled))[: config.reference_records]
-        )
+        corpus = next(task.unlabelled.batches(config.reference_records))
         anchors, points = class_anchors(scorer, task), scorer.embed(corpus)
         reference = ReferenceSample.fit(points, anchors, config)
         count = min(len(task.examples), config.reference_examples)
@@ -92,13 +91,11 @@ class NoveltyDetector:
         similarity, closeness = [], []
         for batch in records.batches(RECORDS_AT_ONCE):
             points = scorer.embed(batch)
-            similarity.append(
-                self.reference.similarity_of(points, (points @ self.anchors.T).amax(1))
-            )
+            to_nearest_class = (points @ self.anchors.T).amax(1)
+            similarity.append(self.reference.similarity_of(points, to_nearest_class))
             closeness.append((batch.vectors @ self.in_domain.float().T).amax(1))
-        return _shortfall(self.min_similarity, similarity), _shortfall(
-            self.min_closeness, closeness
-        )
+        novel_class = _shortfall(self.min_similarity, similarity)
+        return novel_class, _shortfall(self.min_closeness, closeness)
 
 
 def class_anchors(scorer: Scorer, task: Task) -> Tensor:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pyarrow as pa
 from safetensors.numpy import load, save
@@ -13,13 +13,13 @@ from masm_ray.classifier.examples import Example, ExampleSet, Origin
 from masm_ray.config import FitConfig
 from masm_ray.records import Columns
 from masm_ray.storage.arrays import Arrays, to_arrays
-from masm_ray.storage.bundle import Bundle, nested
+from masm_ray.storage.bundle import Bundle, nested, unnested
 
 if TYPE_CHECKING:
     from masm_ray.classifier.fitting import Stages
 
 FORMAT_VERSION = 2
-MODEL_FOLDER, VECTORS_FILE = "model/", "features.safetensors"
+VECTORS_FILE, _MODEL_FOLDER = "features.safetensors", "model/"
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,23 @@ class StoredClassifier:
             "columns": {"id": columns.id, "text": columns.text, "label": columns.label},
             "config": asdict(config),
         }
-        labelled = {
-            "descriptions": examples.descriptions,
-            "rows": [row._asdict() for row in examples.rows],
-        }
+        rows = [row._asdict() for row in examples.rows]
         student = to_arrays(stages.student, "student") | to_arrays(stages.deferral, "deferral")
         files = {
             "summary.json": _as_json(summary),
-            "examples.json": _as_json(labelled),
+            "examples.json": _as_json({"descriptions": examples.descriptions, "rows": rows}),
             "student.safetensors": pa.py_buffer(save(student)),
             "teacher.safetensors": pa.py_buffer(save(stages.teacher.to_arrays())),
             VECTORS_FILE: vectors,
         }
-        return cls(files | nested(MODEL_FOLDER, model.to_bundle()))
+        return cls(files).with_model(model.to_bundle())
+
+    def with_model(self, model_files: Bundle) -> Self:
+        return type(self)(self.files | nested(_MODEL_FOLDER, model_files))
+
+    @property
+    def model_files(self) -> Bundle:
+        return unnested(_MODEL_FOLDER, self.files)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -80,13 +84,10 @@ class StoredClassifier:
         ]
         return ExampleSet(self.summary["classes"], stored["descriptions"], rows)
 
-    def student_arrays(self) -> Arrays:
-        arrays = load(self.files["student.safetensors"].to_pybytes())
-        return format_1.student(arrays, self.summary) if self.summary["format"] == 1 else arrays
-
-    def teacher_arrays(self) -> Arrays:
-        arrays = load(self.files["teacher.safetensors"].to_pybytes())
-        return format_1.teacher(arrays, self.summary) if self.summary["format"] == 1 else arrays
+    def arrays(self, part: Literal["student", "teacher"]) -> Arrays:
+        arrays = load(self.files[f"{part}.safetensors"].to_pybytes())
+        upgrade = format_1.student if part == "student" else format_1.teacher
+        return upgrade(arrays, self.summary) if self.summary["format"] == 1 else arrays
 
 
 def _as_json(content: dict[str, Any]) -> pa.Buffer:

@@ -43,7 +43,8 @@ def is_table(given: Any) -> bool:
 
 
 def is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or value != value
+    is_nan = isinstance(value, Number) and value != value
+    return is_nan or value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def column_of(table: Any, *names: str, required: bool = True) -> list[Any]:
@@ -58,17 +59,19 @@ def column_of(table: Any, *names: str, required: bool = True) -> list[Any]:
 
 def _column(table: Any, name: str) -> Any:
     names = getattr(table, "column_names", None) or list(table.columns)
-    return next((table[own] for own in names if name_key(str(own)) == name_key(name)), None)
+    found = [own for own in names if name_key(str(own)) == name_key(name)]
+    if len(found) > 1:
+        raise MasmError(f"The table has {len(found)} columns named '{name}': keep one.")
+    return table[found[0]] if found else None
 
 
 def _text_of_table(table: Any, columns: Columns) -> pa.LargeStringArray:
-    for names in filter(None, (columns.text, ("text",))):
+    for names in (columns.text_names, ("text",)):
         parts = [_column(table, name) for name in names]
         if all(part is not None for part in parts):
-            return as_arrow(
-                joined_text([pa.chunked_array([texts_in(p, Columns())]) for p in parts])
-            )
-    missing = (columns.text or ("text",))[0]
+            texts = [pa.chunked_array([texts_in(part, Columns())]) for part in parts]
+            return as_arrow(joined_text(texts))
+    missing = columns.text_names[0]
     raise MasmError(f"The table has no column '{missing}': give its column of texts instead.")
 
 
@@ -83,10 +86,10 @@ def _text_of_column(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
 def _text_of(value: Any, place: int) -> str | None:
     if isinstance(value, str):  # Half of an emoji that was cut in two is not valid UTF-8.
         return value.encode(errors="replace").decode()
-    if isinstance(value, Number) or hasattr(value, "isoformat"):
-        return value_as_text(value) if value == value else None
-    if value is None or type(value).__name__ == "NAType":
+    if is_missing(value):
         return None
+    if isinstance(value, Number) or hasattr(value, "isoformat"):
+        return value_as_text(value)
     raise MasmError(f"Text {place:,} is a {type(value).__name__}, where a string is expected.")
 
 

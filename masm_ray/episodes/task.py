@@ -95,12 +95,8 @@ class Task:
         return cls(examples, targets, targets.new_ones(len(labels)), names, unlabelled)
 
     def with_examples(self, rows: Tensor) -> Self:
-        examples, targets, weights = (
-            self.examples.take(rows),
-            self.targets[rows],
-            self.weights[rows],
-        )
-        return replace(self, examples=examples, targets=targets, weights=weights)
+        labelled = self.examples.take(rows), self.targets[rows], self.weights[rows]
+        return type(self)(*labelled, self.names, self.unlabelled)
 
     @cached_property
     def labels(self) -> Tensor:

@@ -21,9 +21,8 @@ class Proto(Method):
     def forward(
         self, records: Encoded, prototypes: Tensor, feature_weights: Tensor | None = None
     ) -> Tensor:
-        return self.sharpness.forward(
-            squared_distances(records.vectors, prototypes, feature_weights)
-        )
+        distances = squared_distances(records.vectors, prototypes, feature_weights)
+        return self.sharpness.forward(distances)
 
 
 METHOD = Proto

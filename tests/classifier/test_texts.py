@@ -46,6 +46,7 @@ def test_a_table_is_read_by_the_fitted_columns_where_it_has_them():
         ([RENT, {"text": RENT}], "Text 2 is a dict"),
         (np.array([[RENT]]), "Text 1 is a ndarray"),
         (pd.DataFrame({RENT: [RENT]}), "no column 'text'"),
+        (pd.DataFrame([[RENT, RENT]], columns=["text", "text"]), "2 columns named 'text'"),
     ],
 )
 def test_predict_refuses_what_is_not_texts_without_quoting_it(classifier, given, cause):

@@ -40,9 +40,8 @@ class SelfTraining:
         # Nyström features: their dot products approximate the kernel.
         whitening = _whitening(_kernel(landmarks, landmarks, gamma))
         features = torch.cat([points, _kernel(points, landmarks, gamma) @ whitening], 1)
-        corpus_weight, penalty = map(
-            self._between, (config.ridge_corpus_weight, config.ridge_penalty)
-        )
+        corpus_weight = self._between(config.ridge_corpus_weight)
+        penalty = self._between(config.ridge_penalty)
         ridge = Ridge(features, self.members, corpus_weight, penalty, config.class_balance)
         prototypes = Prototypes(points, self.members, config.prototype_corpus_weight)
         for _ in range(rounds):

@@ -36,9 +36,8 @@ class Views:
         # The mean of a few texts is a poor centre, so it is shrunk towards zero.
         count = len(corpus) + config.centre_shrinkage
         lsa_centre = torch.from_numpy(tf_idf.sum(0) / count).float() @ axes
-        return cls(
-            lexicon, axes, corpus.vectors.sum(0) / count, lsa_centre, config.lsa_full_coverage
-        )
+        dense_centre = corpus.vectors.sum(0) / count
+        return cls(lexicon, axes, dense_centre, lsa_centre, config.lsa_full_coverage)
 
     def transform(self, records: Encoded, names: slice | None = None) -> tuple[Tensor, Tensor]:
         """The dense and the LSA vectors, centred, and of length at most 1.
