@@ -7,14 +7,14 @@ from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
-    from masm_ray.bulk import read_results
     from masm_ray.classifier import Classifier
     from masm_ray.records.columns import Columns
+    from masm_ray.results import read_results
 
 __all__ = ["Classifier", "Columns", "Effort", "MasmError", "read_results"]
 
 # Imported on first use, so that `masm --help` loads no numerical library.
-_HOMES = {"Classifier": "classifier", "Columns": "records.columns", "read_results": "bulk"}
+_HOMES = {"Classifier": "classifier", "Columns": "records.columns", "read_results": "results"}
 
 
 def __getattr__(name: str) -> Any:

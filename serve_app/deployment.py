@@ -36,8 +36,8 @@ class Endpoint:
 
 
 def _start_up(settings: Settings) -> tuple[bytes | None, "Classifier"]:
-    from masm_ray.bulk.journal import Journal
     from masm_ray.classifier import Classifier
+    from masm_ray.results.journal import Journal
     from masm_ray.storage import Location
     from masm_ray.storage.s3_client import limit_patience
     from serve_app.registry import warmed_up

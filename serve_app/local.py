@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from io import StringIO
 from unittest.mock import patch
 
-from masm_ray.bulk.journal import Journal
 from masm_ray.classifier import Classifier
 from masm_ray.errors import MasmError
+from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 from serve_app.guards import is_loopback
 from serve_app.limits import REQUEST_SECONDS

@@ -4,7 +4,7 @@ from typing import Any
 
 from ray import serve
 
-from masm_ray.bulk.journal import Journal
+from masm_ray.results.journal import Journal
 from serve_app.answering import MAX_BATCH, Row
 from serve_app.errors import StoreDown, in_store
 from serve_app.metrics import Meter

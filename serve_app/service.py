@@ -6,11 +6,11 @@ from collections import Counter
 from typing import Any
 
 from masm_ray.bulk.batches import NO_WORDS
-from masm_ray.bulk.journal import Journal
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.errors import MasmError
 from masm_ray.records.reader import EMPTY_TEXT
+from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 from serve_app.answering import Answering, Job, Row
 from serve_app.corrections import Corrections

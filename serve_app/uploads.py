@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.bulk import BulkJob
-from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.classifier import Classifier
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -18,6 +17,7 @@ from masm_ray.records import Columns, find_record_files, open_result_file, read_
 from masm_ray.records.examples import labelled_rows, read_examples
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
 from masm_ray.records.writers import arrow
+from masm_ray.results.schema import RESULT_SCHEMA
 from masm_ray.storage.drafts import scratch_folder
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
 from serve_app.schemas import Example, NewClassifier

@@ -1,8 +1,7 @@
 """Classifying whole files: read, classify and write, with Ray Data or in this process."""
 
-from masm_ray.bulk.dataset import read_results
 from masm_ray.bulk.fitted import FitRequest
 from masm_ray.bulk.job import BulkJob
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
 
-__all__ = ["BulkJob", "FitRequest", "IncompleteResultsError", "Summary", "read_results"]
+__all__ = ["BulkJob", "FitRequest", "IncompleteResultsError", "Summary"]

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.bulk.hashing import text_hashes
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns, read_records
 from masm_ray.records.reader import RECORD_SCHEMA, read_until_fault
+from masm_ray.results.hashing import text_hashes
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 

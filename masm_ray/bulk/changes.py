@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Self
 
-from masm_ray.bulk.manifest import InputEntry, source_path
-from masm_ray.bulk.repair import Holdings
 from masm_ray.errors import MasmError
 from masm_ray.records.compression import unpacked_name
 from masm_ray.records.formats import is_document
+from masm_ray.results.manifest import InputEntry, source_path
+from masm_ray.results.repair import Holdings
 from masm_ray.storage import Location, StoredFile
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from masm_ray.bulk.dataset import ResultFolder
 from masm_ray.bulk.outputs import companion
 from masm_ray.errors import MasmError
 from masm_ray.records import is_result_file
+from masm_ray.results.folder import ResultFolder
 from masm_ray.storage import Location, Pattern, StoredFile
 from masm_ray.storage.drafts import remove_abandoned_scratch
 

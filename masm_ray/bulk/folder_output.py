@@ -10,15 +10,15 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from masm_ray.bulk.changes import Changes
-from masm_ray.bulk.dataset import ResultFolder
-from masm_ray.bulk.hashing import is_own_id
-from masm_ray.bulk.manifest import InputEntry, Manifest, source_path
 from masm_ray.bulk.outputs import Output
-from masm_ray.bulk.parts import PartWriter
 from masm_ray.bulk.rejects import check_rejects
 from masm_ray.bulk.revision import Revision
 from masm_ray.bulk.summary import Summary
 from masm_ray.errors import MasmError
+from masm_ray.results.folder import ResultFolder
+from masm_ray.results.hashing import is_own_id
+from masm_ray.results.manifest import InputEntry, Manifest, source_path
+from masm_ray.results.parts import PartWriter
 from masm_ray.storage.backend import StoreUnreachableError
 from masm_ray.text.terms import Array
 

@@ -11,14 +11,10 @@ import pyarrow as pa
 
 from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch, endings_in
 from masm_ray.bulk.changes import Changes, ClassifierChangedError
-from masm_ray.bulk.dataset import ResultFolder, new_run
 from masm_ray.bulk.destination import check_destination
 from masm_ray.bulk.fitted import FitRequest, drop_all_but
 from masm_ray.bulk.folder_output import FolderOutput
-from masm_ray.bulk.ledger import content_of
-from masm_ray.bulk.manifest import source_path
 from masm_ray.bulk.outputs import FileOutput, Output
-from masm_ray.bulk.repair import Holdings, survey
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
 from masm_ray.classifier import Classifier
@@ -32,6 +28,10 @@ from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
 from masm_ray.records.reader import read_until_fault
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
+from masm_ray.results.folder import ResultFolder, new_run
+from masm_ray.results.ledger import content_of
+from masm_ray.results.manifest import source_path
+from masm_ray.results.repair import Holdings, survey
 from masm_ray.storage import (
     Location,
     MissingFileError,

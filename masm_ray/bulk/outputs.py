@@ -7,10 +7,11 @@ from typing import Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.bulk.rejects import check_rejects, rejects_of
+from masm_ray.bulk.rejects import check_rejects
 from masm_ray.bulk.summary import Summary
 from masm_ray.errors import MasmError
 from masm_ray.records import open_result_file
+from masm_ray.results.schema import rejects_of
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 

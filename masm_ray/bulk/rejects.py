@@ -1,7 +1,4 @@
-"""Records that could not be classified: where they are and why, but never their text."""
-
-import pyarrow as pa
-import pyarrow.compute as pc
+"""Stopping a run that rejects too many records."""
 
 from masm_ray.bulk.summary import Summary
 from masm_ray.errors import MasmError
@@ -12,11 +9,6 @@ _FEW = 10  # by default so few never fail a run, however small it is
 
 class TooManyRejectsError(MasmError):
     exit_status = 3
-
-
-def rejects_of(results: pa.Table) -> pa.Table:
-    columns = results.select(["source_file", "source_line", "id", "reason"])
-    return columns.filter(pc.equal(results["status"], "rejected"))
 
 
 def check_rejects(summary: Summary, most: float | None) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numba import njit
 from numpy import uint64
 
-from masm_ray.bulk.hashing import name_hashes
+from masm_ray.results.hashing import name_hashes
 from masm_ray.text.terms import Array
 
 

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.bulk.changes import Changes
-from masm_ray.bulk.dataset import ResultFolder
-from masm_ray.bulk.hashing import combined, is_among
-from masm_ray.bulk.ledger import IDENTITY_COLUMNS, REPETITIVE_COLUMNS, Export, Ledger
-from masm_ray.bulk.manifest import InputEntry, PartEntry
-from masm_ray.bulk.matching import find_replaced, pair_off
-from masm_ray.bulk.parquet import read_part
-from masm_ray.bulk.rows import with_stored_columns
 from masm_ray.errors import MasmError
+from masm_ray.results.folder import ResultFolder
+from masm_ray.results.hashing import combined, is_among
+from masm_ray.results.ledger import IDENTITY_COLUMNS, REPETITIVE_COLUMNS, Export, Ledger
+from masm_ray.results.manifest import InputEntry, PartEntry
+from masm_ray.results.matching import find_replaced, pair_off
+from masm_ray.results.parquet import read_part
+from masm_ray.results.schema import with_stored_columns
 from masm_ray.text.terms import Array
 
 

@@ -1,4 +1,4 @@
-"""The columns of a result, as users see them."""
+"""Turning classified batches into the rows that a run writes."""
 
 import re
 
@@ -10,32 +10,6 @@ from masm_ray.records.typed_cells import ID_CELLS
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
 _DETAIL_COLUMN = re.compile(r"(label|confidence)_\d+|words|nearest_examples")
-RESULT_SCHEMA = pa.schema(
-    {
-        "id": pa.string(),
-        "label": pa.string(),
-        "confidence": pa.float32(),
-        "status": pa.string(),
-        "reason": pa.string(),
-        "novelty": pa.float32(),
-        "answered_by": pa.string(),
-        "source_file": pa.string(),
-        "source_row": pa.int64(),
-        "source_line": pa.int64(),
-        "run": pa.string(),
-        "classifier_version": pa.string(),
-    }
-)
-# A folder's rows also have what tells a record from another when its file changes.
-STORED_SCHEMA = pa.schema(
-    [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
-)
-
-
-def with_stored_columns(*parts: pa.Table) -> pa.Table:
-    """The parts as one table. Those of format 1 get nulls for the columns that they lack."""
-    rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
-    return rows.replace_schema_metadata()
 
 
 class ResultRows:

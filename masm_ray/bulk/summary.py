@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.bulk.changes import Changes
-from masm_ray.bulk.manifest import Manifest
 from masm_ray.bulk.repeats import SeenIds
 from masm_ray.errors import MasmError
+from masm_ray.results.manifest import Manifest
 from masm_ray.storage import Location
 
 _IDS_SHOWN = 3

@@ -15,7 +15,7 @@ def compact(
     ] = None,
 ) -> None:
     """Merge the endpoint's small files of answers. It is safe while the endpoint runs."""
-    from masm_ray.bulk.journal import Journal
+    from masm_ray.results.journal import Journal
     from masm_ray.storage import Location
 
     journal = Journal(Location.of(results))

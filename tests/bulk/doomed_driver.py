@@ -6,8 +6,9 @@ import sys
 from itertools import count
 
 from masm_ray import Effort
-from masm_ray.bulk import batches, parts
+from masm_ray.bulk import batches
 from masm_ray.cli import main
+from masm_ray.results import parts
 from masm_ray.storage import s3_client
 
 moment, moments, call = int(sys.argv[1]), count(1), s3_client._Connection.call

@@ -16,8 +16,9 @@ import pytest
 import ray
 
 from masm_ray import Effort, read_results
-from masm_ray.bulk import BulkJob, batches, parts, ray_data
+from masm_ray.bulk import BulkJob, batches, ray_data
 from masm_ray.errors import MasmError
+from masm_ray.results import parts
 from masm_ray.storage import Location
 from tests.bulk.cluster import local_cluster
 from tests.conftest import column

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from masm_ray import Classifier, read_results
-from masm_ray.bulk.journal import Journal
+from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 from serve_app.routes import build_api
 from serve_app.service import Service

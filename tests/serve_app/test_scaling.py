@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from masm_ray import Classifier, read_results
-from masm_ray.bulk.journal import Journal
+from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 from tests.serve_app.server import load, serving, wait_for_more, wait_until
 from tests.serve_app.test_endpoint import EXAMPLES, WAGES, labels

@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from masm_ray import MasmError, read_results
-from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError, parts
+from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
 from masm_ray.records import limits
-from tests.bulk.conftest import dispute, numbered
+from masm_ray.results import parts
+from tests.results.conftest import dispute, numbered
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.bulk.hashing import combined, is_among
-from masm_ray.bulk.ledger import Export, Ledger
+from masm_ray.results.hashing import combined, is_among
+from masm_ray.results.ledger import Export, Ledger
 from masm_ray.text.terms import Array
 
 

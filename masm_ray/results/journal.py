@@ -21,9 +21,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from masm_ray.bulk.parquet import read_part
-from masm_ray.bulk.rows import RESULT_SCHEMA
 from masm_ray.errors import MasmError
+from masm_ray.results.parquet import read_part
+from masm_ray.results.schema import RESULT_SCHEMA
 from masm_ray.storage import Location, MissingFileError, StoredFile
 from masm_ray.storage.drafts import UNFINISHED_PREFIX
 

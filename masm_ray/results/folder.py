@@ -19,12 +19,12 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from masm_ray.bulk.journal import Journal
-from masm_ray.bulk.manifest import LostManifestError, Manifest, PartEntry
-from masm_ray.bulk.parquet import read_part
-from masm_ray.bulk.rows import with_stored_columns
 from masm_ray.errors import MasmError
 from masm_ray.records import open_result_file
+from masm_ray.results.journal import Journal
+from masm_ray.results.manifest import LostManifestError, Manifest, PartEntry
+from masm_ray.results.parquet import read_part
+from masm_ray.results.schema import with_stored_columns
 from masm_ray.storage import Location, MissingFileError, Pattern
 
 MANIFEST_PATH = re.compile(r"_manifests/(\d{8})\.json")

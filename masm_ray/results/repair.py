@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from masm_ray.bulk.dataset import NOTE, Listing, ResultFolder, generation_of
-from masm_ray.bulk.ledger import Ledger
-from masm_ray.bulk.manifest import InputEntry, LostManifestError, Manifest, PartEntry
-from masm_ray.bulk.parquet import DamagedPartError, read_part
-from masm_ray.bulk.rows import with_stored_columns
+from masm_ray.results.folder import NOTE, Listing, ResultFolder, generation_of
+from masm_ray.results.ledger import Ledger
+from masm_ray.results.manifest import InputEntry, LostManifestError, Manifest, PartEntry
+from masm_ray.results.parquet import DamagedPartError, read_part
+from masm_ray.results.schema import with_stored_columns
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ import pytest
 
 from masm_ray import Classifier, MasmError
 from masm_ray.bulk import batches, job
-from masm_ray.bulk.hashing import text_hashes
-from masm_ray.bulk.matching import pair_off
-from tests.bulk.conftest import dispute, numbered
+from masm_ray.results.hashing import text_hashes
+from masm_ray.results.matching import pair_off
+from tests.results.conftest import dispute, numbered
 
 PAY = "my employer has not paid my salary"
 WITH_AND_WITHOUT_IDS = pytest.mark.parametrize(

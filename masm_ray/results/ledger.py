@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.bulk.hashing import combined, is_own_id, name_hashes, text_hashes
 from masm_ray.records.formats import is_document
+from masm_ray.results.hashing import combined, is_own_id, name_hashes, text_hashes
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 

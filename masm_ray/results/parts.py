@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.bulk.dataset import NOTE, ResultFolder, generation_of
-from masm_ray.bulk.manifest import PartEntry
-from masm_ray.bulk.parquet import read_part
-from masm_ray.bulk.rejects import rejects_of
 from masm_ray.errors import MasmError
+from masm_ray.results.folder import NOTE, ResultFolder, generation_of
+from masm_ray.results.manifest import PartEntry
+from masm_ray.results.parquet import read_part
+from masm_ray.results.schema import rejects_of
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 

@@ -7,7 +7,7 @@ import pyarrow.dataset
 import pytest
 
 from masm_ray import MasmError, read_results
-from masm_ray.bulk.journal import Journal
+from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 
 

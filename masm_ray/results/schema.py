@@ -1,0 +1,36 @@
+"""The columns of a stored result."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+RESULT_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "label": pa.string(),
+        "confidence": pa.float32(),
+        "status": pa.string(),
+        "reason": pa.string(),
+        "novelty": pa.float32(),
+        "answered_by": pa.string(),
+        "source_file": pa.string(),
+        "source_row": pa.int64(),
+        "source_line": pa.int64(),
+        "run": pa.string(),
+        "classifier_version": pa.string(),
+    }
+)
+# A folder's rows also have what tells a record from another when its file changes.
+STORED_SCHEMA = pa.schema(
+    [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
+)
+
+
+def with_stored_columns(*parts: pa.Table) -> pa.Table:
+    """The parts as one table. Those of format 1 get nulls for the columns that they lack."""
+    rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
+    return rows.replace_schema_metadata()
+
+
+def rejects_of(results: pa.Table) -> pa.Table:
+    columns = results.select(["source_file", "source_line", "id", "reason"])
+    return columns.filter(pc.equal(results["status"], "rejected"))
