@@ -25,6 +25,7 @@ soak: setup .venv/.wordnet
 lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 .venv/.installed: pyproject.toml constraints.txt
