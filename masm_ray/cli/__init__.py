@@ -3,7 +3,9 @@
 import io
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -18,14 +20,40 @@ from masm_ray.cli.suggest import suggest
 from masm_ray.cli.train import train
 from masm_ray.errors import MasmError
 
+# The headings of `masm --help`, in the order in which a newcomer needs them.
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Classify records": [classify, fit],
+    "Measure and improve a classifier": [evaluate, suggest],
+    "Classify over HTTP": [serve, compact],
+    "Train on your own labelled history": [train, experiment],
+}
+
 app = typer.Typer(
-    help="Classify disputes and judicial records from a few labelled examples.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # a traceback must never show locals: they hold records
 )
-for command in (classify, fit, suggest, train, evaluate, experiment, serve, compact):
-    app.command(cls=Command)(command)
+for heading, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(cls=Command, rich_help_panel=heading)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"masm-ray {metadata.version('masm-ray')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _masm(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Classify disputes and judicial records from a few labelled examples.
+
+    To begin: masm classify records.csv --examples examples.csv --out results.csv
+    """
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,7 +1,10 @@
 import csv
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -24,12 +27,27 @@ def column(path, name):
         return [row[name] for row in csv.DictReader(file)]
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "masm_ray.cli", "classify", "--help"]
+@pytest.mark.parametrize("arguments", ["--help", "--version", "classify --help"])
+def test_help_loads_no_heavy_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "masm_ray.cli", *arguments.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pyarrow", "ray", "torch", "boto3"}
+
+
+def test_the_version_is_that_of_the_project(capsys):
+    version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
+    assert masm("--version") == 0
+    assert capsys.readouterr().out == f"masm-ray {version}\n"
+
+
+def test_help_groups_the_commands_in_the_order_that_a_newcomer_needs(capsys):
+    assert masm("--help") == 0
+    shown = capsys.readouterr().out
+    commands = re.findall(r"^\W ([a-z]+)  ", shown, re.MULTILINE)
+    assert commands[:3] == ["classify", "fit", "evaluate"] and len(commands) == 8
+    assert shown.index("Classify over HTTP") < shown.index(" serve ") < shown.index("Train on")
 
 
 def test_fit_then_classify_equals_classify_from_examples(tmp_path, capsys):
