@@ -4,11 +4,12 @@ import heapq
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -18,17 +19,14 @@ from masm_ray.results.hashing import text_hashes
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 
-if TYPE_CHECKING:
-    from masm_ray.classifier import Classifier
-
 NO_WORDS = "the text has no words"
 
 # At most a few seconds of work, so that workers finish together and progress shows.
 BATCH_BYTES = {Effort.FAST: 8 * 2**20, Effort.BALANCED: 8 * 2**20, Effort.THOROUGH: 2**18}
 
 
-class Ending(NamedTuple):
-    """How the reading of a file ended: after so many records, and perhaps at a fault."""
+class EndOfFile(NamedTuple):
+    """Sent once a file has been read. `fault` is the error that cut it short, if there was one."""
 
     source: int
     records: int
@@ -36,16 +34,16 @@ class Ending(NamedTuple):
     fault: str | None
 
 
-def endings_in(batch: pa.Table) -> list[Ending]:
-    return [Ending(*fields) for fields in json.loads(batch.schema.metadata[b"endings"])]
+def ends_of_files(batch: pa.Table) -> list[EndOfFile]:
+    return [EndOfFile(*fields) for fields in json.loads(batch.schema.metadata[b"endings"])]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Files to read in turn. Each row's `source` is its file's key in `files`.
+    """Reads files in turn, as batches. Each row's `source` is its file's key in `files`.
 
-    A file's ending travels with its last rows or after them. Rows that `done` masks, by their
-    number, are passed over.
+    A file's `EndOfFile` is in the metadata of the batch with its last rows, or of a later one.
+    `done` has, for each source, a mask by row number of the records to skip.
     """
 
     files: dict[int, StoredFile]
@@ -62,10 +60,10 @@ class Reader:
     def batches(self) -> Iterator[pa.Table]:
         """Records in input order, with roughly `batch_bytes` of text a batch, across files."""
         waiting: list[pa.Table] = []
-        endings: list[Ending] = []
+        endings: list[EndOfFile] = []
         waiting_bytes = 0
         for piece in self._pieces():
-            if isinstance(piece, Ending):
+            if isinstance(piece, EndOfFile):
                 endings.append(piece)
                 continue
             if waiting and piece.schema != waiting[0].schema:
@@ -89,7 +87,7 @@ class Reader:
             heapq.heapreplace(loads, (load + file.size, share))
         return [replace(self, files=share) for share in shares if share]
 
-    def _pieces(self) -> Iterator[pa.Table | Ending]:
+    def _pieces(self) -> Iterator[pa.Table | EndOfFile]:
         for source, file in self.files.items():
             records, notices, faults = 0, list[str](), list[MasmError]()
             blocks = read_records(
@@ -97,10 +95,10 @@ class Reader:
             )
             for block in read_until_fault(blocks, faults.append):
                 records += len(block)
-                yield from self._undone_pieces(block, source)
-            yield Ending(source, records, notices, str(faults[0]) if faults else None)
+                yield from self._pieces_to_do(block, source)
+            yield EndOfFile(source, records, notices, str(faults[0]) if faults else None)
 
-    def _undone_pieces(self, block: pa.Table, source: int) -> Iterator[pa.Table]:
+    def _pieces_to_do(self, block: pa.Table, source: int) -> Iterator[pa.Table]:
         block = block.append_column("source", pa.repeat(pa.scalar(source, pa.int64()), len(block)))
         if source in self.done:
             numbers, done = block["row"].to_numpy(), self.done[source]
@@ -109,14 +107,14 @@ class Reader:
         rows = max(1, -(-len(block) // pieces))
         return (block.slice(start, rows) for start in range(0, len(block), rows))
 
-    def _batch(self, pieces: list[pa.Table], endings: list[Ending]) -> pa.Table:
+    def _batch(self, pieces: list[pa.Table], endings: list[EndOfFile]) -> pa.Table:
         pieces = pieces or [RECORD_SCHEMA.append(pa.field("source", pa.int64())).empty_table()]
         batch = pieces[0] if len(pieces) == 1 else pa.concat_tables(pieces).combine_chunks()
         return batch.replace_schema_metadata({"endings": json.dumps(endings)})
 
 
 def classify_batch(
-    batch: pa.Table, classifier: "Classifier", effort: Effort, detail: Detail
+    batch: pa.Table, classifier: Classifier, effort: Effort, detail: Detail
 ) -> pa.Table:
     """Swap the batch's `text` and `problem` for the answers, a `reason` and a `text_hash`."""
     answers = classifier.predict(batch["text"], effort, *detail)

@@ -1,16 +1,20 @@
 """Which files a run has to classify, given what the results already hold."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Self
 
 from masm_ray.errors import MasmError
+from masm_ray.notices import ignore_notice
+from masm_ray.records import Columns, read_records
 from masm_ray.records.compression import unpacked_name
 from masm_ray.records.formats import is_document
+from masm_ray.records.reader import read_until_fault
+from masm_ray.results.ledger import content_of
 from masm_ray.results.manifest import InputEntry, source_path
-from masm_ray.results.repair import Holdings
+from masm_ray.results.repair import FolderState
 from masm_ray.storage import Location, StoredFile
 
 
@@ -26,25 +30,27 @@ class ClassifierChangedError(MasmError):
 
 
 class Changes:
-    """Today's files beside the manifest's, and what the user allows a run to drop.
+    """Compares the input files with the manifest. `todo` has the files to classify, by path.
 
-    `entries` are the manifest's, under today's paths and stamps, and `moved` maps old paths to
-    new ones. `unchanged` files hold what their entries say. Of the entries that the run was not
-    pointed at, only the `missing` are gone.
+    `entries` are the manifest's inputs, with their paths and stamps brought up to date. `moved`
+    maps old paths to new ones. `unchanged` files hold what their entries say. An entry that is not
+    among `files` is `missing` if its file is gone, and is otherwise left alone.
     """
 
     def __init__(
         self,
-        held: Holdings | None,
+        state: FolderState,
         files: Sequence[StoredFile],
         reclassify: bool,
         prune: bool,
         force: bool,
     ) -> None:
-        self.held, self.earlier = held, held.manifest if held else None
+        self.state, self.earlier = state, state.manifest
+        self.generation = self.earlier.generation + 1  # of the manifest that the run will write
+        self.is_first_run = self.generation == 1
         self.reclassify, self.prune, self.force = reclassify, prune, force
         self.files = {source_path(file): file for file in files}
-        self.entries = {entry.path: entry for entry in self.earlier.inputs} if self.earlier else {}
+        self.entries = {entry.path: entry for entry in self.earlier.inputs}
         self.moved: dict[str, str] = {}
         self.unchanged: set[str] = set()
         self._restamped = False
@@ -56,43 +62,28 @@ class Changes:
             # A stamp of format 1 is the time of modification alone.
             if entry and entry.size == file.size and entry.stamp in (file.stamp, _modified(file)):
                 self._note_unchanged(entry, path)
+        self.todo = self._files_to_classify()
 
     @property
     def originals(self) -> set[str]:
-        """The files whose rows stand as they are."""
+        """The files whose stored rows need no change. Copies of other files are not among them."""
         entries = (self.entries[path] for path in self.unchanged if not self.reclassify)
         return {entry.path for entry in entries if not (entry.outdated or entry.is_copy)}
 
     @property
-    def todo(self) -> list[StoredFile]:
-        """A copy is among them once its original has changed or gone."""
-        originals = self.originals
-        contents = {self.entries[path].content for path in originals}
-        entries = (self.entries[path] for path in self.unchanged)
-        done = originals | {e.path for e in entries if e.is_copy and e.content in contents}
-        return [file for path, file in self.files.items() if path not in done]
-
-    @property
-    def generation(self) -> int:
-        """That of the manifest to come."""
-        return self.earlier.generation + 1 if self.earlier else 1
-
-    @property
     def need_a_commit(self) -> bool:
-        if not (self.held and self.earlier):
-            return True
         gone = self.missing or self.earlier.lost_parts or any(e.gone for e in self.entries.values())
         bookkeeping = self._restamped or self.moved or self.earlier.unreadable
         asked = self.reclassify or (self.prune and gone)
-        return bool(self.todo or self.held.need_rewriting or bookkeeping or asked)
+        return bool(self.todo or self.state.needs_rewriting or bookkeeping or asked)
 
-    def recognise(self, content_of: Callable[[StoredFile], str | None]) -> None:
-        """Spare the files that were only touched, moved or compressed from being classified.
+    def recognise_by_content(self, columns: Columns) -> None:
+        """Take out of `todo` the files that were only touched, moved or compressed.
 
-        It reads only those that resemble an entry. Any other is classified, and its rows then
-        replace those of the same records.
+        It hashes only files whose size or name resembles an entry's. One that it misses is
+        classified, and its rows then replace those of the same records.
         """
-        content_of = cache(content_of)
+        content = cache(partial(_content_if_readable, columns=columns))
         hashed: dict[tuple[object, ...], dict[str | None, InputEntry]] = defaultdict(dict)
         unhashed = {}
         for path, entry in self.entries.items():
@@ -101,33 +92,41 @@ class Changes:
             if entry.content is None:  # of format 1, so its name, size and time must do
                 unhashed[Location(path).name, entry.size, _modified(entry)] = entry
                 continue
-            for look in _looks(Location(path), entry.size, repacked=False):
-                hashed[look][entry.content] = entry
-        for file in self.todo:
-            path = source_path(file)
+            for key in _lookup_keys(Location(path), entry.size, repacked=False):
+                hashed[key][entry.content] = entry
+        for path, file in self.todo.items():
             if own := self.entries.get(path):
                 # A rebuilt manifest has no sizes.
                 may_be_same = own.content and own.size in (0, file.size)
                 is_due = self.reclassify or own.outdated or path in self.unchanged
-                if may_be_same and not is_due and content_of(file) == own.content:
+                if may_be_same and not is_due and content(file) == own.content:
                     self._note_unchanged(own, path)
                 continue
-            twin = unhashed.get((file.location.name, file.size, _modified(file)))
-            for look in _looks(file.location, file.size, repacked=True):
-                twin = twin or (hashed[look].get(content_of(file)) if look in hashed else None)
-            if twin and twin.path not in self.moved:
-                self._note_unchanged(self._move(twin, path), path)
+            same = unhashed.get((file.location.name, file.size, _modified(file)))
+            for key in _lookup_keys(file.location, file.size, repacked=True):
+                same = same or (hashed[key].get(content(file)) if key in hashed else None)
+            if same and same.path not in self.moved:
+                self._note_unchanged(self._move(same, path), path)
+        self.todo = self._files_to_classify()
 
     def difference(self, classifier_version: str, settings: dict[str, object]) -> str | None:
         """What the results were made with, if it was not this classifier with these settings."""
-        if self.earlier is None or not self.earlier.classifier_version:
+        if not (version := self.earlier.classifier_version):
             return None
-        if (version := self.earlier.classifier_version) != classifier_version:
+        if version != classifier_version:
             return f"classifier {version}, not {classifier_version}"
         for name, value in settings.items():
             if self.earlier.settings.get(name) != value:
                 return f"another --{name.replace('_', '-')}"
         return None
+
+    def _files_to_classify(self) -> dict[str, StoredFile]:
+        """A copy of another file is among them once its original has changed or gone."""
+        originals = self.originals
+        contents = {self.entries[path].content for path in originals}
+        entries = (self.entries[path] for path in self.unchanged)
+        done = originals | {e.path for e in entries if e.is_copy and e.content in contents}
+        return {path: file for path, file in self.files.items() if path not in done}
 
     def _follow_links(self, unlisted: list[str]) -> None:
         """A file that is reached by another path is the same file, whether or not it changed."""
@@ -151,8 +150,18 @@ class Changes:
         self.unchanged.add(path)
 
 
-def _looks(location: Location, size: int, repacked: bool) -> list[tuple[object, ...]]:
-    """What a file shares with itself after a move, and after being packed or unpacked."""
+def _content_if_readable(file: StoredFile, columns: Columns) -> str | None:
+    faults: list[MasmError] = []
+    blocks = read_records(file, columns, notify=ignore_notice)
+    content = content_of(read_until_fault(blocks, faults.append))
+    return None if faults else content
+
+
+def _lookup_keys(location: Location, size: int, repacked: bool) -> list[tuple[object, ...]]:
+    """Keys that a file keeps when it is moved, compressed or decompressed.
+
+    With `repacked`, the key by name is that of the file's other form: `a.csv` for `a.csv.gz`.
+    """
     name = unpacked_name(location.name)
     if is_document(location):
         return [(location.name, size)]

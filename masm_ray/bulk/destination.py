@@ -1,17 +1,18 @@
-"""Refusing a destination before any work is done."""
+"""Checking, before any work is done, that a run can and may write to its destination."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from masm_ray.bulk.outputs import companion
+from masm_ray.bulk.file_output import companion
 from masm_ray.errors import MasmError
 from masm_ray.records import is_result_file
 from masm_ray.results.folder import ResultFolder
+from masm_ray.results.repair import FolderState
 from masm_ray.storage import Location, Pattern, StoredFile
 from masm_ray.storage.drafts import remove_abandoned_scratch
 
-# Such a name promises a single file, which a folder of Parquet files would betray. `.v2` does not.
+# A user who writes `cases.db` expects a single file, not a folder. `results.v2` may be a folder.
 _EXTENSION = re.compile(r"[^.]\.(7z|[a-z]{2}[a-z0-9]{0,6})$", re.IGNORECASE)
 
 
@@ -19,8 +20,10 @@ class _OnlyTrying(Exception):
     pass
 
 
-def check_destination(given: Pattern, records: Location, inputs: Iterable[StoredFile]) -> None:
-    """It also removes the drafts of killed runs, which may hold the text of records."""
+def check_destination(
+    given: Pattern, records: Location, inputs: Iterable[StoredFile], state: FolderState
+) -> None:
+    """It also removes the temporary files of killed runs, which may hold the text of records."""
     out = Location.of(given)
     real_out, real_records = out.resolved(), records.resolved()
     written = (real_out, *(companion(real_out, end) for end in ("rejects.csv", "report.html")))
@@ -45,13 +48,14 @@ def check_destination(given: Pattern, records: Location, inputs: Iterable[Stored
             "or to a folder. If you mean a new folder, end its name with a slash."
         )
     else:
-        ResultFolder(out).check_writable()
+        if not state.manifest.generation:
+            ResultFolder(out).check_has_no_other_files(state.listing)
         _try_writing(out / "_trial")
         out.remove_abandoned_drafts(recursive=True)
     remove_abandoned_scratch()
 
 
 def _try_writing(location: Location) -> None:
-    """An output that fails never appears, so this leaves no file."""
+    """Open the file and then fail on purpose, which tests the permission and leaves no file."""
     with suppress(_OnlyTrying), location.open_output():
         raise _OnlyTrying

@@ -10,48 +10,44 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from masm_ray.bulk.changes import Changes
-from masm_ray.bulk.outputs import Output
-from masm_ray.bulk.rejects import check_rejects
 from masm_ray.bulk.revision import Revision
 from masm_ray.bulk.summary import Summary
 from masm_ray.errors import MasmError
 from masm_ray.results.folder import ResultFolder
-from masm_ray.results.hashing import is_own_id
-from masm_ray.results.manifest import InputEntry, Manifest, source_path
+from masm_ray.results.manifest import InputEntry, Manifest
 from masm_ray.results.parts import PartWriter
 from masm_ray.storage.backend import StoreUnreachableError
 from masm_ray.text.terms import Array
 
 
 class FolderOutput:
+    """Write rows inside `open()`, which commits them at its end.
+
+    `done` has, for each input, a mask by row number of the records that an unfinished run already
+    classified. `totals` counts the records of each input that has been read to its end.
+    """
+
     def __init__(
-        self,
-        folder: ResultFolder,
-        changes: Changes,
-        settings: dict[str, object],
-        summary: Summary,
-        most_rejected: float | None,
+        self, folder: ResultFolder, changes: Changes, settings: dict[str, object], summary: Summary
     ) -> None:
         self._folder, self._changes, self._settings = folder, changes, settings
-        self._summary, self._most_rejected = summary, most_rejected
-        self._inputs = {source_path(file): file for file in changes.todo}
+        self._summary = summary
         work = json.dumps([summary.classifier_version, settings], sort_keys=True)
-        self._writer = PartWriter(folder, summary.run, work, self._inputs)
-        self._with_an_id: set[str] = set()
+        self._writer = PartWriter(folder, summary.run, work, changes.todo)
         self.done: dict[str, Array] = {}
         self.totals = self._writer.totals
 
     @contextmanager
-    def open(self) -> Iterator[Output]:
+    def open(self) -> Iterator[None]:
         """If the block fails, what it wrote stays staged for the next run to take over."""
-        self._summary.rejects = self._folder.location / "_rejects"
+        self._summary.rejects = self._folder.rejects
         try:
             self._revision = Revision(self._folder, self._changes)
             self._ledgers = self._revision.ledgers_for_new_rows()
-            for results in self._writer.salvage(self.done):
+            for results in self._writer.recover(self.done):
                 self.write(results)
                 self._summary.resumed += len(results)
-            yield self
+            yield
             self._commit()
         except BaseException as error:
             overtaken = False
@@ -73,12 +69,9 @@ class FolderOutput:
         self._summary.count(results)
         for ledger in self._ledgers:
             ledger.add(results)
-        firsts = results.select(["id", "source_file", "source_row"])
-        firsts = firsts.filter(firsts["source_row"].to_numpy() == 1)
-        has_id = is_own_id(firsts["id"], firsts["source_row"])
-        self._with_an_id.update(firsts["source_file"].filter(has_id).to_pylist())
 
-    def give_up_on(self, path: str, reason: str) -> None:
+    def mark_unreadable(self, path: str, reason: str) -> None:
+        """Leave this input out, with any of its rows that were written before the error."""
         self._summary.unreadable[path] = reason
 
     def _commit(self) -> None:
@@ -88,11 +81,11 @@ class FolderOutput:
         summary.copies = [path for path, entry in read.items() if entry.is_copy]
         left_out = {*summary.copies, *summary.unreadable}
         if any(summary.read_by_file[path] for path in left_out):
-            self._writer.take_back(left_out)
+            self._writer.remove_rows_of(left_out)
             summary.recount(self._writer.staged())
-        if changes.earlier is None:
+        if changes.is_first_run:
             summary.check_some_were_read()
-        check_rejects(summary, self._most_rejected)
+        summary.check_rejects()
 
         before = changes.entries
         unchanged = {
@@ -104,7 +97,7 @@ class FolderOutput:
         failed = set(summary.unreadable)
         summary.superseded = revision.replace_with(self._ledgers, read, unchanged, failed)
         if changes.prune:
-            summary.pruned_by_file = revision.prune(changes.force)
+            summary.pruned_by_file = revision.prune()
         for ids in revision.repeats_among(self._ledgers[0], read.keys() - left_out):
             summary.count_repeats(ids)
         whole_parts = revision.carry_over(self._writer.write)
@@ -125,21 +118,21 @@ class FolderOutput:
             lost_parts=lost_parts,
             unreadable=summary.unreadable,
         )
-        self._folder.set_aside(changes.held.damaged if changes.held else [])
+        self._folder.quarantine(changes.state.damaged)
         self._folder.commit(manifest, self._writer.parts)
-        summary.take_stock(manifest, changes)
+        summary.describe_folder(manifest, changes)
 
     def _entries_of_this_run(self) -> dict[str, InputEntry]:
         summary, changes = self._summary, self._changes
         known = {changes.entries[path].content for path in changes.originals}
         entries = {}
-        for path, file in self._inputs.items():
+        for path, file in changes.todo.items():
             if path in summary.unreadable:
                 continue
             read, rejected = summary.read_by_file[path], summary.rejected_by_file[path]
             content = self._ledgers[0].content(path, summary.run)
-            # Two people may well send the same few words, with nothing else to tell them apart.
-            is_copy = content in known and (read > 1 or path in self._with_an_id)
+            # A single record with no id is no copy: two people may send the same few words.
+            is_copy = content in known and (read > 1 or path in self._ledgers[0].files_with_ids)
             known.add(content)
             entries[path] = InputEntry(
                 *(path, file.size, file.stamp, summary.run, summary.classifier_version),
@@ -156,9 +149,9 @@ class FolderOutput:
         changes = self._changes
         current, gone = self._revision.counts_by_file()
         yield from (replace(entry, gone=gone[path]) for path, entry in read.items())
-        other_work = changes.difference(self._summary.classifier_version, self._settings)
+        settings_differ = changes.difference(self._summary.classifier_version, self._settings)
         for path, entry in changes.entries.items():
             matters = current[path] or gone[path] or path in changes.files or path in incomplete
             if path not in read and matters:
-                outdated = bool(entry.outdated or other_work or current[path] < entry.current)
+                outdated = bool(entry.outdated or settings_differ or current[path] < entry.current)
                 yield replace(entry, current=current[path], gone=gone[path], outdated=outdated)

@@ -4,17 +4,17 @@ import copy
 import gc
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import cache
 
 import pyarrow as pa
 
-from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch, endings_in
+from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch, ends_of_files
 from masm_ray.bulk.changes import Changes, ClassifierChangedError
 from masm_ray.bulk.destination import check_destination
+from masm_ray.bulk.file_output import FileOutput
 from masm_ray.bulk.fitted import FitRequest, drop_all_but
 from masm_ray.bulk.folder_output import FolderOutput
-from masm_ray.bulk.outputs import FileOutput, Output
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
 from masm_ray.classifier import Classifier
@@ -29,17 +29,8 @@ from masm_ray.records.reader import read_until_fault
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
 from masm_ray.results.folder import ResultFolder, new_run
-from masm_ray.results.ledger import content_of
-from masm_ray.results.manifest import source_path
-from masm_ray.results.repair import Holdings, survey
-from masm_ray.storage import (
-    Location,
-    MissingFileError,
-    Pattern,
-    StoredFile,
-    find_files,
-    search_root,
-)
+from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
+from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
 from masm_ray.storage.bundle import current_version
 
 SMALL_INPUT_BYTES = 64 * 2**20  # done in this process about as soon as Ray could start
@@ -83,16 +74,16 @@ class BulkJob:
         self.columns, self.effort = columns or Columns(), Effort(effort)
         self._detail = Detail(top_k, reasons)
         self._detail.check()
-        self._allowed, self._max_rejected = (reclassify, prune, force), max_rejected
+        self._permissions, self._max_rejected = (reclassify, prune, force), max_rejected
         self._use_ray, self._address, self._workers = use_ray, address, workers
         self._folder = None if is_result_file(self.out) else ResultFolder(self.out)
         self._fitted_at: Location | None = None
-        held = survey(self._folder) if self._folder else None
-        self.files, self.unread = self._scan(held)
+        state = inspect_folder(self._folder) if self._folder else NO_RESULTS
+        self.files, self.unread = self._scan(state)
         others = [file for pattern in other_inputs for file in find_files(pattern)]
-        check_destination(out, self.records, [*self.files, *others])
+        check_destination(out, self.records, [*self.files, *others], state)
 
-        self._changes = Changes(held, self.files, *self._allowed)
+        self._changes = Changes(state, self.files, *self._permissions)
         self._has_records = cache(self._look_for_records)
         with suppress(MissingColumnError) if not self.columns.text else nullcontext():
             self._has_records(self.columns)  # If none is named, the classifier may know the column.
@@ -102,14 +93,14 @@ class BulkJob:
     def fit(
         self, request: FitRequest, report: Callable[[str], None] = lambda _: None
     ) -> Classifier:
-        """Fit on a sample of the records, unless a data set has this request's classifier."""
+        """Fit with a sample of the records as the corpus, or load what an earlier run fitted."""
         on_ray = self._needs_ray(self.columns)
         if self._folder:
             place = self._fitted_at = request.place_in(self.out, self.columns)
             if current_version(place, "classifier"):
                 report(f"Using the classifier fitted earlier, in {place}")
                 return Classifier.load(place)
-            if self._changes.earlier and not self._changes.reclassify:
+            if not (self._changes.is_first_run or self._changes.reclassify):
                 raise ClassifierChangedError.about("a classifier from other examples or settings")
         classifier = request.fit(self.records, self.columns, report)
         if self._fitted_at:
@@ -123,30 +114,36 @@ class BulkJob:
     def run(self, classifier: Classifier, progress: Callable[[int], None] | None = None) -> Summary:
         """Bring `out` up to date, or fail and leave its results as they were.
 
-        `IncompleteResultsError` alone comes after publishing: of all but some unreadable files, or
-        without some lost parts.
+        The one exception is `IncompleteResultsError`. It is raised after the results are saved, if
+        some input files could not be read or some stored parts are lost.
         """
         start = time.monotonic()
         columns = self.columns.or_else(classifier.columns)
         settings = self._settings(columns)
         if self._folder and self._folder.generation() >= self._changes.generation:
-            self._changes = Changes(survey(self._folder), self.files, *self._allowed)
+            self._changes = Changes(inspect_folder(self._folder), self.files, *self._permissions)
         changes = self._changes
-        # Answers of two classifiers, or read from other columns, must not be mixed unasked.
+        # Answers from different classifiers or settings must not be mixed unless the user asks.
         if not changes.reclassify and (other := changes.difference(classifier.version, settings)):
             raise ClassifierChangedError.about(other)
         tell_of_unread(self.unread)
-        changes.recognise(lambda file: _content_if_readable(file, columns))
+        changes.recognise_by_content(columns)
 
         summary = Summary(new_run(changes.generation), classifier.version, self._needs_ray(columns))
-        summary.files = len(changes.todo)
+        summary.max_rejected, summary.files = self._max_rejected, len(changes.todo)
         summary.unchanged_files = len(self.files) - summary.files
         summary.moved_files = len(changes.moved)
-        if self._folder and changes.earlier and not changes.need_a_commit:
-            self._folder.sweep(changes.earlier)  # the last run may have died before it could
-            summary.take_stock(changes.earlier, changes)
+        if self._folder and not changes.need_a_commit:
+            # The last run may have died before it could clean up.
+            self._folder.delete_obsolete(changes.earlier, changes.state.listing)
+            summary.describe_folder(changes.earlier, changes)
         else:
-            with self._output(settings, summary) as output:
+            output = (
+                FolderOutput(self._folder, changes, settings, summary)
+                if self._folder
+                else FileOutput(self.out, summary)
+            )
+            with output.open():
                 self._classify(classifier, columns, output, summary, progress or (lambda _: None))
             if self._fitted_at:
                 drop_all_but(self._fitted_at)
@@ -165,79 +162,66 @@ class BulkJob:
             **self._detail._asdict(),
         }
 
-    def _scan(self, held: Holdings | None) -> Scan:
+    def _scan(self, state: FolderState) -> Scan:
         try:
             return scan_record_files(self.records)
         except (MissingFileError, NothingReadableError) as error:
             # An inbox that fed earlier runs may be empty tonight. A local one must still exist.
             root = search_root(self.records)
-            fed = held and any(Location(e.path).is_inside(root) for e in held.manifest.inputs)
+            fed = any(Location(entry.path).is_inside(root) for entry in state.manifest.inputs)
             if fed and (root.exists() or not root.is_local):
-                return Scan([], getattr(error, "unread", []))
+                return Scan([], error.unread if isinstance(error, NothingReadableError) else [])
             raise
 
     def _look_for_records(self, columns: Columns) -> bool:
-        """Reading a first block also shows that the columns are there."""
+        """Whether there is a record to classify. Reading one also checks the column names."""
         faults: list[MasmError] = []
-        for file in self._changes.todo:
+        for file in self._changes.todo.values():
             blocks = read_records(file, columns, notify=ignore_notice)
             if any(read_until_fault(blocks, faults.append)):
                 return True
-        if self._changes.earlier is None:
+        if self._changes.is_first_run:
             raise faults[0] if faults else MasmError(f"{self.records} has no records.")
         return False
 
     def _needs_ray(self, columns: Columns) -> bool:
-        if not (self._has_records(columns) and (todo := self._changes.todo)):
+        if not (self._has_records(columns) and (todo := self._changes.todo.values())):
             return False
         if self._use_ray is not None:
             return self._use_ray
         small = self.records.is_local and sum(file.size for file in todo) < SMALL_INPUT_BYTES
         return bool(cluster_address(self._address) or self._workers or not small)
 
-    def _output(
-        self, settings: dict[str, object], summary: Summary
-    ) -> AbstractContextManager[Output]:
-        if self._folder is None:
-            return FileOutput(self.out, summary, self._max_rejected).open()
-        return FolderOutput(
-            self._folder, self._changes, settings, summary, self._max_rejected
-        ).open()
-
     def _classify(
         self,
         classifier: Classifier,
         columns: Columns,
-        output: Output,
+        output: FileOutput | FolderOutput,
         summary: Summary,
         progress: Callable[[int], None],
     ) -> None:
         todo = self._changes.todo
-        paths = [source_path(file) for file in todo]
+        paths = list(todo)
 
         def is_whole(path: str) -> bool:
             return summary.read_by_file[path] == output.totals.get(path)
 
         reader = Reader(
-            {source: file for source, file in enumerate(todo) if not is_whole(paths[source])},
+            {n: todo[path] for n, path in enumerate(paths) if not is_whole(path)},
             columns,
             keep_columns=self._folder is None,
             typed_cells=keeps_cells(self.out),
             batch_bytes=BATCH_BYTES[self.effort],
-            done={
-                source: output.done[path]
-                for source, path in enumerate(paths)
-                if path in output.done
-            },
+            done={n: output.done[path] for n, path in enumerate(paths) if path in output.done},
         )
         rows = ResultRows(paths, columns, summary.run, classifier.version, bool(self._folder))
         with closing(self._classified(reader, classifier, summary.on_ray)) as batches:
             for batch in batches:
-                for source, records, notices, fault in endings_in(batch):
+                for source, records, notices, fault in ends_of_files(batch):
                     for notice in notices:
                         give_notice(notice)
                     if fault:
-                        output.give_up_on(paths[source], fault)
+                        output.mark_unreadable(paths[source], fault)
                     else:
                         output.totals[paths[source]] = records
                 if len(batch):
@@ -245,7 +229,7 @@ class BulkJob:
                     progress(summary.read)
         for path in paths:
             if path not in summary.unreadable and not is_whole(path):
-                output.give_up_on(path, f"{path} changed while it was being read.")
+                output.mark_unreadable(path, f"{path} changed while it was being read.")
 
     def _classified(
         self, reader: Reader, classifier: Classifier, on_ray: bool
@@ -265,10 +249,3 @@ class BulkJob:
             address=self._address,
             workers=self._workers,
         )
-
-
-def _content_if_readable(file: StoredFile, columns: Columns) -> str | None:
-    faults: list[MasmError] = []
-    blocks = read_records(file, columns, notify=ignore_notice)
-    content = content_of(read_until_fault(blocks, faults.append))
-    return None if faults else content

@@ -12,7 +12,7 @@ WORKERS_PER_GPU = 4  # they also tokenise and run the student, so one cannot kee
 @dataclass(frozen=True)
 class Pool:
     size: int
-    fitting_now: int  # the rest wait for an autoscaler to add nodes
+    available_now: int  # the rest wait for an autoscaler to add nodes
     cpus_each: int  # Ray also sets OMP_NUM_THREADS from this
     gpus_each: float
 
@@ -24,17 +24,19 @@ def plan_pool(
     with_gpus = [node for node in nodes if node.get("GPU") and node.get("CPU")]
     if with_gpus and effort is not Effort.FAST:
         gpus = sum(int(node["GPU"]) for node in with_gpus)
-        room = sum(min(_room(node), int(node["GPU"]) * WORKERS_PER_GPU) for node in with_gpus)
-        size = workers or room
+        most = sum(
+            min(_most_workers(node), int(node["GPU"]) * WORKERS_PER_GPU) for node in with_gpus
+        )
+        size = workers or most
         sharing = min(-(-size // gpus), WORKERS_PER_GPU)
         # Rounded down to Ray's precision, so that the shares of a GPU never add up to over 1.
-        return Pool(size, min(size, room), 1, 10_000 // sharing / 10_000)
+        return Pool(size, min(size, most), 1, 10_000 // sharing / 10_000)
     cpus = max(1, sum(int(node.get("CPU", 0)) for node in nodes))
-    size = workers or max(1, sum(map(_room, nodes)))
+    size = workers or max(1, sum(map(_most_workers, nodes)))
     # Spare cores become threads, on one machine, where it is certain that the workers then fit.
     cpus_each = max(1, cpus // size) if len(nodes) == 1 else 1
     return Pool(size, min(size, cpus), cpus_each, 0)
 
 
-def _room(node: Mapping[str, float]) -> int:
+def _most_workers(node: Mapping[str, float]) -> int:
     return min(int(node.get("CPU", 0)), max(1, int(node.get("memory", 0) // WORKER_MEMORY)))

@@ -7,7 +7,7 @@ nodes that are left, takes the records that have no result yet.
 
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import ray
@@ -19,20 +19,18 @@ from ray.data.exceptions import ExecutionTimeoutError
 from masm_ray.bulk.batches import Reader, classify_batch
 from masm_ray.bulk.pool import Pool, plan_pool
 from masm_ray.bulk.remainder import Remainder
+from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
-if TYPE_CHECKING:
-    from masm_ray.classifier import Classifier
-
 MIB = 2**20
-CLASSIFIER_ROOM = 1024 * MIB  # of an embedded object store; only what is used takes memory
+CLASSIFIER_STORE_BYTES = 1024 * MIB  # in an embedded Ray; only what is used takes memory
 IN_FLIGHT_PER_WORKER = 64 * MIB
 WORKERS_PER_READER = 4
-LOSSES = (
+WORKER_FAILURES = (
     ExecutionTimeoutError,
     ray.exceptions.LocalRayletDiedError,
     ray.exceptions.NodeDiedError,
@@ -67,12 +65,12 @@ class Classify:
         self.options = (effort, detail)
 
     def __call__(self, block: pa.Table) -> pa.Table:
-        return _sealed(classify_batch(_opened(block), self.classifier, *self.options))
+        return _packed(classify_batch(_unpacked(block), self.classifier, *self.options))
 
 
 def classify_on_ray(
     reader: Reader,
-    classifier: "Classifier",
+    classifier: Classifier,
     effort: Effort,
     detail: Detail,
     *,
@@ -80,7 +78,7 @@ def classify_on_ray(
     address: str | None,
     workers: int | None,
 ) -> Iterator[pa.Table]:
-    store_bytes = CLASSIFIER_ROOM + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
+    store_bytes = CLASSIFIER_STORE_BYTES + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
     cpus = max(workers or 0, usable_cores())
     with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
         arguments, remainder = ([ray.put(classifier)], effort, detail), Remainder(reader)
@@ -89,11 +87,11 @@ def classify_on_ray(
             pool = plan_pool(live_nodes(), effort, workers)
             try:
                 for batch in _pipeline(reader, pool, arguments, in_order):
-                    remainder.strike_out(batch)
+                    remainder.mark_done(batch)
                     losses = 0
                     yield batch
                 return
-            except LOSSES as error:
+            except WORKER_FAILURES as error:
                 if (losses := losses + 1) == MOST_LOSSES_IN_A_ROW:
                     raise MasmError(
                         f"Workers were lost {losses} times without classifying anything "
@@ -104,7 +102,7 @@ def classify_on_ray(
 def _pipeline(
     reader: Reader, pool: Pool, arguments: tuple[Any, ...], in_order: bool
 ) -> Iterator[pa.Table]:
-    """Ray retries nothing, or a lost actor's batches would wait for room to restart it in."""
+    """Ray's retries are off: a lost actor's batches would wait for a node to restart it on."""
     # Readers that ran ahead of the one being written would only pile up batches.
     reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
     readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
@@ -126,23 +124,23 @@ def _pipeline(
         batch_size=None,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(
-            min_size=pool.fitting_now, initial_size=pool.size, max_size=pool.size
+            min_size=pool.available_now, initial_size=pool.size, max_size=pool.size
         ),
         num_cpus=pool.cpus_each,
         num_gpus=pool.gpus_each,
         max_restarts=0,
     )
     blocks = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-    return map(_opened, blocks)
+    return map(_unpacked, blocks)
 
 
 def _reading(reader: Reader) -> Callable[[], Iterator[pa.Table]]:
     """Not a `partial`: Ray asks for the name of a task that is over 1 MB, as with many files."""
-    return lambda: map(_sealed, reader.batches())
+    return lambda: map(_packed, reader.batches())
 
 
-def _sealed(batch: pa.Table) -> pa.Table:
-    """A block of one cell that holds the batch.
+def _packed(batch: pa.Table) -> pa.Table:
+    """Serialise the batch into a block of one cell.
 
     Ray Data joins and splits blocks as it sees fit, and cannot join files whose columns differ.
     """
@@ -155,7 +153,7 @@ def _sealed(batch: pa.Table) -> pa.Table:
     return pa.table({"batch": cell})
 
 
-def _opened(block: pa.Table) -> pa.Table:
+def _unpacked(block: pa.Table) -> pa.Table:
     (cell,) = block["batch"]
     return pa.ipc.open_stream(cell.as_buffer()).read_all()
 

@@ -1,31 +1,26 @@
-"""Which records of a run still have no result."""
+"""Tracking which records still have no result, so that a new pool of workers can take them."""
 
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.bulk.batches import Ending, Reader, endings_in
+from masm_ray.bulk.batches import EndOfFile, Reader, ends_of_files
+from masm_ray.results.parts import mark_done
 
 
 class Remainder:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._done = {source: mask.copy() for source, mask in reader.done.items()}
-        self._endings: dict[int, Ending] = {}
+        self._endings: dict[int, EndOfFile] = {}
 
-    def strike_out(self, batch: pa.Table) -> None:
-        sources, rows = (batch[name].to_numpy() for name in ("source", "row"))
-        self._endings |= {ending.source: ending for ending in endings_in(batch)}
-        starts = np.flatnonzero(np.diff(sources, prepend=-1))
-        for source, own in zip(sources[starts].tolist(), np.split(rows, starts)[1:], strict=True):
-            mask = self._done.get(source, np.zeros(0, bool))
-            if own.max() >= len(mask):
-                mask = self._done[source] = np.pad(mask, (0, 2 * own.max() + 1 - len(mask)))
-            mask[own] = True
+    def mark_done(self, batch: pa.Table) -> None:
+        mark_done(self._done, batch["source"], batch["row"])
+        self._endings |= {ending.source: ending for ending in ends_of_files(batch)}
 
     def reader(self) -> Reader:
-        """It does not open the files that are finished."""
+        """A reader of the remaining records, which does not open the files that are finished."""
         finished = {
             source
             for source, ending in self._endings.items()

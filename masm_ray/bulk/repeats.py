@@ -1,6 +1,4 @@
-"""Finding ids that have come before, in at most 32 bytes an id however long it is."""
-
-from typing import Any
+"""Finding repeated ids, with at most 32 bytes of memory for each id, however long it is."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +10,7 @@ from masm_ray.text.terms import Array
 
 
 class SeenIds:
-    """A set of 64-bit hashes. In 100 million ids, a false repeat has one chance in 3,000."""
+    """A set of 64-bit hashes. The odds of any collision among 100 million ids are 1 in 3,000."""
 
     def __init__(self) -> None:
         self._slots, self._count = np.zeros(1024, uint64), 0
@@ -28,7 +26,7 @@ class SeenIds:
 
 
 @njit(cache=True, nogil=True)
-def _insert(hashes: Array, slots: Array) -> Any:
+def _insert(hashes: Array, slots: Array) -> Array:
     mask, repeated = uint64(len(slots) - 1), np.empty(len(hashes), np.bool_)
     for row, value in enumerate(hashes):
         at = value & mask

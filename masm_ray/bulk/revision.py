@@ -1,4 +1,4 @@
-"""The earlier results, brought up to date with a run's new rows."""
+"""Deciding which rows of the earlier results stay beside a run's new rows."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,86 +11,88 @@ from masm_ray.bulk.changes import Changes
 from masm_ray.errors import MasmError
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.hashing import combined, is_among
-from masm_ray.results.ledger import IDENTITY_COLUMNS, REPETITIVE_COLUMNS, Export, Ledger
+from masm_ray.results.ledger import CATEGORY_COLUMNS, LEDGER_COLUMNS, Ledger, own_ids
 from masm_ray.results.manifest import InputEntry, PartEntry
 from masm_ray.results.matching import find_replaced, pair_off
 from masm_ray.results.parquet import read_part
-from masm_ray.results.schema import with_stored_columns
+from masm_ray.results.schema import with_column, with_stored_columns
 from masm_ray.text.terms import Array
 
 
 class Revision:
-    """Decides which earlier rows stay. Its masks are over the rows of all parts, end to end."""
+    """Keeps masks over the rows of all earlier parts, in order.
+
+    A row is `_current` if it came from the last reading of its file. Any other row that stays is
+    of a record that is gone from the input.
+    """
 
     def __init__(self, folder: ResultFolder, changes: Changes) -> None:
         self._folder, self._changes = folder, changes
-        self._parts = changes.earlier.parts if changes.earlier else []
+        self._parts = changes.earlier.parts
         self._ledger = Ledger(with_contents=False)
         for part in self._parts:
-            rows = self._read(part, IDENTITY_COLUMNS)
-            self._ledger.add(self._read(part) if rows["text_hash"].null_count else rows)
-        self._exports, self._rows = self._ledger.exports, self._ledger.rows
+            self._ledger.add(self._read(part, LEDGER_COLUMNS))
+        self._rows = self._ledger.rows
         runs = {path: entry.run for path, entry in changes.entries.items()}
-        self._current = self._mask(lambda export: export.run == runs.get(export.path))
+        self._current = self._ledger.mask(lambda snapshot: snapshot.run == runs.get(snapshot.path))
         self._stays = np.ones(len(self._rows), bool)
         self._drop_restored_repeats()
 
     def ledgers_for_new_rows(self) -> list[Ledger]:
-        """Each new row goes into each of these."""
+        """Empty ledgers for `replace_with`. Add every new row to all of them."""
         ledgers = [Ledger(keep_rows=bool(self._parts))]
-        if not all(export.has_text_hashes for export in self._exports):
+        if not all(snapshot.has_text_hashes for snapshot in self._ledger.snapshots):
             ledgers.append(Ledger(with_contents=False, by_answer=True))
         return ledgers
 
     def replace_with(
         self, new: list[Ledger], read: dict[str, InputEntry], unchanged: set[str], failed: set[str]
     ) -> int:
-        """Drop the rows that those of the files `read` replace. Returns how many were edited."""
+        """Drop the rows that the `new` ones replace, and count those whose text was edited."""
         changes, contents = self._changes, {entry.content for entry in read.values()}
-        # A file that now stands in for one that the run was not pointed at takes its rows.
-        vacated = changes.missing | {
+        # A file's rows can pass to another if it is missing, or if a copy was read in its place.
+        abandoned = changes.missing | {
             path
             for path, entry in changes.entries.items()
             if path not in changes.files and entry.content in contents
         }
-        self._stays &= ~(self._current & self._mask(lambda export: export.path in unchanged))
-        was_read = self._mask(lambda export: export.path in read)
-        unclaimed = ~self._current | was_read | self._mask(lambda export: export.path in vacated)
-        replaced = find_replaced(self._ledger, self._stays & unclaimed, new, unchanged | failed)
-        # A broken line has neither an identity nor an answer, and may now have been mended.
-        blank = was_read & self._rows["rejected"] & ~self._rows["has_id"]
-        self._stays &= ~(replaced.again | replaced.superseded | blank)
+        self._stays &= ~(self._current & self._ledger.in_files(unchanged))
+        was_read = self._ledger.in_files(read)
+        candidates = self._stays & (~self._current | was_read | self._ledger.in_files(abandoned))
+        read_again, superseded = find_replaced(self._ledger, candidates, new, unchanged | failed)
+        # A rejected row with no id cannot be matched. If it is still broken, it has a new row.
+        unidentified = was_read & self._rows["rejected"] & ~self._rows["has_id"]
+        self._stays &= ~(read_again | superseded | unidentified)
         self._current &= ~was_read
-        return int((replaced.superseded & ~self._rows["rejected"]).sum())
+        return int((superseded & ~self._rows["rejected"]).sum())
 
-    def prune(self, force: bool) -> Counter[str]:
-        """Drop the gone records, and count them by file."""
-        missing = self._mask(lambda export: export.path in self._changes.missing)
+    def prune(self) -> Counter[str]:
+        """Drop the records that are gone from the input, and count them by file."""
+        missing = self._ledger.in_files(self._changes.missing)
         gone = self._stays & (missing | ~self._current)
-        if 2 * gone.sum() > len(gone) and not force:
+        if 2 * gone.sum() > len(gone) and not self._changes.force:
             raise MasmError(
                 f"--prune would drop {gone.sum():,} of the {len(gone):,} records in the results, "
                 "so nothing was changed: check that the input is all there, and add --force if "
                 "you mean it."
             )
         self._stays &= ~gone
-        return self._count(gone, lambda export: export.path)
+        return self._ledger.count(gone, "path")
 
     def counts_by_file(self) -> tuple[Counter[str], Counter[str]]:
         """How many current rows of each file stay, and how many gone ones."""
         current, gone = (self._stays & mask for mask in (self._current, ~self._current))
-        return self._count(current, lambda e: e.path), self._count(gone, lambda e: e.path)
+        return self._ledger.count(current, "path"), self._ledger.count(gone, "path")
 
     def counts_by_classifier(self) -> Counter[str]:
-        return self._count(self._stays, lambda export: export.classifier_version)
+        return self._ledger.count(self._stays, "classifier_version")
 
     def repeats_among(self, new: Ledger, written: set[str]) -> Iterator[pa.ChunkedArray]:
-        """Ids that stay, and that new rows of the files `written` have too, each once."""
+        """The distinct ids that both an earlier row and a new row of the `written` files have."""
         if not self._stays.any():
             return
-        counts = np.array([export.path in written for export in new.exports], bool)
         ids = self._rows["id"]
-        shared = self._stays & is_among(ids, new.rows["id"][counts[new.rows["export"]]])
+        shared = self._stays & is_among(ids, new.rows["id"][new.in_files(written)])
         places, repeated = np.flatnonzero(shared), np.zeros(len(ids), bool)
         repeated[places[np.unique(ids[places], return_index=True)[1]]] = True
         for part, mask in self._by_part(repeated):
@@ -98,7 +100,7 @@ class Revision:
                 yield read_part(self._folder.location / part.name, ["id"])["id"].filter(mask)
 
     def carry_over(self, write: Callable[[pa.Table], None]) -> list[PartEntry]:
-        """The parts that stay as they are. Of the others, the rows that stay are written again."""
+        """Return the parts that need no change, and `write` the rows that stay of the others."""
         whole, moved = [], self._changes.moved.keys()
         for part, stays in self._by_part(self._stays):
             if stays.all() and part.size is not None and moved.isdisjoint(part.sources):
@@ -107,46 +109,31 @@ class Revision:
                 write(self._read(part).filter(stays))
         return whole
 
-    def lost_parts(self, mended: set[str]) -> list[PartEntry]:
-        """Those that still have rows which the results lack, now that these files are whole."""
-        if not (held := self._changes.held):
-            return []
-        lost = held.lost + ([] if self._changes.prune else held.manifest.lost_parts)
-        return [part for part in lost if not mended.issuperset(part.sources)]
+    def lost_parts(self, repaired: set[str]) -> list[PartEntry]:
+        """The lost parts that are still needed, once the `repaired` files have all their rows."""
+        state = self._changes.state
+        lost = state.lost + ([] if self._changes.prune else state.manifest.lost_parts)
+        return [part for part in lost if not repaired.issuperset(part.sources)]
 
     def _drop_restored_repeats(self) -> None:
         """While a part was lost, some of its records may have been classified again."""
-        held = self._changes.held
-        if held and held.restored:
-            rows, start = self._rows, len(self._rows) - sum(part.rows for part in held.restored)
-            keys = combined(rows["id"] * rows["has_id"], rows["text"])
+        if restored := self._changes.state.restored:  # They are the last of the parts.
+            start = len(self._rows) - sum(part.rows for part in restored)
+            keys = combined(own_ids(self._rows), self._rows["text"])
             self._stays[start + pair_off(keys[start:], keys[:start])[0]] = False
 
     def _read(self, part: PartEntry, columns: list[str] | None = None) -> pa.Table:
         location = self._folder.location / part.name
         if columns and part.size is not None:
-            rows = read_part(location, columns, as_dictionaries=REPETITIVE_COLUMNS)
+            rows = read_part(location, columns, as_dictionaries=CATEGORY_COLUMNS)
         else:
             rows = with_stored_columns(read_part(location))
         if not (moved := self._changes.moved).keys().isdisjoint(part.sources):
             paths = pc.dictionary_encode(rows["source_file"].cast(pa.string()).combine_chunks())
-            today = pa.array([moved.get(path, path) for path in paths.dictionary.to_pylist()])
-            place = rows.schema.get_field_index("source_file")
-            rows = rows.set_column(place, "source_file", today.take(paths.indices))
+            renamed = pa.array([moved.get(path, path) for path in paths.dictionary.to_pylist()])
+            rows = with_column(rows, "source_file", renamed.take(paths.indices))
         return rows
 
     def _by_part(self, mask: Array) -> Iterator[tuple[PartEntry, Array]]:
         ends = np.cumsum([part.rows for part in self._parts], dtype=int)
         return zip(self._parts, np.split(mask, ends), strict=False)
-
-    def _mask(self, holds: Callable[[Export], bool]) -> Array:
-        mask: Array = np.array(list(map(holds, self._exports)), bool)[self._rows["export"]]
-        return mask
-
-    def _count(self, mask: Array, by: Callable[[Export], str]) -> Counter[str]:
-        counts = Counter[str]()
-        for export, count in zip(
-            self._exports, np.bincount(self._rows["export"][mask]).tolist(), strict=False
-        ):
-            counts[by(export)] += count
-        return +counts

@@ -18,11 +18,9 @@ class ResultRows:
     def __init__(
         self, paths: list[str], columns: Columns, run: str, version: str, for_a_folder: bool
     ) -> None:
-        self._for_a_folder = for_a_folder
         self._paths = pa.array(paths, pa.string())
         self._own_id_is_the_id = (columns.id or "id").strip().casefold() == "id"
-        self._run = run
-        self._version = version
+        self._run, self._version, self._for_a_folder = run, version, for_a_folder
 
     def of(self, batch: pa.Table) -> pa.Table:
         details = filter(_DETAIL_COLUMN.fullmatch, batch.column_names)
@@ -43,12 +41,12 @@ class ResultRows:
             if own_id is not None and own_id.type == CELL:
                 results[ID_CELLS] = own_id
         return pa.table(
-            {"id": batch["id"]} | _clear_of({"id", "source_sheet", *results}, own) | results
+            {"id": batch["id"]} | _prefixed({"id", "source_sheet", *results}, own) | results
         )
 
 
-def _clear_of(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """Rename the input's `label` to `input_label`, and so on. To a spreadsheet, case is no help."""
+def _prefixed(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+    """Rename the input's `label` to `input_label`, and so on, ignoring case as spreadsheets do."""
     taken = reserved | {name.casefold() for name in own}
     renamed = {}
     for name, column in own.items():

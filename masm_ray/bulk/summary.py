@@ -16,11 +16,17 @@ from masm_ray.results.manifest import Manifest
 from masm_ray.storage import Location
 
 _IDS_SHOWN = 3
+_DEFAULT_MOST_REJECTED = 0.25
+_FEW_REJECTS = 10  # by default so few never fail a run, however small it is
+
+
+class TooManyRejectsError(MasmError):
+    exit_status = 3
 
 
 @dataclass(kw_only=True)
 class Counts:
-    """Of the rows that a run wrote."""
+    """Counts of the rows that a run wrote. `reasons` are those for rejecting a record."""
 
     by_teacher: int = 0
     ids: SeenIds = field(default_factory=SeenIds, repr=False)
@@ -61,9 +67,12 @@ class Counts:
 
 @dataclass
 class Summary(Counts):
+    """What a run did. `files` is how many it had to classify."""
+
     run: str
     classifier_version: str
     on_ray: bool
+    max_rejected: float | None = None  # the share of rejects above which the run fails
     seconds: float = 0.0
     files: int = 0
     unchanged_files: int = 0
@@ -86,22 +95,31 @@ class Summary(Counts):
         if self.unreadable and not self.read:
             raise MasmError(next(iter(self.unreadable.values())))
 
-    def take_stock(self, manifest: Manifest, changes: Changes) -> None:
+    def check_rejects(self) -> None:
+        rejected, most = self.statuses["rejected"], self.max_rejected
+        default = max(_DEFAULT_MOST_REJECTED * self.read, _FEW_REJECTS)
+        if rejected > (default if most is None else most * self.read):
+            raise TooManyRejectsError(
+                f"{rejected:,} of {self.read:,} records were rejected, most often because "
+                f"{self.reasons.most_common(1)[0][0]}, so nothing was published: see "
+                f"{self.rejects}, or raise --max-rejected."
+            )
+
+    def describe_folder(self, manifest: Manifest, changes: Changes) -> None:
         for entry in manifest.inputs:
             if gone := entry.gone + entry.current * (entry.path in changes.missing):
                 self.gone_by_file[entry.path] = gone
         self.by_other_classifiers = Counter(manifest.rows_by_classifier)
         del self.by_other_classifiers[manifest.classifier_version]
         self.lost_parts = [part.name for part in manifest.lost_parts]
-        if held := changes.held:
-            self.rebuilt_manifest = held.rebuilt
-            for part in held.lost:
-                is_repaired = part.sources and part.name not in self.lost_parts
-                (self.repaired_parts if is_repaired else self.newly_lost_parts).append(part.name)
+        self.rebuilt_manifest = changes.state.rebuilt
+        for part in changes.state.lost:
+            is_repaired = part.sources and part.name not in self.lost_parts
+            (self.repaired_parts if is_repaired else self.newly_lost_parts).append(part.name)
 
 
 class IncompleteResultsError(MasmError):
-    """The run published all that it could, and `summary` says what that was."""
+    """The run saved its results, but some are lacking. `summary` says which."""
 
     def __init__(self, message: str, summary: Summary, exit_status: int) -> None:
         super().__init__(message)
@@ -130,6 +148,5 @@ class IncompleteResultsError(MasmError):
 
 
 def _counts(column: pa.ChunkedArray) -> dict[Any, int]:
-    return {
-        pair["values"]: pair["counts"] for pair in column.drop_null().value_counts().to_pylist()
-    }
+    pairs = column.drop_null().value_counts().to_pylist()
+    return {pair["values"]: pair["counts"] for pair in pairs}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from jinja2 import Template
 
 from masm_ray.bulk import Summary
-from masm_ray.bulk.outputs import companion
+from masm_ray.bulk.file_output import companion
 from masm_ray.records import is_result_file
 from masm_ray.storage import Location, MissingFileError
 

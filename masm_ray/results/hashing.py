@@ -1,7 +1,5 @@
 """64-bit hashes of ids and texts. Results store some of them, so none of these may change."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,12 +11,12 @@ from masm_ray.text.terms import Array, as_arrow, raw_bytes
 
 
 def text_hashes(texts: pa.ChunkedArray) -> pa.Array:
-    """XXH3 of each text, less what saving a file again changes: line ends and outer spaces."""
+    """XXH3 of each text, ignoring carriage returns and outer spaces, which editors change."""
     data, bounds = raw_bytes(as_arrow(texts))
     view, starts, ends = data.data, bounds[:-1].astype(int), bounds[1:].astype(int)
     contents = map(view.__getitem__, map(slice, starts.tolist(), ends.tolist()))
     hashes = np.fromiter(map(xxh3_64_intdigest, contents), uint64, len(starts))
-    # Copying each text would take longer than hashing it, and few have anything to leave out.
+    # Copying a text takes longer than hashing it, so only the few that need tidying are copied.
     for row in np.flatnonzero(_may_need_tidying(data, bounds)).tolist():
         content = bytes(view[starts[row] : ends[row]])
         hashes[row] = xxh3_64_intdigest(content.replace(b"\r", b"").strip())
@@ -26,9 +24,8 @@ def text_hashes(texts: pa.ChunkedArray) -> pa.Array:
 
 
 def name_hashes(names: pa.ChunkedArray) -> Array:
-    """For short strings, such as ids. No hash is 0."""
-    hashes: Array = _byte_hashes(*raw_bytes(as_arrow(names)))
-    return hashes
+    """A hash of each short string, such as an id. None is 0, so 0 can stand for no string."""
+    return _byte_hashes(*raw_bytes(as_arrow(names)))
 
 
 def combined(*columns: Array) -> Array:
@@ -43,22 +40,21 @@ def combined(*columns: Array) -> Array:
 
 def is_among(hashes: Array, others: Array) -> Array:
     """As `np.isin`, without sorting."""
-    found: Array = pc.is_in(pa.array(hashes), pa.array(others)).to_numpy(zero_copy_only=False)
-    return found
+    return pc.is_in(pa.array(hashes), pa.array(others)).to_numpy(zero_copy_only=False)
 
 
 def is_own_id(ids: pa.ChunkedArray, rows: pa.ChunkedArray) -> Array:
-    """False for `<file>:<row>`, which a record gets for want of an id and which is no identity."""
-    own = np.ones(len(ids), bool)
-    if ord(":") in raw_bytes(as_arrow(ids))[0]:
-        numbers = pc.extract_regex(ids, r"\.[A-Za-z][A-Za-z0-9]+:(?P<row>\d+)$")
-        own = pc.not_equal(pc.struct_field(numbers, 0), rows.cast(pa.string()))
-        own = pc.fill_null(own, True).to_numpy()
-    return own
+    """Whether each id came from the input, and is not a `<file>:<row>` that stands in for one."""
+    if ord(":") not in raw_bytes(as_arrow(ids))[0]:
+        return np.ones(len(ids), bool)
+    numbers = pc.extract_regex(ids, r"\.[A-Za-z][A-Za-z0-9]+:(?P<row>\d+)$")
+    return (
+        pc.not_equal(pc.struct_field(numbers, 0), rows.cast(pa.string())).fill_null(True).to_numpy()
+    )
 
 
 @njit(cache=True, nogil=True)
-def _byte_hashes(data: Array, bounds: Array) -> Any:
+def _byte_hashes(data: Array, bounds: Array) -> Array:
     hashes = np.empty(len(bounds) - 1, uint64)
     for row in range(len(hashes)):
         value = uint64(0xCBF29CE484222325)
@@ -70,7 +66,7 @@ def _byte_hashes(data: Array, bounds: Array) -> Any:
 
 
 @njit(cache=True, nogil=True)
-def _may_need_tidying(data: Array, bounds: Array) -> Any:
+def _may_need_tidying(data: Array, bounds: Array) -> Array:
     flags = np.zeros(len(bounds) - 1, np.bool_)
     for row in range(len(flags)):
         text = data[bounds[row] : bounds[row + 1]]

@@ -1,11 +1,11 @@
-"""The endpoint's folder of answers, which only grows.
+"""The journal: the folder to which the endpoint appends its answers.
 
     _journal.json                        the format version
-    date=2027-01-02/part-*.parquet       one group commit each
-    date=2027-01-02/merged-*.parquet     what compaction made of many
+    date=2027-01-02/part-*.parquet       the answers of one write, often to several requests
+    date=2027-01-02/merged-*.parquet     many such files, merged by compaction
 
-A row is named by its `request_id` and `source_row`. A client's retry, or a compaction that has not
-finished, can leave a row in two files; the latest counts. So no step needs a lock.
+A row's key is its `request_id` and `source_row`. A client's retry or an unfinished compaction can
+leave a row in two files. Readers keep the latest, so no step needs a lock.
 """
 
 import json
@@ -19,11 +19,10 @@ from time import monotonic
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from masm_ray.errors import MasmError
-from masm_ray.results.parquet import read_part
-from masm_ray.results.schema import RESULT_SCHEMA
+from masm_ray.results.parquet import read_part, write_part
+from masm_ray.results.schema import RESULT_SCHEMA, with_column
 from masm_ray.storage import Location, MissingFileError, StoredFile
 from masm_ray.storage.drafts import UNFINISHED_PREFIX
 
@@ -41,7 +40,7 @@ SCHEMA = pa.schema(
 _PATH = re.compile(r"date=\d{4}-\d\d-\d\d/(part|merged)-\d+-[0-9a-f]{16}\.parquet")
 # What the endpoint keeps beside its answers. Replicas that start together see each other's marker.
 _OURS = ("_journal", "_classifiers/", "_corrections/", ".")
-_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_MARKER_CHECKS = 1.0
 _BIG_ENOUGH_BYTES = 32 << 20
 _BYTES_PER_MERGE = 256 << 20  # in memory
 _FILES_AT_ONCE = 16
@@ -65,16 +64,15 @@ class Journal:
         return True
 
     def open(self) -> None:
-        """Take a new or empty folder, or go on in our own. Writing shows that we can."""
+        """Start a journal in a new or empty folder, or continue one. It must be writable."""
         if not self.exists():
-            names = (
-                file.location.relative_to(self.location) for file in self.location.list_files()
-            )
-            if not all(name.startswith(_OURS) or _is_draft(name) for name in names):
+            files = (file.location for file in self.location.list_files())
+            finished = (file for file in files if not file.name.startswith(UNFINISHED_PREFIX))
+            if not all(file.relative_to(self.location).startswith(_OURS) for file in finished):
                 raise MasmError(
                     f"{self.location} holds other files: choose a new or empty folder for answers."
                 )
-        self._mark()
+        self._write_marker()
         self.location.remove_abandoned_drafts(recursive=True)
 
     def append(self, rows: list[dict[str, object]]) -> None:
@@ -82,12 +80,12 @@ class Journal:
         now = datetime.now(UTC)
         table = pa.Table.from_pylist(rows, SCHEMA)
         times = pa.repeat(pa.scalar(now, SCHEMA.field("time").type), len(table))
-        self._write(table.set_column(SCHEMA.get_field_index("time"), "time", times), "part", now)
-        if monotonic() > self._marker_seen + _SECONDS_BETWEEN_LOOKS:
+        self._write(with_column(table, "time", times), "part", now)
+        if monotonic() > self._marker_seen + _SECONDS_BETWEEN_MARKER_CHECKS:
             with suppress(MasmError):  # The rows are safe, and readable without it.
                 self._marker_seen = monotonic()
                 if not self._marker.as_file():
-                    self._mark()
+                    self._write_marker()
 
     def read(self) -> pa.Table:
         """Every answer once, in order of time, even while others write and compact."""
@@ -99,10 +97,10 @@ class Journal:
             # Rows of a file that vanished, or that the listing missed, are in a new merged one.
             merged = (file for file in self._files() if file.location.name.startswith("merged"))
             files = [file for file in merged if file.location not in seen]
-        return _once_each(tables)
+        return _deduplicated(tables)
 
     def compact(self, day: date | None = None) -> tuple[int, int]:
-        """Merge each day's small files, or one day's. Returns how many went, and how many came."""
+        """Merge the small files of each day, or of one. Counts the files removed and added."""
         self.location.remove_abandoned_drafts(recursive=True)
         by_day: dict[Location, list[StoredFile]] = {}
         for file in self._files(day):
@@ -112,35 +110,30 @@ class Journal:
         for files in by_day.values():
             for group in _groups(_read_each(files)):
                 if len(group) > 1:
-                    merged = _once_each(group.values())
+                    merged = _deduplicated(group.values())
                     self._write(merged, "merged", merged["time"][-1].as_py())
                     with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
                         list(threads.map(Location.delete, group))
                     removed, added = removed + len(group), added + 1
         return removed, added
 
-    def _mark(self) -> None:
+    def _write_marker(self) -> None:
         self._marker.write_bytes(json.dumps({"format_version": FORMAT_VERSION}).encode())
 
     def _write(self, table: pa.Table, kind: str, time: datetime) -> None:
         name = f"date={time:%Y-%m-%d}/{kind}-{time:%H%M%S%f}-{secrets.token_hex(8)}.parquet"
-        content = pa.BufferOutputStream()
         # In a small file, dictionaries and statistics cost more than they save.
         big = kind == "merged"
-        pq.write_table(table, content, use_dictionary=big, write_statistics=big, store_schema=big)
-        (self.location / name).write_bytes(memoryview(content.getvalue()))
+        options = {"use_dictionary": big, "write_statistics": big, "store_schema": big}
+        write_part(self.location / name, table, **options)
 
     def _files(self, day: date | None = None) -> list[StoredFile]:
         listed = (self.location / f"date={day}" if day else self.location).list_files()
         return [f for f in listed if _PATH.fullmatch(f.location.relative_to(self.location))]
 
 
-def _is_draft(name: str) -> bool:
-    return name.rpartition("/")[2].startswith(UNFINISHED_PREFIX)
-
-
 def _read_each(files: list[StoredFile]) -> Iterator[tuple[Location, pa.Table]]:
-    """Those that are still there."""
+    """Read the files in parallel, skipping any that a compaction has removed."""
 
     def read(file: StoredFile) -> tuple[Location, pa.Table] | None:
         with suppress(MissingFileError):
@@ -163,7 +156,7 @@ def _groups(parts: Iterable[tuple[Location, pa.Table]]) -> Iterator[dict[Locatio
     yield group
 
 
-def _once_each(tables: Iterable[pa.Table]) -> pa.Table:
+def _deduplicated(tables: Iterable[pa.Table]) -> pa.Table:
     order = [(name, "ascending") for name in ("time", "request_id", "source_row")]
     rows = pa.concat_tables(tables).sort_by(order)
     places = rows.select(["request_id", "source_row"]).append_column("at", [np.arange(len(rows))])

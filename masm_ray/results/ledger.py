@@ -1,8 +1,10 @@
-"""Rows of results, reduced to what tells one record from another."""
+"""A compact index of result rows in memory: the hashes that identify each record."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable
+from itertools import compress
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +15,16 @@ from masm_ray.results.hashing import combined, is_own_id, name_hashes, text_hash
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 
-# `export` is a place in `Ledger.exports`. `id` and `text` are hashes.
-ROW = np.dtype([("export", "i4"), ("id", "u8"), ("text", "u8"), ("has_id", "?"), ("rejected", "?")])
-# What a ledger needs of rows that have a hash, if it is not asked for the files' contents.
-REPETITIVE_COLUMNS = ["source_file", "run", "source_sheet", "classifier_version", "status"]
-IDENTITY_COLUMNS = ["id", "text_hash", "source_row", *REPETITIVE_COLUMNS]
+# `snapshot` is an index into `Ledger.snapshots`. `id` and `text` are hashes.
+ROW = np.dtype(
+    [("snapshot", "i4"), ("id", "u8"), ("text", "u8"), ("has_id", "?"), ("rejected", "?")]
+)
+# The columns that a ledger without contents needs. Those with few values load as dictionaries.
+CATEGORY_COLUMNS = ["source_file", "run", "source_sheet", "classifier_version", "status", "label"]
+LEDGER_COLUMNS = [*CATEGORY_COLUMNS, "id", "text_hash", "source_row", "confidence", "novelty"]
 
 
-class Export(NamedTuple):
+class Snapshot(NamedTuple):
     """What one run read from one file, or from one sheet of it."""
 
     path: str
@@ -32,23 +36,24 @@ class Export(NamedTuple):
 
 
 class Ledger:
-    """Rows in the order in which they were added, and a hash of each file's content.
+    """One `ROW` for each row added (`keep_rows`), and a hash of each input (`with_contents`).
 
-    Format 1 stored no hash of the text. The answer stands in for it there, since one classifier
-    gives one text one answer. `by_answer` puts newer rows in that form, to compare the two.
+    Format 1 stored no hash of the text. A hash of the answer stands in for it there, since a
+    classifier always gives a text the same answer. `by_answer` treats newer rows in the same way,
+    so that they can be compared with those.
     """
 
     def __init__(
         self, keep_rows: bool = True, with_contents: bool = True, by_answer: bool = False
     ) -> None:
-        self._with_contents = with_contents
-        self._keep_rows, self._by_answer = keep_rows, by_answer
-        self._places: dict[Export, int] = {}
+        self._keep_rows, self._with_contents, self._by_answer = keep_rows, with_contents, by_answer
+        self.files_with_ids: set[str] = set()
+        self._places: dict[Snapshot, int] = {}
         self._pieces = [np.zeros(0, ROW)]
         self._sums = Counter[tuple[str, str]]()
 
     @property
-    def exports(self) -> list[Export]:
+    def snapshots(self) -> list[Snapshot]:
         return list(self._places)
 
     @property
@@ -61,6 +66,21 @@ class Ledger:
         """What `content_of` gives for the file as that run read it."""
         return _as_content(self._sums[path, run])
 
+    def mask(self, holds: Callable[[Snapshot], bool]) -> Array:
+        """Which rows belong to a snapshot that passes this test."""
+        return np.array(list(map(holds, self._places)), bool)[self.rows["snapshot"]]
+
+    def in_files(self, paths: Container[str]) -> Array:
+        return self.mask(lambda snapshot: snapshot.path in paths)
+
+    def count(self, mask: Array, *fields: str) -> Counter[Any]:
+        """How many masked rows have each value of these fields of `Snapshot`."""
+        counts, key = Counter[Any](), attrgetter(*fields)
+        sizes = np.bincount(self.rows["snapshot"][mask]).tolist()
+        for snapshot, size in zip(self._places, sizes, strict=False):
+            counts[key(snapshot)] += size
+        return +counts
+
     def add(self, results: pa.Table) -> None:
         if not len(results):
             return
@@ -69,26 +89,25 @@ class Ledger:
         rows["has_id"] = is_own_id(results["id"], results["source_row"])
         rows["text"] = results["text_hash"].fill_null(0).to_numpy().view(np.uint64)
 
-        starts = _starts_of_exports(results)
+        starts = _starts_of_snapshots(results)
         lengths = np.diff(starts, append=len(results))
-        exports = list(self._exports_at(results, starts, lengths))
+        snapshots = list(self._snapshots_at(results, starts, lengths))
+        self.files_with_ids.update(s.path for s in compress(snapshots, rows["has_id"][starts]))
         if self._with_contents:
             places = (results[f"source_{name}"] for name in ("row", "line", "sheet"))
-            digests = _row_digests(rows["id"] * rows["has_id"], rows["text"], *places)
-            for export, total in zip(exports, np.add.reduceat(digests, starts), strict=True):
-                self._sums[export.path, export.run] += int(total)
-        codes = [self._places.setdefault(export, len(self._places)) for export in exports]
+            digests = _row_digests(own_ids(rows), rows["text"], *places)
+            for snapshot, total in zip(snapshots, np.add.reduceat(digests, starts), strict=True):
+                self._sums[snapshot.path, snapshot.run] += int(total)
+        codes = [self._places.setdefault(snapshot, len(self._places)) for snapshot in snapshots]
         if self._keep_rows:
-            rows["export"] = np.repeat(codes, lengths)
+            rows["snapshot"] = np.repeat(codes, lengths)
             rows["rejected"] = pc.is_in(results["status"], pa.array(["rejected"])).to_numpy()
-            hashed = np.repeat([export.has_text_hashes for export in exports], lengths)
+            hashed = np.repeat([snapshot.has_text_hashes for snapshot in snapshots], lengths)
             if not hashed.all():
-                rows["text"] = np.where(
-                    hashed, rows["text"], _answer_hashes(results, rows["has_id"])
-                )
+                rows["text"][~hashed] = _answer_hashes(results, rows["has_id"])[~hashed]
             self._pieces.append(rows)
 
-    def _exports_at(self, results: pa.Table, starts: Array, lengths: Array) -> Iterable[Export]:
+    def _snapshots_at(self, results: pa.Table, starts: Array, lengths: Array) -> Iterable[Snapshot]:
         names = ["source_file", "run", "source_sheet", "classifier_version", "text_hash", "id"]
         firsts = zip(*results.select(names).take(starts).to_pydict().values(), strict=True)
         for (path, run, sheet, version, text, id), length in zip(firsts, lengths, strict=True):
@@ -96,13 +115,18 @@ class Ledger:
             document = length == 1 and is_document(Location(path)) and is_document(Location(id))
             if self._by_answer:
                 sheet = text = None
-            yield Export(path, run, sheet, version, text is not None, bool(document))
+            yield Snapshot(path, run, sheet, version, text is not None, bool(document))
+
+
+def own_ids(rows: Array) -> Array:
+    """The hash of each row's id, or 0 if the input gave the record no id."""
+    return rows["id"] * rows["has_id"]
 
 
 def content_of(blocks: Iterable[pa.Table]) -> str:
-    """A hash of a file's records and their places. Its name, packing and encoding play no part.
+    """A hash of a file's records and their positions, but not of its name or encoding.
 
-    It is a sum over rows, so a run gets it from its results, in whatever order they come.
+    It is a sum over rows, so a run can add it up from its results, in whatever order they come.
     """
     total = 0
     for block in blocks:
@@ -122,13 +146,12 @@ def _row_digests(
     return combined(ids, texts, rows.to_numpy(), lines.to_numpy(), name_hashes(sheets))
 
 
-def _starts_of_exports(results: pa.Table) -> Array:
+def _starts_of_snapshots(results: pa.Table) -> Array:
     starts = np.zeros(len(results), bool)
     starts[0] = True
     for name in ("source_file", "run", "source_sheet"):
-        codes = (
-            pc.dictionary_encode(results[name].combine_chunks()).indices.fill_null(-1).to_numpy()
-        )
+        encoded = pc.dictionary_encode(results[name].combine_chunks())
+        codes = encoded.indices.fill_null(-1).to_numpy()
         starts[1:] |= codes[1:] != codes[:-1]
     return np.flatnonzero(starts)
 

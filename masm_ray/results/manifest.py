@@ -1,4 +1,4 @@
-"""What a data set of results holds, as of one run."""
+"""The manifest: a JSON file that lists a results folder's inputs and parts after one run."""
 
 import json
 from dataclasses import dataclass, field
@@ -22,9 +22,9 @@ def source_path(file: StoredFile) -> str:
 class InputEntry:
     """An input file as `run` read it. `read` = `classified` + `rejected`.
 
-    The results hold `current` rows of that run, and `gone` rows of earlier runs, whose records the
-    file no longer held. A file that `is_copy` of another has no current rows. An `outdated` one
-    is classified again even if it has not changed. Format 1 has no `content`.
+    `current` counts the stored rows of that run, and `gone` the rows of earlier runs whose records
+    have left the file. A copy of another file has no current rows. An `outdated` file is classified
+    again even if it has not changed. `content` is a hash of its records, which format 1 lacks.
     """
 
     path: str
@@ -57,7 +57,7 @@ class PartEntry:
 
 @dataclass(frozen=True)
 class Manifest:
-    """The whole data set, so that no reader needs an older manifest.
+    """It describes the whole folder, so that no reader needs an older manifest.
 
     `lost_parts` went missing with rows that the inputs could not give again. They count again if
     they are put back. `unreadable` has the reason for each input that the run could not read.
@@ -76,7 +76,7 @@ class Manifest:
     superseded: bool = False
 
     def emptied(self) -> "Manifest":
-        """What stays once a newer manifest exists, since this may name inputs that were pruned."""
+        """The stub that replaces a superseded manifest, so that it names no pruned input."""
         origin = (self.generation, self.run, self.finished_at, self.classifier_version)
         return Manifest(*origin, self.settings, superseded=True)
 

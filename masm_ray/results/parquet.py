@@ -1,4 +1,6 @@
-"""Reading one Parquet file of results."""
+"""Reading and writing a part: one Parquet file of results."""
+
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -24,3 +26,12 @@ def read_part(
         raise DamagedPartError(
             f"The results in {location} are damaged: restore that file, or move it away."
         ) from None
+
+
+def write_part(location: Location, rows: pa.Table, **parquet_options: Any) -> int:
+    """Returns the size of the file."""
+    content = pa.BufferOutputStream()
+    pq.write_table(rows, content, **parquet_options)
+    with location.open_output() as output:
+        output.write(data := content.getvalue())
+    return len(data)

@@ -1,19 +1,20 @@
-"""Staging results part by part, each with what a later run needs to take it over."""
+"""Writing a run's results part by part, so that a later run can resume it after a crash."""
 
 import json
 import time
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.results.folder import NOTE, ResultFolder, generation_of
+from masm_ray.results.folder import METADATA_KEY, ResultFolder, generation_of
 from masm_ray.results.manifest import PartEntry
 from masm_ray.results.parquet import read_part
-from masm_ray.results.schema import rejects_of
+from masm_ray.results.schema import with_column
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 
@@ -22,9 +23,10 @@ SECONDS_PER_PART = 10.0  # the most work that a crash can cost
 
 
 class PartWriter:
-    """`inputs` are the files being classified, and `work` names the classifier and settings.
+    """Buffers rows, and stages them as parts. `inputs` are the files being classified.
 
-    A part's metadata has `work`, and each input's size, stamp and, once known, count of records.
+    A part's metadata says when its rows can be reused. It has `work`, which names the classifier
+    and settings, and each input's size, stamp and number of records, if that is known yet.
     """
 
     def __init__(
@@ -55,17 +57,15 @@ class PartWriter:
                 if (file := self._inputs.get(path))
             }
             note = json.dumps({"work": self._work, "inputs": inputs})
-            size = self._folder.stage(
-                name, results.replace_schema_metadata({NOTE: note}), rejects_of(results)
-            )
+            size = self._folder.stage(name, results.replace_schema_metadata({METADATA_KEY: note}))
             self.parts.append(PartEntry(name, len(results), sources, size))
         self._waiting, self._since = [], time.monotonic()
 
     def staged(self) -> Iterator[pa.Table]:
         return (read_part(self._folder.staged(part.name)) for part in self.parts)
 
-    def take_back(self, paths: Collection[str]) -> None:
-        """Stage again, without these inputs' rows, the parts that have some."""
+    def remove_rows_of(self, paths: Collection[str]) -> None:
+        """Rewrite the staged parts without the rows of these inputs."""
         mixed = [part for part in self.parts if any(path in paths for path in part.sources)]
         self.parts = [part for part in self.parts if part not in mixed]
         for part in mixed:
@@ -73,42 +73,43 @@ class PartWriter:
             self.write(rows.filter(~pc.field("source_file").isin(list(paths))))
         self.flush()
 
-    def salvage(self, done: dict[str, Array]) -> Iterator[pa.Table]:
-        """Rows that unfinished runs left for these very inputs, each once.
+    def recover(self, done: dict[str, Array]) -> Iterator[pa.Table]:
+        """The rows that unfinished runs wrote for the same inputs, classifier and settings.
 
-        `done` gets a mask, by row number, for each input. The parts themselves are only read,
-        since their run may still be alive.
+        Each is marked in `done`. The parts are only read, since their run may still be alive.
         """
         for run, location in self._folder.unfinished_parts(generation_of(self._run)):
             try:
                 part = read_part(location)
-                note = json.loads(part.schema.metadata[NOTE])
+                note = json.loads(part.schema.metadata[METADATA_KEY])
             except (MasmError, TypeError, KeyError):
                 continue  # its rows are simply classified again
             if note["work"] != self._work or "text_hash" not in part.column_names:
                 continue
-            part = part.filter(pc.equal(part["run"], run))  # The others were carried over.
-            if not len(part):
-                continue
-            fresh, rows = np.zeros(len(part), bool), part["source_row"].to_numpy()
-            for path, places in _places_by_source(part):
-                size, stamp, total = note["inputs"].get(path, [None] * 3)
-                if (file := self._inputs.get(path)) and (file.size, file.stamp) == (size, stamp):
-                    mask = done.get(path, np.zeros(0, bool))
-                    mask = done[path] = np.pad(
-                        mask, (0, max(0, rows[places].max() + 1 - len(mask)))
-                    )
-                    fresh[places] = ~mask[rows[places]]
-                    mask[rows[places]] = True
-                    if total is not None:
-                        self.totals[path] = total
-            part = part.filter(fresh).replace_schema_metadata()
-            runs = pa.repeat(self._run, len(part))
-            yield part.set_column(part.schema.get_field_index("run"), "run", runs)
+            unchanged = {
+                path: total
+                for path, (size, stamp, total) in note["inputs"].items()
+                if (file := self._inputs.get(path)) and (file.size, file.stamp) == (size, stamp)
+            }
+            self.totals |= {path: total for path, total in unchanged.items() if total is not None}
+            reusable = pc.is_in(part["source_file"], pa.array(list(unchanged), pa.string()))
+            # Rows with another run's name were copied from the committed results.
+            part = part.filter(pc.and_(reusable, pc.equal(part["run"], run)))
+            part = part.filter(mark_done(done, part["source_file"], part["source_row"]))
+            yield with_column(
+                part, "run", pa.repeat(self._run, len(part))
+            ).replace_schema_metadata()
 
 
-def _places_by_source(part: pa.Table) -> Iterator[tuple[str, Array]]:
-    sources = pc.dictionary_encode(part["source_file"].combine_chunks())
-    codes = sources.indices.to_numpy()
-    groups = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
-    return zip(sources.dictionary.to_pylist(), groups, strict=True)
+def mark_done(done: dict[Any, Array], sources: pa.ChunkedArray, rows: pa.ChunkedArray) -> Array:
+    """Mark rows in `done`, a mask by row number for each source. Returns which marks are new."""
+    encoded = pc.dictionary_encode(sources.combine_chunks())
+    codes, numbers, is_new = encoded.indices.to_numpy(), rows.to_numpy(), np.empty(len(rows), bool)
+    groups = np.split(np.argsort(codes), np.bincount(codes).cumsum())[:-1]
+    for source, places in zip(encoded.dictionary.to_pylist(), groups, strict=True):
+        mask, own = done.get(source, np.zeros(0, bool)), numbers[places]
+        if own.max() >= len(mask):
+            mask = done[source] = np.pad(mask, (0, 2 * own.max() + 1 - len(mask)))
+        is_new[places] = ~mask[own]
+        mask[own] = True
+    return is_new

@@ -19,7 +19,7 @@ RESULT_SCHEMA = pa.schema(
         "classifier_version": pa.string(),
     }
 )
-# A folder's rows also have what tells a record from another when its file changes.
+# A results folder also stores these two, to recognise a record after its file has changed.
 STORED_SCHEMA = pa.schema(
     [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
 )
@@ -31,6 +31,11 @@ def with_stored_columns(*parts: pa.Table) -> pa.Table:
     return rows.replace_schema_metadata()
 
 
+def with_column(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    return rows.set_column(rows.schema.get_field_index(name), name, values)
+
+
 def rejects_of(results: pa.Table) -> pa.Table:
+    """Where each rejected record is and why it was rejected, but never its text."""
     columns = results.select(["source_file", "source_line", "id", "reason"])
     return columns.filter(pc.equal(results["status"], "rejected"))

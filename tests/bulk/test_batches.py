@@ -43,10 +43,10 @@ def test_split_readers_cover_each_record_once(files, count):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_batches_answered_in_any_order_and_the_remainder_cover_each_record_once(files, seed):
-    remainder, answered, chance = Remainder(Reader(files, Columns(), False, 500)), [], Random(seed)
+    remainder, answered, rng = Remainder(Reader(files, Columns(), False, 500)), [], Random(seed)
     while (reader := remainder.reader()).files:
         batches = list(reader.batches())
-        for batch in chance.sample(batches, chance.randint(1, len(batches))):
-            remainder.strike_out(batch)
+        for batch in rng.sample(batches, rng.randint(1, len(batches))):
+            remainder.mark_done(batch)
             answered += zip(batch["source"].to_pylist(), batch["id"].to_pylist(), strict=True)
     assert sorted(answered) == sorted(EXPECTED)

@@ -29,8 +29,8 @@ INBOX = Location.of(f"s3://{BUCKET}/faults/inbox")
 
 
 def put(name, records, seed):
-    chance = Random(seed)
-    rows = [{"id": f"{name}{n}", "text": chance.choice([*SAMPLE, ""])} for n in range(records)]
+    rng = Random(seed)
+    rows = [{"id": f"{name}{n}", "text": rng.choice([*SAMPLE, ""])} for n in range(records)]
     (INBOX / f"{name}.jsonl").write_bytes("".join(json.dumps(r) + "\n" for r in rows).encode())
 
 

@@ -145,8 +145,8 @@ def test_too_many_rejects_publish_nothing(night, out, listed):
 
 
 def test_repeated_ids_are_exactly_those_seen_before():
-    chance, seen, plain = Random(0), SeenIds(), set()
+    rng, seen, plain = Random(0), SeenIds(), set()
     for size in (0, 1, 700, 5000, 3):
-        ids = [f"案{chance.randrange(9000)}" for _ in range(size)]
+        ids = [f"案{rng.randrange(9000)}" for _ in range(size)]
         expected = [id for id in ids if id in plain or plain.add(id)]
         assert seen.add(pa.chunked_array([ids], pa.string())).to_pylist() == expected

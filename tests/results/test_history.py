@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from masm_ray import Classifier, MasmError
-from masm_ray.bulk import batches, job
+from masm_ray.bulk import batches, changes, job
 from masm_ray.results.hashing import text_hashes
 from masm_ray.results.matching import pair_off
 from tests.results.conftest import dispute, numbered
@@ -214,7 +214,7 @@ def test_a_touched_file_is_read_once_and_not_classified(office, monkeypatch):
     office.night()
     os.utime("in/a.csv", (1, 1))
     assert office.night().read == 0
-    for module in (job, batches):
+    for module in (job, batches, changes):
         monkeypatch.delattr(module, "read_records")
     assert office.night().unchanged_files == 1
 
@@ -247,29 +247,29 @@ def test_reclassifying_says_what_it_could_not_reach_and_catches_up_when_it_can(o
 
 @pytest.mark.parametrize("seed", range(6))
 def test_after_any_nights_the_results_hold_the_last_text_of_every_record(office, seed):
-    chance, files, ever, fresh = Random(seed), {}, {}, iter(range(10**6))
+    rng, files, ever, fresh = Random(seed), {}, {}, iter(range(10**6))
 
     def some():
-        return numbered([next(fresh) for _ in range(chance.randint(4, 9))])
+        return numbered([next(fresh) for _ in range(rng.randint(4, 9))])
 
     for night in range(12):
-        name = chance.choice([*files, None])
+        name = rng.choice([*files, None])
         records = files.pop(name, None) or some()
         if name:
             Path("in", name).unlink()
-        change = chance.choice(["grow", "edit", "cut", "replace", "rename", "archive", "shuffle"])
+        change = rng.choice(["grow", "edit", "cut", "replace", "rename", "archive", "shuffle"])
         if change == "grow":
             records |= some()
         elif change == "edit" and name and len(records) > 2:
-            records[chance.choice(list(records))] = dispute(next(fresh))
+            records[rng.choice(list(records))] = dispute(next(fresh))
         elif change == "cut":
             records.popitem()
         elif change == "replace":
             records = some()
         elif change == "shuffle":
-            records = dict(chance.sample(list(records.items()), len(records)))
+            records = dict(rng.sample(list(records.items()), len(records)))
         if change == "rename" or not name:
-            name = f"{night}.csv" + chance.choice(["", ".gz"])
+            name = f"{night}.csv" + rng.choice(["", ".gz"])
         if change != "archive" or not ever:
             files[name] = records
             office.put(name, records)
