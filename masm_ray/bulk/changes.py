@@ -24,8 +24,8 @@ class ClassifierChangedError(MasmError):
     @classmethod
     def about(cls, difference: str) -> Self:
         return cls(
-            f"The results were made with {difference}: give --reclassify to replace them, or "
-            "choose another --out."
+            f"The results in --out were made with {difference}: give --reclassify to replace "
+            "them, or choose another --out."
         )
 
 

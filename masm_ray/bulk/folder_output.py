@@ -59,8 +59,8 @@ class FolderOutput:
                         self._writer.flush()
             if overtaken and isinstance(error, MasmError | FileExistsError):
                 raise MasmError(
-                    f"Another run published to {self._folder.location} first, so this one was "
-                    "discarded."
+                    f"Another run saved its results in {self._folder.location} first, so this "
+                    "run's were discarded."
                 ) from None
             raise
 

@@ -69,7 +69,7 @@ class BulkJob:
         if use_ray is False and (address or workers):
             raise MasmError("--address and --workers need Ray, so they cannot go with --no-ray.")
         if force and not prune:
-            raise MasmError("--force goes with --prune.")
+            raise MasmError("--force has no effect without --prune.")
         self.records, self.out = Location.of(records), Location.of(out)
         self.columns, self.effort = columns or Columns(), Effort(effort)
         self._detail = Detail(top_k, reasons)

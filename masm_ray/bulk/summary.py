@@ -101,7 +101,7 @@ class Summary(Counts):
         if rejected > (default if most is None else most * self.read):
             raise TooManyRejectsError(
                 f"{rejected:,} of {self.read:,} records were rejected, most often because "
-                f"{self.reasons.most_common(1)[0][0]}, so nothing was published: see "
+                f"{self.reasons.most_common(1)[0][0]}, so no results were saved: see "
                 f"{self.rejects}, or raise --max-rejected."
             )
 
@@ -132,7 +132,7 @@ class IncompleteResultsError(MasmError):
     def about(cls, summary: Summary) -> Self | None:
         if lost := summary.newly_lost_parts:
             return cls(
-                "Parts of the results are missing or damaged, and the inputs may not hold all "
+                "Some result files are missing or damaged, and the inputs may not hold all "
                 f"their records: restore {', '.join(lost)} from a backup and run again.",
                 summary,
                 exit_status=6,

@@ -1,48 +1,50 @@
 """`masm classify`."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
 from masm_ray.cli import options
 from masm_ray.cli.display import progress_bar, report, show_quality
-from masm_ray.cli.run_summary import show_summary
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
+_results = partial(Option, rich_help_panel="Results")
+_later = partial(Option, rich_help_panel="Later runs into the same --out folder")
+
 
 def classify(
-    records: Annotated[str, Argument(help="The records: a file, folder, glob or s3://.")],
+    records: Annotated[
+        str, Argument(help="The records to classify: a file, folder, glob or s3:// address.")
+    ],
     out: Annotated[
         str,
-        Option(help="A .csv, .jsonl, .parquet or .xlsx file, or else a folder for a data set."),
+        Option(help="A .csv, .jsonl, .parquet or .xlsx file, or a folder that each run adds to."),
     ],
     examples: Annotated[
         list[str] | None,
-        Option(help="Labelled examples to fit on first, with a sample of RECORDS; repeatable."),
+        Option(help="A table of text and label to fit a classifier on first; repeatable."),
     ] = None,
     classifier: Annotated[str | None, Option(help="A classifier saved by 'masm fit'.")] = None,
-    effort: Annotated[
-        Effort,
-        Option(
-            help="The student alone, the teacher on the student's doubts, or the teacher alone."
-        ),
-    ] = Effort.BALANCED,
-    top_k: Annotated[int, Option(help="Give this many classes for each record.")] = 1,
+    effort: Annotated[Effort, Option(help=options.EFFORT_HELP)] = Effort.BALANCED,
+    top_k: Annotated[int, _results(help="List this many classes for each record, best first.")] = 1,
     reasons: Annotated[
-        bool, Option("--reasons", help="Add the weightiest words and the nearest examples.")
+        bool, _results("--reasons", help="Add each answer's key words and most similar examples.")
     ] = False,
-    reclassify: Annotated[
-        bool, Option("--reclassify", help="Classify all files again, as after a new classifier.")
-    ] = False,
-    prune: Annotated[
-        bool, Option("--prune", help="Drop the results of records that the input no longer holds.")
-    ] = False,
-    force: Annotated[bool, Option("--force", help="Let --prune drop most of the results.")] = False,
     max_rejected: Annotated[
         float | None,
-        Option(min=0, max=1, help="Publish nothing past this share of rejects. By default 0.25."),
+        _results(
+            min=0, max=1, help="Fail if a larger share of records is unusable. Default: 0.25."
+        ),
     ] = None,
+    reclassify: Annotated[
+        bool, _later("--reclassify", help="Classify all files again, as with a new classifier.")
+    ] = False,
+    prune: Annotated[
+        bool, _later("--prune", help="Delete the results of records that have left the input.")
+    ] = False,
+    force: Annotated[bool, _later("--force", help="Let --prune delete most results.")] = False,
     labels: options.Labels = None,
     encoder: options.Encoder = None,
     model: options.Model = None,
@@ -55,7 +57,7 @@ def classify(
     address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
-    """Classify records, with a saved classifier or straight from examples."""
+    """Label each record, with a saved classifier or straight from examples."""
     if (examples and classifier) or not (examples or labels or classifier):
         raise MasmError("Give either --examples or --classifier.")
     if classifier is not None and (labels or encoder or model or seed):
@@ -65,6 +67,7 @@ def classify(
 
     from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
     from masm_ray.classifier import Classifier
+    from masm_ray.cli.run_summary import show_summary
     from masm_ray.reports.run_report import write_report
 
     columns = options.columns_from(id_column, text_columns, label_column, encoding)

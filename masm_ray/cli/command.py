@@ -39,7 +39,7 @@ class Command(TyperCommand):
 
 @contextmanager
 def _notices_shown() -> Iterator[None]:
-    """Each once, though a file may be read twice. A flood of one kind is only counted."""
+    """Show each notice once, though a file may be read twice. Past 20 of a kind, only count."""
     seen, kinds = set[str](), Counter[str]()
 
     def show(notice: str) -> None:

@@ -26,9 +26,13 @@ def experiment(
     in_depth: Annotated[
         Names, Option(help="Run every method on this set, and only the main ones on the rest.")
     ] = None,
-    ways: Annotated[list[int] | None, Option(min=2, help="By default the papers'.")] = None,
-    shots: Annotated[list[int] | None, Option(min=1, help="By default the papers'.")] = None,
-    seeds: Annotated[int, Option(min=1, help="How many times to train each.")] = 1,
+    ways: Annotated[
+        list[int] | None, Option(min=2, help="Classes in an episode. By default the papers'.")
+    ] = None,
+    shots: Annotated[
+        list[int] | None, Option(min=1, help="Examples of each class. By default the papers'.")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="Runs of each setting, with new seeds.")] = 1,
     episodes: Annotated[int, Option(min=2, max=100_000, help="Test episodes.")] = 1000,
     pairs: Annotated[
         Names, Option("--set", help="A training setting for all runs, such as max_steps=500.")

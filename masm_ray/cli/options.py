@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -9,51 +10,40 @@ from masm_ray.records.columns import Columns
 if TYPE_CHECKING:
     from masm_ray.storage import Location
 
-_FILES = "Reading files"
-_FITTING = "Fitting"
-_RAY = "Ray"
+_files = partial(Option, rich_help_panel="Reading files")
+_fitting = partial(Option, rich_help_panel="Fitting")
+_ray = partial(Option, rich_help_panel="Ray")
 
-IdColumn = Annotated[
-    str | None, Option(help="The column of record ids, if not 'id'.", rich_help_panel=_FILES)
-]
+EFFORT_HELP = (
+    "fast uses a small, quick model (the student), and thorough a slower, more accurate one (the "
+    "teacher). balanced asks the teacher only when the student is unsure."
+)
+
+IdColumn = Annotated[str | None, _files(help="The column of record ids, if not 'id'.")]
 TextColumns = Annotated[
     list[str] | None,
-    Option(
-        "--text-column",
-        help="The column of text, if not 'text'. Repeat it to join several.",
-        rich_help_panel=_FILES,
-    ),
+    _files("--text-column", help="The column of text, if not 'text'. Repeat it to join several."),
 ]
-LabelColumn = Annotated[
-    str | None,
-    Option(help="The examples' column of classes, if not 'label'.", rich_help_panel=_FILES),
-]
+LabelColumn = Annotated[str | None, _files(help="The examples' column of classes, if not 'label'.")]
 Encoding = Annotated[
-    str | None, Option(help="The text files' encoding, such as gbk.", rich_help_panel=_FILES)
+    str | None, _files(help="The text files' encoding, such as gbk. By default it is detected.")
 ]
 
 Labels = Annotated[
     list[str] | None,
-    Option(
-        help="A table of label, with optional description and synonyms; repeatable.",
-        rich_help_panel=_FITTING,
-    ),
+    _fitting(help="A table of classes: label, and optional description and synonyms; repeatable."),
 ]
 Encoder = Annotated[
     str | None,
-    Option(
+    _fitting(
         help="A sentence-transformers model, by hub name or folder. By default an English or a "
-        "multilingual one, picked from the text.",
-        rich_help_panel=_FITTING,
+        "multilingual one, picked from the text."
     ),
 ]
 Model = Annotated[
-    str | None,
-    Option(help="A saved model, in place of a pretrained encoder.", rich_help_panel=_FITTING),
+    str | None, _fitting(help="A model saved by 'masm train', in place of a pretrained encoder.")
 ]
-Seed = Annotated[
-    int, Option(min=0, max=2**32 - 1, help="Seeds the corpus sample.", rich_help_panel=_FITTING)
-]
+Seed = Annotated[int, _fitting(min=0, max=2**32 - 1, help="The random seed for sampling records.")]
 
 Splits = Annotated[
     str | None, Option(help="A JSON file that lists the train, val and test classes.")
@@ -61,35 +51,26 @@ Splits = Annotated[
 
 Address = Annotated[
     str | None,
-    Option(
-        help="A cluster to join, as HOST:PORT or 'auto'. By default RAY_ADDRESS, if set.",
-        rich_help_panel=_RAY,
-    ),
+    _ray(help="A cluster to join, as HOST:PORT or 'auto'. By default RAY_ADDRESS, if set."),
 ]
-Workers = Annotated[
-    int | None,
-    Option(min=1, help="How many Ray workers. By default one a core.", rich_help_panel=_RAY),
-]
+Workers = Annotated[int | None, _ray(min=1, help="How many workers. By default one for each core.")]
 Trainers = Annotated[
-    int | None,
-    Option(min=1, help="How many Ray workers. By default one, or one a GPU.", rich_help_panel=_RAY),
+    int | None, _ray(min=1, help="How many workers. By default one, or one for each GPU.")
 ]
 Gpu = Annotated[
     bool | None,
-    Option(
+    _ray(
         "--gpu/--no-gpu",
         help="By default GPUs are used if there are any, or an autoscaler can add them.",
         show_default=False,
-        rich_help_panel=_RAY,
     ),
 ]
 UseRay = Annotated[
     bool | None,
-    Option(
+    _ray(
         "--ray/--no-ray",
-        help="By default a small input is classified without starting Ray.",
+        help="Run in parallel on Ray, or in one process. By default a small input skips Ray.",
         show_default=False,
-        rich_help_panel=_RAY,
     ),
 ]
 

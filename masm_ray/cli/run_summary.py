@@ -1,18 +1,16 @@
 """What `masm classify` says when it has finished."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from masm_ray.bulk import Summary
+from masm_ray.bulk import Summary
+from masm_ray.results.schema import STATUS_MEANINGS
 
-LABELS_SHOWN = 8
-_FILES_SHOWN = 8
+_LINES_SHOWN = 8
 
 
-def show_summary(summary: "Summary", out: str) -> None:
+def show_summary(summary: Summary, out: str) -> None:
     if summary.rebuilt_manifest:
-        print("The manifest was missing or damaged, and has been rebuilt from the parts.")
+        print("The results' index (_manifests/) was missing or damaged, and has been rebuilt.")
     for name in summary.repaired_parts:
         print(f"{name} was missing or damaged, and its records were classified again.")
     if summary.read:
@@ -24,7 +22,7 @@ def show_summary(summary: "Summary", out: str) -> None:
     for what, count in {
         "Unchanged files, not classified again": summary.unchanged_files,
         "Files that have moved, and kept their results": summary.moved_files,
-        "Records taken over from an unfinished run": summary.resumed,
+        "Records that an interrupted run had already classified": summary.resumed,
         "Records whose text has changed, and whose earlier answer is replaced": summary.superseded,
     }.items():
         if count:
@@ -32,15 +30,15 @@ def show_summary(summary: "Summary", out: str) -> None:
     if summary.repeated_ids:
         some = ", ".join(repr(each[:40]) for each in summary.some_repeated_ids)
         print(f"Records with a repeated id, all kept: {summary.repeated_ids:,}, such as {some}")
-    _show_names("Files that repeat another, and are counted once", summary.copies, _FILES_SHOWN)
-    _show_by_file("Records that are gone from the input, and pruned", summary.pruned_by_file)
-    _show_by_file("Records that are gone from the input, kept until --prune", summary.gone_by_file)
+    _show_names("Files skipped as copies of another", summary.copies, _LINES_SHOWN)
+    _show_by_file("Records that have left the input, deleted by --prune", summary.pruned_by_file)
+    _show_by_file("Records that have left the input, kept until --prune", summary.gone_by_file)
     for version, count in summary.by_other_classifiers.items():
         print(
-            f"Records that keep the answers of the earlier classifier {version}, since their text "
-            f"was not in the input: {count:,}"
+            f"Records that keep the answers of the earlier classifier {version}, since they "
+            f"were not in this run's input: {count:,}"
         )
-    _show_names("Lost parts of the results, to restore from a backup", summary.lost_parts)
+    _show_names("Result files that are lost, to restore from a backup", summary.lost_parts)
     _show_names("Files that could not be read", list(summary.unreadable.values()))
     if summary.statuses["rejected"]:
         print(f"Rejected records are listed in {summary.rejects}")
@@ -55,22 +53,24 @@ def _show_names(title: str, names: list[str], most: int | None = None) -> None:
 def _show_by_file(title: str, counts: Counter[str]) -> None:
     if counts:
         print(f"{title}: {counts.total():,}")
-    for path, count in counts.most_common(_FILES_SHOWN):
-        print(f"{count:>11,}  {path}")
-    if rest := counts.most_common()[_FILES_SHOWN:]:
-        print(f"{sum(count for _, count in rest):>11,}  in {len(rest):,} other files")
+        _show_largest(counts, "files")
 
 
-def _show_counts(summary: "Summary") -> None:
+def _show_largest(counts: Counter[str], kind: str) -> None:
+    ranked = counts.most_common()
+    for name, count in ranked[:_LINES_SHOWN]:
+        print(f"{count:>11,}  {name}")
+    if rest := ranked[_LINES_SHOWN:]:
+        print(f"{sum(count for _, count in rest):>11,}  in {len(rest):,} other {kind}")
+
+
+def _show_counts(summary: Summary) -> None:
     where = "on Ray" if summary.on_ray else "without Ray"
-    statuses = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.most_common())
-    print(
-        f"Read {summary.read:,} records in {summary.seconds:.1f} s {where}: {statuses}. "
-        f"The teacher answered {summary.by_teacher:,}."
-    )
-    for label, count in summary.labels.most_common(LABELS_SHOWN):
-        print(f"{count:>11,}  {label}")
-    if rest := summary.labels.most_common()[LABELS_SHOWN:]:
-        print(f"{sum(count for _, count in rest):>11,}  in other classes")
-    for reason, count in summary.reasons.most_common(LABELS_SHOWN):
+    print(f"Read {summary.read:,} records in {summary.seconds:.1f} s {where}. By status:")
+    for status, count in summary.statuses.most_common():
+        print(f"{count:>11,}  {status} ({STATUS_MEANINGS[status]})")
+    print("By class:")
+    _show_largest(summary.labels, "classes")
+    for reason, count in summary.reasons.most_common(_LINES_SHOWN):
         print(f"{count:>11,}  rejected: {reason}")
+    print(f"The slower, more accurate model (the teacher) answered {summary.by_teacher:,}.")

@@ -1,45 +1,51 @@
 """`masm serve`."""
 
 import os
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
 from masm_ray.cli.display import report
+from masm_ray.cli.options import EFFORT_HELP
 from masm_ray.effort import Effort
 
-_SCALING = "Scaling"
+_scaling = partial(Option, rich_help_panel="Scaling (a replica is one process that answers)")
 
 
 def serve(
     classifier: Annotated[str, Argument(help="A classifier saved by 'masm fit'.")],
     results: Annotated[
-        str, Option(help="The folder or s3:// prefix for answers and named classifiers.")
+        str, Option(help="The folder or s3:// prefix that stores answers and new classifiers.")
     ] = "masm-results",
-    port: Annotated[int, Option(min=1, max=65535)] = 8000,
-    host: Annotated[str, Option(help="Any but a loopback address needs an API key.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    host: Annotated[
+        str, Option(help="The address to listen on. Any but localhost needs an API key.")
+    ] = "127.0.0.1",
     api_key_file: Annotated[
-        str | None, Option(help="A file with the key that clients send. Or set MASM_API_KEY.")
+        str | None, Option(help="A file with the key that clients must send. Or set MASM_API_KEY.")
     ] = None,
     store_text: Annotated[
         bool, Option("--store-text", help="Keep each record's text beside its answer.")
     ] = False,
-    effort: Annotated[Effort, Option(help="For requests that name none.")] = Effort.BALANCED,
-    min_replicas: Annotated[int, Option(min=1, rich_help_panel=_SCALING)] = 1,
+    effort: Annotated[
+        Effort, Option(help=f"{EFFORT_HELP} A request may choose another.")
+    ] = Effort.BALANCED,
+    min_replicas: Annotated[int, _scaling(min=1, help="Replicas to keep running when idle.")] = 1,
     max_replicas: Annotated[
-        int | None, Option(min=1, help="By default one a core, up to 8.", rich_help_panel=_SCALING)
+        int | None, _scaling(min=1, help="The most replicas. By default one per core, up to 8.")
     ] = None,
     gpus_per_replica: Annotated[
-        float, Option(min=0, max=1, help="Such as 0.25.", rich_help_panel=_SCALING)
+        float, _scaling(min=0, max=1, help="Each replica's share of a GPU, such as 0.25.")
     ] = 0,
     scale_down_after: Annotated[
-        float, Option(min=0, help="Seconds of low load.", rich_help_panel=_SCALING)
+        float, _scaling(min=0, help="Seconds of low load before a replica is stopped.")
     ] = 300,
     max_queued: Annotated[
-        int, Option(min=1, help="Waiting requests before 429.", rich_help_panel=_SCALING)
+        int, _scaling(min=1, help="How many requests may wait. Any more get HTTP status 429.")
     ] = 256,
 ) -> None:
-    """Answer over HTTP on this machine, and store every answer."""
+    """Start an HTTP endpoint and a web page that classify records and store every answer."""
     from serve_app.local import serve_locally
     from serve_app.settings import Settings
 

@@ -13,6 +13,7 @@ from jinja2 import Template
 from masm_ray.bulk import Summary
 from masm_ray.bulk.file_output import companion
 from masm_ray.records import is_result_file
+from masm_ray.results.schema import STATUS_MEANINGS
 from masm_ray.storage import Location, MissingFileError
 
 _MOST_CLASSES_SHOWN = 60
@@ -21,7 +22,7 @@ _REPORT_NAME = re.compile(r"\d{8}-[0-9a-f]{12}\.html")
 
 
 class Shift(NamedTuple):
-    """Each class's change of share, and the share of records that would have to move to undo it."""
+    """The change in each class's share. `total` is the total variation distance."""
 
     title: str
     by_class: dict[str, float]
@@ -38,7 +39,7 @@ def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Locati
             f.location for f in place.parent.list_files() if _REPORT_NAME.fullmatch(f.location.name)
         ]
         previous = max(earlier, default=place)
-    baselines = {"previous run": _counts_in(previous), "fitted corpus": corpus_counts}
+    baselines = {"previous run": _counts_in(previous), "records used for fitting": corpus_counts}
     shifts = [
         shift_from(title, counts, summary.labels)
         for title, counts in baselines.items()
@@ -48,6 +49,7 @@ def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Locati
     source = (files(__package__) / "run_report.html").read_text("utf-8")
     page = Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         run=summary,
+        statuses=STATUS_MEANINGS,
         counts=json.dumps(summary.labels),
         classes=classes[:_MOST_CLASSES_SHOWN],
         hidden=classes[_MOST_CLASSES_SHOWN:],

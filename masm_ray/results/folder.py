@@ -175,13 +175,13 @@ def read_results(where: Pattern) -> pa.Table:
                 continue  # a newer run replaced the parts while we read them
             if isinstance(error, MissingFileError):
                 raise MasmError(
-                    f"{error} Restore it, or run masm classify to repair what the inputs allow."
+                    f"{error} Restore it, or run masm classify to make it again from the inputs."
                 ) from None
             raise
         order = [(name, "ascending") for name in ("source_file", "run", "source_row")]
         return with_stored_columns(*parts).sort_by(order)
     if folder.listing().finished_parts:
         raise LostManifestError(
-            f"{folder.location} has lost its manifests: run masm classify to rebuild them."
+            f"{folder.location} has lost its index, _manifests/: run masm classify to rebuild it."
         )
     raise MasmError(f"{folder.location} is not a folder of results from a finished run.")

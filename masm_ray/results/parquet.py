@@ -24,7 +24,8 @@ def read_part(
         return file.read(columns, use_threads=False)
     except (pa.ArrowException, OSError):
         raise DamagedPartError(
-            f"The results in {location} are damaged: restore that file, or move it away."
+            f"The results in {location} are damaged: restore that file from a backup, or move it "
+            "out of the folder."
         ) from None
 
 

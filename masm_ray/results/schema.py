@@ -19,6 +19,12 @@ RESULT_SCHEMA = pa.schema(
         "classifier_version": pa.string(),
     }
 )
+STATUS_MEANINGS = {
+    "ok": "the classifier is fairly sure",
+    "review": "it is unsure, so a person should check the label",
+    "unknown": "the record may belong to none of the classes",
+    "rejected": "the record could not be classified",
+}
 # A results folder also stores these two, to recognise a record after its file has changed.
 STORED_SCHEMA = pa.schema(
     [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]

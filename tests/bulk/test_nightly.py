@@ -136,7 +136,7 @@ def test_too_many_rejects_publish_nothing(night, out, listed):
     night(out=out)
     before = published()
     Path("in/c.jsonl").write_text(f'{{"text": "{PAY}"}}\n' + "CONFIDENTIAL\n" * 20)
-    assert "not valid JSON, so nothing was published" in night(out=out, status=3)
+    assert "not valid JSON, so no results were saved" in night(out=out, status=3)
     assert published() == before
     assert len(rejects(listed)) == 22
     night("--max-rejected=1", out=out)

@@ -37,6 +37,9 @@ def test_the_report_shows_counts_and_shifts_but_no_record(
     screenshot(page, f"report-{language}")
     shown = page.inner_text("body")
     assert "6 records read" in shown and "the text is empty" in shown and MARKUP in shown
-    assert "Shift from the previous run: 8" in shown and "Shift from the fitted corpus: 8" in shown
+    assert "Shift from the previous run: 8" in shown
+    assert (
+        "Shift from the records used for fitting: 8" in shown and "should check the label" in shown
+    )
     assert page.locator("#classes tr").nth(1).locator("td").nth(1).inner_text() == "5"
     assert texts[0][:12] not in report.read_text("utf-8")

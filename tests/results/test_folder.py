@@ -95,7 +95,7 @@ def test_a_killed_runs_parts_are_ignored_and_then_swept_but_a_users_files_stay(r
 def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part):
     monkeypatch.setattr(parts, "ROWS_PER_PART", rows_per_part)
     winners = []
-    with pytest.raises(MasmError, match="Another run published"):
+    with pytest.raises(MasmError, match="Another run saved its results"):
         run(lambda done: winners.append(run()))
     assert runs(read_results(out)) == {winners[0].run}
     assert names(out) == {"_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet"}
