@@ -21,7 +21,7 @@ RESULT_SCHEMA = pa.schema(
 )
 STATUS_MEANINGS = {
     "ok": "the classifier is fairly sure",
-    "review": "it is unsure, so a person should check the label",
+    "review": "the classifier is unsure, so a person should check the label",
     "unknown": "the record may belong to none of the classes",
     "rejected": "the record could not be classified",
 }
