@@ -7,10 +7,10 @@ from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
-    from masm_ray.bulk import read_results
     from masm_ray.classifier import Classifier
     from masm_ray.config import FitConfig
     from masm_ray.records.columns import Columns
+    from masm_ray.results import read_results
 
 __all__ = ["Classifier", "Columns", "Effort", "FitConfig", "MasmError", "read_results"]
 
@@ -19,7 +19,7 @@ _HOMES = {
     "Classifier": "classifier",
     "Columns": "records.columns",
     "FitConfig": "config",
-    "read_results": "bulk",
+    "read_results": "results",
 }
 
 

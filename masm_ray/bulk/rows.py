@@ -1,4 +1,4 @@
-"""The columns of a result, as users see them."""
+"""Turning classified batches into the rows that a run writes."""
 
 import re
 
@@ -10,32 +10,6 @@ from masm_ray.records.typed_cells import ID_CELLS
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
 _DETAIL_COLUMN = re.compile(r"(label|confidence)_\d+|words|nearest_examples")
-RESULT_SCHEMA = pa.schema(
-    {
-        "id": pa.string(),
-        "label": pa.string(),
-        "confidence": pa.float32(),
-        "status": pa.string(),
-        "reason": pa.string(),
-        "novelty": pa.float32(),
-        "answered_by": pa.string(),
-        "source_file": pa.string(),
-        "source_row": pa.int64(),
-        "source_line": pa.int64(),
-        "run": pa.string(),
-        "classifier_version": pa.string(),
-    }
-)
-# A folder's rows also have what tells a record from another when its file changes.
-STORED_SCHEMA = pa.schema(
-    [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
-)
-
-
-def with_stored_columns(*parts: pa.Table) -> pa.Table:
-    """The parts as one table. Those of format 1 get nulls for the columns that they lack."""
-    rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
-    return rows.replace_schema_metadata()
 
 
 class ResultRows:
@@ -44,11 +18,9 @@ class ResultRows:
     def __init__(
         self, paths: list[str], columns: Columns, run: str, version: str, for_a_folder: bool
     ) -> None:
-        self._for_a_folder = for_a_folder
         self._paths = pa.array(paths, pa.string())
         self._own_id_is_the_id = (columns.id or "id").strip().casefold() == "id"
-        self._run = run
-        self._version = version
+        self._run, self._version, self._for_a_folder = run, version, for_a_folder
 
     def of(self, batch: pa.Table) -> pa.Table:
         details = filter(_DETAIL_COLUMN.fullmatch, batch.column_names)
@@ -69,12 +41,12 @@ class ResultRows:
             if own_id is not None and own_id.type == CELL:
                 results[ID_CELLS] = own_id
         return pa.table(
-            {"id": batch["id"]} | _clear_of({"id", "source_sheet", *results}, own) | results
+            {"id": batch["id"]} | _prefixed({"id", "source_sheet", *results}, own) | results
         )
 
 
-def _clear_of(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """Rename the input's `label` to `input_label`, and so on. To a spreadsheet, case is no help."""
+def _prefixed(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+    """Rename the input's `label` to `input_label`, and so on, ignoring case as spreadsheets do."""
     taken = reserved | {name.casefold() for name in own}
     renamed = {}
     for name, column in own.items():

@@ -16,8 +16,9 @@ import pytest
 import ray
 
 from masm_ray import Effort, read_results
-from masm_ray.bulk import BulkJob, batches, parts, ray_data
+from masm_ray.bulk import BulkJob, batches, ray_data
 from masm_ray.errors import MasmError
+from masm_ray.results import parts
 from masm_ray.storage import Location
 from tests.bulk.cluster import local_cluster
 from tests.conftest import column
@@ -28,8 +29,8 @@ INBOX = Location.of(f"s3://{BUCKET}/faults/inbox")
 
 
 def put(name, records, seed):
-    chance = Random(seed)
-    rows = [{"id": f"{name}{n}", "text": chance.choice([*SAMPLE, ""])} for n in range(records)]
+    rng = Random(seed)
+    rows = [{"id": f"{name}{n}", "text": rng.choice([*SAMPLE, ""])} for n in range(records)]
     (INBOX / f"{name}.jsonl").write_bytes("".join(json.dumps(r) + "\n" for r in rows).encode())
 
 

@@ -7,7 +7,8 @@ import pyarrow.dataset
 import pytest
 
 from masm_ray import MasmError, read_results
-from masm_ray.bulk import BulkJob, dataset, parts
+from masm_ray.bulk import BulkJob
+from masm_ray.results import folder, parts
 from masm_ray.storage import Location
 
 RECORDS = "examples/en/records.csv"
@@ -94,7 +95,7 @@ def test_a_killed_runs_parts_are_ignored_and_then_swept_but_a_users_files_stay(r
 def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part):
     monkeypatch.setattr(parts, "ROWS_PER_PART", rows_per_part)
     winners = []
-    with pytest.raises(MasmError, match="Another run published"):
+    with pytest.raises(MasmError, match="Another run saved its results"):
         run(lambda done: winners.append(run()))
     assert runs(read_results(out)) == {winners[0].run}
     assert names(out) == {"_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet"}
@@ -102,14 +103,14 @@ def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part
 
 def test_a_reader_overtaken_by_a_new_run_reads_the_new_one(run, out, monkeypatch):
     run()
-    read_part, newer = dataset.read_part, []
+    read_part, newer = folder.read_part, []
 
     def overtaken(location):
         if not newer:
             newer.append(run())
         return read_part(location)
 
-    monkeypatch.setattr(dataset, "read_part", overtaken)
+    monkeypatch.setattr(folder, "read_part", overtaken)
     assert runs(read_results(out)) == {newer[0].run}
 
 
