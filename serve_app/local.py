@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from io import StringIO
-from unittest.mock import patch
 
 from masm_ray.bulk.journal import Journal
 from masm_ray.classifier import Classifier
+from masm_ray.cluster.environment import environment_variables
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
 from serve_app.guards import is_loopback
@@ -68,8 +68,8 @@ def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
 
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
     # Ray's workers would otherwise give way to every other process on the machine.
-    environment = SERVE_ENVIRONMENT | {"RAY_worker_niceness": "0"}
-    with ExitStack() as last, patch.dict(os.environ, environment), embedded_ray(num_cpus=cpus):
+    environment = environment_variables(RAY_worker_niceness="0", **SERVE_ENVIRONMENT)
+    with ExitStack() as last, environment, embedded_ray(num_cpus=cpus):
         serve.start(
             http_options={"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS},
             logging_config={"enable_access_log": False},

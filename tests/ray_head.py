@@ -13,10 +13,9 @@ from urllib.error import URLError
 from urllib.request import Request, urlopen
 
 import pytest
-from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
 
 from masm_ray.cluster.embedded import PRIVATE_ENVIRONMENT
+from masm_ray.cluster.ray_internals import forget_auth_token, loopback_address
 from tests.s3_server import free_ports
 
 
@@ -30,13 +29,16 @@ def head(s3_server, tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     port, dashboard, client, agent = free_ports(4)
     scripts = Path(sys.executable).parent
-    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/tmp") as logs:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        tempfile.TemporaryDirectory(dir="/tmp") as logs,
+        loopback_address(),
+    ):
         token = secrets.token_hex(32)
         settings = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token, **PRIVATE_ENVIRONMENT}
         for name, value in settings.items():
             patch.setenv(name, value)
-        patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
-        AuthenticationTokenLoader.instance().reset_cache()
+        forget_auth_token()
         process = subprocess.Popen(
             [
                 *(scripts / "ray", "start", "--head", "--block", "--num-cpus=2"),
@@ -57,7 +59,7 @@ def head(s3_server, tmp_path_factory):
         finally:
             process.terminate()  # with --block, it ends the processes that it started
             process.wait()
-    AuthenticationTokenLoader.instance().reset_cache()
+    forget_auth_token()
 
 
 def _environment(home, scripts):

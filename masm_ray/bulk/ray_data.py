@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import ray
 import ray.data
-from ray._private.utils import get_num_cpus as usable_cores
 from ray.data.block import BlockMetadata
 from ray.data.exceptions import ExecutionTimeoutError
 
@@ -22,6 +21,7 @@ from masm_ray.bulk.remainder import Remainder
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.cluster.quiet import quieten_data
+from masm_ray.cluster.ray_internals import usable_cores
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 

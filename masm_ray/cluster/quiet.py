@@ -7,25 +7,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants
+
+from masm_ray.cluster.environment import environment_variables
+from masm_ray.cluster.ray_internals import keep_sigterm_handler
 
 STDERR = 2
 
 
 def init_quietly(address: str, **options: Any) -> None:
     # Ray's C++ core prints whatever the Python log level, and even announces its own level.
-    core_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
-    with (
-        patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL=core_level),
-        # That handler answers a scheduler's SIGTERM with a native stack trace.
-        patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        # Ray would replace the program's own handler by one that exits with a misleading status.
-        patch.object(ray._private.utils, "set_sigterm_handler"),
-        _stderr_discarded(),
-    ):
+    level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with environment_variables(RAY_BACKEND_LOG_LEVEL=level), keep_sigterm_handler(), _no_stderr():
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
 
 
@@ -40,7 +34,7 @@ def quieten_data(context: Any) -> None:
 
 
 @contextmanager
-def _stderr_discarded() -> Iterator[None]:
+def _no_stderr() -> Iterator[None]:
     sys.stderr.flush()
     original = os.dup(STDERR)
     try:

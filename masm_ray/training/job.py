@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from ray._private.state import state as ray_state
-from ray._private.utils import get_num_cpus as usable_cores
 
 from masm_ray.cluster import cluster_address, connect, live_nodes
+from masm_ray.cluster.ray_internals import autoscaler_limits, usable_cores
 from masm_ray.episodes.shape import Shape
 from masm_ray.model import Model
 from masm_ray.storage import Location, Pattern
@@ -63,8 +62,7 @@ class TrainingJob(Preparation):
             crew = self._crew([{"CPU": cpus, "GPU": torch.cuda.device_count()}], {}, workers, gpu)
         with connect(address, logical_cpus=cpus):
             if crew is None:
-                ceiling = ray_state.get_max_resources_from_cluster_config() or {}
-                crew = self._crew(live_nodes(), ceiling, workers, gpu)
+                crew = self._crew(live_nodes(), autoscaler_limits(), workers, gpu)
             model, syllabus, preprocessor = self.prepare()
             fingerprint, file = self._fingerprint(model), checkpoint_file(self.out)
             claim_bundle_folder(self.out, "model")

@@ -1,14 +1,12 @@
 """Preprocessing with Ray Data, and the training loop on Ray Train's TorchTrainer."""
 
 import logging
-import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import pyarrow as pa
 import ray
@@ -19,7 +17,9 @@ from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedErr
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from masm_ray.cluster import plain_task_errors, this_node
+from masm_ray.cluster.environment import environment_variables
 from masm_ray.cluster.quiet import quieten_data
+from masm_ray.cluster.ray_internals import keep_sigint_handler
 from masm_ray.errors import MasmError
 from masm_ray.model import Model
 from masm_ray.storage import Location
@@ -35,11 +35,6 @@ MOST_FAILURES = 5
 SECONDS_TO_GET_WORKERS = 20 * 60  # a new cloud node must boot and install the project
 _TEXTS_PER_BLOCK = 10_000
 _SECONDS_BETWEEN_POLLS = 0.25
-
-
-class _Trainer(ray.train.torch.TorchTrainer):  # type: ignore[misc]
-    def _register_sigint_handler(self, controller: object) -> None:
-        """Ray would answer Ctrl-C by exiting as if all had gone well."""
 
 
 def train_on_ray(
@@ -67,11 +62,11 @@ def train_on_ray(
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     with (
         TemporaryDirectory() as scratch,
-        patch.dict(os.environ, RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5"),
+        environment_variables(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5"),
         _watched(keeper, watch),
         plain_task_errors(),
     ):
-        trainer = _Trainer(
+        trainer = ray.train.torch.TorchTrainer(
             _work,
             train_loop_config=config,
             torch_config=ray.train.torch.TorchConfig(backend="nccl" if crew.on_gpu else "gloo"),
@@ -85,7 +80,8 @@ def train_on_ray(
             ),
         )
         try:
-            trainer.fit()
+            with keep_sigint_handler(trainer):
+                trainer.fit()
         except TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1].rstrip(".")
             message = f"Training failed {MOST_FAILURES + 1} times, the last with: {cause}."

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import ray
@@ -43,9 +44,16 @@ def assert_same_weights(one, other):
 @pytest.fixture(scope="module")
 def undisturbed(head, toy, tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed")
-    outcome = job_for(toy, out).run(workers=1)
+    handlers = {signal.getsignal(signal.SIGINT)}
+    outcome = job_for(toy, out).run(
+        workers=1, watch=lambda progress: handlers.add(signal.getsignal(signal.SIGINT))
+    )
     assert outcome.best.step > 60
-    return out, outcome.curve
+    return SimpleNamespace(out=out, curve=outcome.curve, sigint_handlers=handlers)
+
+
+def test_keep_sigint_handler_leaves_ctrl_c_to_the_program_throughout_a_run(undisturbed):
+    assert len(undisturbed.sigint_handlers) == 1
 
 
 def test_two_workers_one_killed_mid_run_give_the_model_of_one_worker(undisturbed, toy, tmp_path):
@@ -60,9 +68,9 @@ def test_two_workers_one_killed_mid_run_give_the_model_of_one_worker(undisturbed
 
     outcome = job_for(toy, tmp_path).run(workers=2, watch=kill_a_worker)
     assert killed[0][0] == 2 and killed[0][1] < 120
-    losses = [[point.loss for point in curve[1:]] for curve in (outcome.curve, undisturbed[1])]
+    losses = [[point.loss for point in curve[1:]] for curve in (outcome.curve, undisturbed.curve)]
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
-    assert_same_weights(tmp_path, undisturbed[0])
+    assert_same_weights(tmp_path, undisturbed.out)
 
 
 def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
@@ -87,13 +95,13 @@ def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
     assert masm(*command) == 0
     shown = capsys.readouterr()
     assert "Resuming after step" in shown.err and "better than the untrained" in shown.out
-    assert_same_weights(out, undisturbed[0])
+    assert_same_weights(out, undisturbed.out)
     kept = [file.location.name for file in (out / "_training").list_files()]
     assert kept == ["curves.csv", "curves.png"]
 
 
 def test_a_loss_that_turns_nan_stops_the_run_and_spares_the_earlier_model(undisturbed, toy):
-    out, _ = undisturbed
+    out = undisturbed.out
     before = (out / "model.json").read_bytes()
     with pytest.raises(MasmError, match="loss turned NaN"):
         job_for(toy, out, learning_rate=1e300).run()
