@@ -41,7 +41,7 @@ def plain_inputs(
     phrases, shape = encoder.tokenize(names.phrases), episodes.shape
     inputs = []
     for rows, classes, answers in zip(
-        episodes.rows, episodes.classes, episodes.answers, strict=True
+        episodes.rows, episodes.classes, episodes.targets, strict=True
     ):
         used = names.rows[classes].unique().tolist()
         texts, named = padded([tokens[row] for row in rows]), padded([phrases[p] for p in used])
@@ -52,10 +52,10 @@ def plain_inputs(
 
 def compare(job: TrainingJob) -> tuple[float, float, float, float]:
     """Episodes a second: ours and the plain loop's, in training and then in evaluation."""
-    model, syllabus, preprocessor = job.prepare()
-    texts, encoder = job.course.train.texts, model.encoder
+    model, spec, preprocessor = job.prepare()
+    texts, encoder = job.split.train.texts, model.encoder
     tokens = preprocessor.tokens(encoder, range(len(texts)), texts)
-    learner, each_step = Learner(model, syllabus, tokens), syllabus.recipe.episodes_per_step
+    learner, each_step = Learner(model, spec, tokens), spec.config.episodes_per_step
     table = encoder.get_parameter("table")
     plain: nn.Module = (
         PlainMasm(table, job.plan.method_options["inner_steps"])
@@ -63,7 +63,7 @@ def compare(job: TrainingJob) -> tuple[float, float, float, float]:
         else {"proto": PlainProto, "mapn": PlainMapn}[job.plan.method](table)
     )
     optimiser = torch.optim.Adam(plain.parameters(), fused=True)
-    lessons = plain_inputs(learner.draw(range(STEPS * each_step)), tokens, syllabus.names, encoder)
+    lessons = plain_inputs(learner.draw(range(STEPS * each_step)), tokens, spec.names, encoder)
 
     def train_plainly(steps: int) -> None:
         for step in range(steps):
@@ -77,7 +77,7 @@ def compare(job: TrainingJob) -> tuple[float, float, float, float]:
             learner.step(step)
 
     def make_test(episodes: int) -> EpisodicTest:
-        data, shape = job.course.validation, job.course.validation_shape
+        data, shape = job.split.val, job.split.val_shape
         return EpisodicTest(data, shape, episodes, 0, model.method.synonym_prototypes)
 
     test = make_test(PLAIN_TEST_EPISODES)

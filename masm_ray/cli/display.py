@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
     from masm_ray.records import Columns
     from masm_ray.records.files import Patterns
-    from masm_ray.training import keeper
+    from masm_ray.training import checkpoint_actor
 
 SECONDS_BETWEEN_LOG_LINES = 30
 _PROBLEMS_SHOWN = 5
@@ -30,12 +30,12 @@ def _bar(doing: str, count: str) -> Progress:
 
 
 @contextmanager
-def training_progress(max_steps: int) -> Iterator[Callable[["keeper.Progress"], None]]:
+def training_progress(max_steps: int) -> Iterator[Callable[["checkpoint_actor.Progress"], None]]:
     """Yield a function that moves a bar, and prints a line for each new validation."""
     with _bar("Training", "step {task.completed:,} of at most {task.total:,}") as bar:
         task, shown = bar.add_task("", total=max_steps), 0
 
-        def show(progress: "keeper.Progress") -> None:
+        def show(progress: "checkpoint_actor.Progress") -> None:
             nonlocal shown
             bar.update(task, completed=progress.step)
             for step, loss, accuracy in progress.curve[shown:]:

@@ -10,7 +10,8 @@ from masm_ray.cli.settings import chosen_settings, load_defaults
 from masm_ray.methods import DEFAULT_METHOD, method_names
 
 if TYPE_CHECKING:
-    from masm_ray.training.job import Outcome
+    from masm_ray.training.checkpoint import Point
+    from masm_ray.training.class_split import ClassSplit
 
 
 def train(
@@ -32,15 +33,15 @@ def train(
     splits: options.Splits = None,
     ways: Annotated[int | None, Option(min=2, help="Classes in an episode.")] = None,
     shots: Annotated[int | None, Option(min=1, help="Examples of each class.")] = None,
-    max_steps: Annotated[int | None, Option(min=0, help="Stop here at the latest.")] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds all that is random.")] = 0,
+    max_steps: Annotated[int | None, Option(min=0, help="The most training steps.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The random seed.")] = 0,
     pairs: Annotated[
         list[str] | None,
         Option("--set", help="Any other setting, as NAME=VALUE, such as hard_episodes=false."),
     ] = None,
     settings: Annotated[
         str | None,
-        Option(help="A TOML file of defaults for these.", callback=load_defaults, is_eager=True),
+        Option(help="A TOML file of option defaults.", callback=load_defaults, is_eager=True),
     ] = None,
     restart: Annotated[
         bool, Option("--restart", help="Discard an unfinished run, rather than resume it.")
@@ -55,7 +56,7 @@ def train(
 ) -> None:
     """Meta-train a model on labelled history, to do better on classes it has never seen."""
     from masm_ray.reports.curves import write_curves
-    from masm_ray.training.folder import training_folder
+    from masm_ray.training.checkpoint import best_of, training_folder
     from masm_ray.training.job import TrainingJob
 
     job = TrainingJob(
@@ -70,19 +71,16 @@ def train(
         columns=options.columns_from(id_column, text_columns, label_column, encoding),
         report=report,
     )
-    with training_progress(job.plan.recipe.max_steps) as watch:
-        outcome = job.run(workers=workers, gpu=gpu, address=address, restart=restart, watch=watch)
-    write_curves(outcome.curve, training_folder(job.out))
-    print(_verdict(outcome))
+    with training_progress(job.plan.config.max_steps) as watch:
+        curve = job.run(workers=workers, gpu=gpu, address=address, restart=restart, watch=watch)
+    write_curves(curve, training_folder(job.out))
+    print(_summary(curve[0], best_of(curve), job.split))
     print(f"The model is in {job.out}, and its curves in {training_folder(job.out)}")
 
 
-def _verdict(outcome: "Outcome") -> str:
-    start, best, shape = outcome.curve[0], outcome.best, outcome.shape
-    test = (
-        f"{shape.ways}-way {shape.shots}-shot episodes of "
-        f"{len(outcome.validation_classes)} validation classes"
-    )
+def _summary(start: "Point", best: "Point", split: "ClassSplit") -> str:
+    shape, classes = split.val_shape, len(split.val.classes)
+    test = f"{shape.ways}-way {shape.shots}-shot episodes of {classes} validation classes"
     if best.step == 0:
         return (
             f"No step did better than the untrained encoder's {start.accuracy:.1%} on {test}, "

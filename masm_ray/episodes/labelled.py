@@ -14,11 +14,11 @@ from masm_ray.records import Columns, label_key
 from masm_ray.records.history import sample_history
 from masm_ray.storage import Location, Pattern
 
-_HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 5, 20
+_HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.2, 5, 20
 
 
 class LabelledTexts:
-    """Classes are sorted by name, and each class's texts are neighbours in `texts`."""
+    """Classes are sorted by name, and each class's texts are contiguous in `texts`."""
 
     def __init__(self, by_class: Mapping[str, list[str]]) -> None:
         self.by_class = dict(sorted(by_class.items()))
@@ -35,7 +35,7 @@ class LabelledTexts:
         seed: int,
         report: Callable[[str], None],
     ) -> "LabelledTexts":
-        """A sample of each class, under the name that `splits` gives it, if any."""
+        """Read a bounded sample of each class. The `splits` file may rename the classes."""
         names = {} if splits is None else _read_split_file(splits)[1]
         by_label = sample_history(data, columns, seed, report)
         by_name = {names.get(label_key(label), label): texts for label, texts in by_label.items()}
@@ -51,7 +51,7 @@ class LabelledTexts:
         return LabelledTexts({name: self.by_class[name] for name in classes})
 
     def spread_sample(self) -> list[str]:
-        """About a thousand texts, from all over."""
+        """At most a thousand evenly spaced texts."""
         return self.texts[:: len(self.texts) // 1000 + 1]
 
     def digest(self) -> str:
@@ -65,21 +65,23 @@ class Splits(NamedTuple):
 
 
 def read_splits(where: Pattern, classes: Iterable[str]) -> Splits:
-    """A JSON object with lists `train`, `val` and `test`, spelled as in `classes`."""
+    """Read the JSON lists `train`, `val` and `test`, and spell their classes as in `classes`."""
     location, (lists, _) = Location.of(where), _read_split_file(where)
     spelling = {label_key(name): name for name in classes}
-    home: dict[str, str] = {}
+    part_of: dict[str, str] = {}
     for part, names in lists.items():
         for name in names:
             if label_key(name) not in spelling:
                 raise MasmError(f"{location} lists the class '{name}', which has no texts.")
-            if (first := home.setdefault(spelling[label_key(name)], part)) != part:
+            if (first := part_of.setdefault(spelling[label_key(name)], part)) != part:
                 raise MasmError(f"{location} has the class '{name}' in both {first} and {part}.")
-    return Splits(*([name for name in home if home[name] == part] for part in Splits._fields))
+    return Splits(
+        *([name for name, at in part_of.items() if at == part] for part in Splits._fields)
+    )
 
 
 def _read_split_file(where: Pattern) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """The three lists, and `names` for labels that are codes. A name may be the first of a list."""
+    """The three lists, and the name of each label that is a code (the first, if it has many)."""
     location = Location.of(where)
     try:
         content = json.loads(location.read_bytes())
@@ -103,6 +105,6 @@ def _read_split_file(where: Pattern) -> tuple[dict[str, list[str]], dict[str, st
 
 
 def hold_out(classes: list[str], seed: int) -> list[str]:
-    """Classes to validate on: a fifth, from 5 to 20, but never over half."""
-    wanted = min(max(round(_HELD_OUT_SHARE * len(classes)), _FEWEST_HELD_OUT), _MOST_HELD_OUT)
+    """Choose the validation classes: a fifth of all, from 5 to 20, but never over half."""
+    wanted = min(max(round(_HELD_OUT_SHARE * len(classes)), _MIN_HELD_OUT), _MAX_HELD_OUT)
     return Random(seed).sample(sorted(classes), min(wanted, len(classes) // 2))

@@ -1,4 +1,4 @@
-"""A class's name as a weighted mean of phrases: itself alone, or MASM's WordNet synonyms."""
+"""Embedding class names. MASM embeds a name as a weighted mean of its words' WordNet synonyms."""
 
 from collections.abc import Sequence
 
@@ -13,23 +13,23 @@ from masm_ray.text.terms import as_arrow
 from masm_ray.text.words import FUNCTION_WORDS, split_words
 
 _SIMILARITY_WEIGHT, _FREQUENCY_WEIGHT = 0.6, 0.4
-_MOST_WORDS = 12  # of a name with its description
+_MAX_WORDS = 12  # of a name with its description
 
 
 class ClassNames:
-    """`rows[c, w, s]` is the place in `phrases` of synonym `s` of word `w` of class `c`."""
+    """`rows[c, w, s]` is the index in `phrases` of synonym `s` of word `w` of class `c`."""
 
     def __init__(self, names: Sequence[str], synonyms: bool) -> None:
         self.names = as_arrow(names)
         self._expanded = [_expand(name) if synonyms else [{name: 1.0}] for name in names]
         self._counted = synonyms
         self.phrases = sorted({p for words in self._expanded for word in words for p in word})
-        place = {phrase: at for at, phrase in enumerate(self.phrases)}
-        self.rows = _padded([[[place[p] for p in w] for w in words] for words in self._expanded], 0)
+        index = {phrase: at for at, phrase in enumerate(self.phrases)}
+        self.rows = _padded([[[index[p] for p in w] for w in words] for words in self._expanded], 0)
         self._similarity = _padded([[[*w.values()] for w in words] for words in self._expanded], -1)
 
     def mentions(self, texts: Sequence[str], labels: Tensor) -> Tensor:
-        """For each text, how often it has each synonym of its own class."""
+        """Count, in each text, the occurrences of each synonym of its own class's name."""
         counts = torch.zeros(len(texts), *self.rows.shape[1:]).numpy()
         if self._counted:
             patterns = [[list(map(_spaced, word)) for word in words] for words in self._expanded]
@@ -40,7 +40,7 @@ class ClassNames:
         return torch.from_numpy(counts)
 
     def weights(self, classes: Tensor, mentions: Tensor) -> Tensor:
-        """`0.6 similarity + 0.4 frequency`, normalised for each word; words weigh the same."""
+        """Weigh a synonym by 0.6 similarity + 0.4 frequency. Each word has the same total."""
         similarity = self._similarity[classes]
         frequency = mentions / mentions.amax(-1, keepdim=True).clamp(min=1)
         scores = _SIMILARITY_WEIGHT * similarity + _FREQUENCY_WEIGHT * frequency
@@ -49,7 +49,7 @@ class ClassNames:
         return shares / shares.sum((-2, -1), keepdim=True)
 
     def weights_from(self, texts: Sequence[str], labels: Tensor) -> Tensor:
-        """Every class's weights, from all of these texts."""
+        """Every class's synonym weights, with frequencies counted in these texts."""
         totals = torch.zeros(self.rows.shape).index_add(0, labels, self.mentions(texts, labels))
         return self.weights(torch.arange(len(totals)), totals)
 
@@ -70,11 +70,11 @@ def blend(phrase_vectors: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
 
 def _expand(name: str) -> list[dict[str, float]]:
     words = [word for word in dict.fromkeys(split_words(name)) if word not in FUNCTION_WORDS]
-    return [wordnet.synonyms(word) for word in words[:_MOST_WORDS]] or [{name: 1.0}]
+    return [wordnet.synonyms(word) for word in words[:_MAX_WORDS]] or [{name: 1.0}]
 
 
 def _spaced(text: str) -> str:
-    """Each word between spaces of its own, so that `count` finds whole words, even repeated."""
+    """Put two spaces between words, so that `str.count` finds whole words, even adjacent ones."""
     return f" {'  '.join(split_words(text))} "
 
 

@@ -1,4 +1,4 @@
-"""Drawing episodes. Episode `n` depends on the seed and `n` alone, whoever draws it."""
+"""Sampling episodes. Episode `n` depends only on the seed and `n`, not on the worker."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,22 +17,22 @@ from masm_ray.text.terms import Array
 
 @dataclass(frozen=True)
 class Episodes:
-    """One row an episode; or one episode, without that dimension.
+    """A batch of episodes, as indices. Indexing it with an integer drops the first dimension.
 
-    `rows` numbers the texts: the examples class by class, then the queries, then the unlabelled,
-    those two shuffled. `answers` has each query's place in `classes`.
+    `rows` indexes the texts: first the examples (the support set) class by class, then the shuffled
+    queries, then the shuffled unlabelled texts. `targets` has each query's index in `classes`.
     """
 
     shape: Shape
     classes: Tensor
     rows: Tensor
-    answers: Tensor
+    targets: Tensor
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, which: int | slice) -> Self:
-        return type(self)(self.shape, self.classes[which], self.rows[which], self.answers[which])
+        return type(self)(self.shape, self.classes[which], self.rows[which], self.targets[which])
 
     def parts(self) -> Sequence[Tensor]:
         """The rows of the examples, the queries and the unlabelled texts."""
@@ -45,19 +45,15 @@ class Episodes:
         used, rows = self.rows.unique(return_inverse=True)
         return used.tolist(), replace(self, rows=rows)
 
-    def pose(self, records: Encoded, names: Encoded, transductive: bool) -> tuple[Task, Encoded]:
+    def to_task(self, texts: Encoded, names: Encoded, transductive: bool) -> tuple[Task, Encoded]:
         """The task and its queries. A transductive task also has them as unlabelled texts."""
         examples, queries, unlabelled = self.parts()
         if transductive:
             unlabelled = torch.cat([queries, unlabelled], -1)
-        labels = torch.arange(self.shape.ways, device=records.vectors.device)
-        task = Task(
-            examples=records.take(examples),
-            labels=labels.repeat_interleave(self.shape.shots),
-            names=names,
-            unlabelled=records.take(unlabelled),
-        )
-        return task, records.take(queries)
+        labels = torch.arange(self.shape.ways, device=texts.vectors.device)
+        labels = labels.repeat_interleave(self.shape.shots)
+        task = Task(texts.take(examples), labels, names, texts.take(unlabelled))
+        return task, texts.take(queries)
 
 
 class Sampler:
@@ -75,65 +71,61 @@ class Sampler:
         return Episodes(self.shape, *columns)
 
     def outsiders(self, numbers: Iterable[int], classes: Tensor) -> list[int]:
-        """For each episode, as many texts of other classes as it has queries, if there are any."""
+        """For each episode, draw one text for each query from the classes outside it, if any."""
         labels, rows = np.repeat(np.arange(len(self._sizes)), self._sizes), []
         for number, own in zip(numbers, classes.numpy(), strict=True):
             if len(others := np.flatnonzero(~np.isin(labels, own))):
-                chance = np.random.default_rng([self._seed, number, 1])
-                rows += chance.choice(others, self.shape.ways * self.shape.queries).tolist()
+                rng = np.random.default_rng([self._seed, number, 1])
+                rows += rng.choice(others, self.shape.ways * self.shape.queries).tolist()
         return rows
 
-    def _episode(self, chance: Generator) -> tuple[Array, Array, Array]:
+    def _episode(self, rng: Generator) -> tuple[Array, Array, Array]:
         shots, queries = self.shape.shots, self.shape.queries
-        classes = self._classes(chance)
-        drawn = np.stack(
-            [
-                self._starts[label] + self._order(label, chance)[: self.shape.texts_per_class]
-                for label in classes
-            ]
-        )
-        order = chance.permutation(len(classes) * queries)
+        classes = self._classes(rng)
+        count = self.shape.texts_per_class
+        drawn = np.stack([self._starts[c] + self._order(c, rng)[:count] for c in classes])
+        order = rng.permutation(len(classes) * queries)
         rows = (
             drawn[:, :shots].ravel(),
             drawn[:, shots : shots + queries].ravel()[order],
-            chance.permutation(drawn[:, shots + queries :].ravel()),
+            rng.permutation(drawn[:, shots + queries :].ravel()),
         )
         return classes, np.concatenate(rows), order // queries
 
-    def _classes(self, chance: Generator) -> Array:
-        return chance.permutation(len(self._sizes))[: self.shape.ways]
+    def _classes(self, rng: Generator) -> Array:
+        return rng.permutation(len(self._sizes))[: self.shape.ways]
 
-    def _order(self, label: int, chance: Generator) -> Array:
-        return chance.permutation(self._sizes[label])
+    def _order(self, label: int, rng: Generator) -> Array:
+        return rng.permutation(self._sizes[label])
 
 
 class HardSampler(Sampler):
-    """MASM's sampler for training: close classes meet, and far texts are preferred.
+    """MASM's hard episodes, which favour similar classes and texts far from their prototype.
 
-    The best of scores plus Gumbel noise is a draw from their softmax, and their order is a draw
-    without replacement.
+    It uses the Gumbel-top-k trick: the k highest of scores plus Gumbel noise are a sample without
+    replacement from the scores' softmax.
     """
 
     def __init__(
         self, sizes: Sequence[int], shape: Shape, seed: int, prototypes: Tensor, vectors: Tensor
     ) -> None:
         super().__init__(sizes, shape, seed)
-        self._between = torch.cdist(prototypes, prototypes).numpy()
-        self._remoteness = [
+        self._between_classes = torch.cdist(prototypes, prototypes).numpy()
+        self._to_prototype = [
             (texts - prototype).norm(dim=1).numpy()
             for texts, prototype in zip(vectors.split(list(sizes)), prototypes, strict=True)
         ]
 
-    def _classes(self, chance: Generator) -> Array:
-        chosen = [chance.integers(len(self._sizes))]
-        for noise in chance.gumbel(size=(self.shape.ways - 1, len(self._sizes))):
-            scores = noise - self._between[chosen].mean(0)
+    def _classes(self, rng: Generator) -> Array:
+        chosen = [rng.integers(len(self._sizes))]
+        for noise in rng.gumbel(size=(self.shape.ways - 1, len(self._sizes))):
+            scores = noise - self._between_classes[chosen].mean(0)
             scores[chosen] = -np.inf
             chosen.append(scores.argmax())
         return np.array(chosen)
 
-    def _order(self, label: int, chance: Generator) -> Array:
-        scores = self._remoteness[label] + chance.gumbel(size=self._sizes[label])
+    def _order(self, label: int, rng: Generator) -> Array:
+        scores = self._to_prototype[label] + rng.gumbel(size=self._sizes[label])
         # Shuffled, or the examples would always be farther out than the queries.
         last = self.shape.texts_per_class - 1
-        return chance.permutation(np.sort(np.argpartition(-scores, last)[: last + 1]))
+        return rng.permutation(np.sort(np.argpartition(-scores, last)[: last + 1]))

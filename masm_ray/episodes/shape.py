@@ -1,4 +1,4 @@
-"""The size of an episode, fitted to the texts that there are."""
+"""The size of an episode, and how it shrinks to fit a small data set."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,15 +29,15 @@ def fit_shape(
     data: LabelledTexts,
     purpose: str,
     report: Callable[[str], None],
-    fewest_ways: int | None = None,
+    min_ways: int | None = None,
 ) -> tuple[Shape, LabelledTexts]:
-    """The largest shape up to `wanted` that needs no text twice, and the classes that fill it.
+    """Return the largest shape up to `wanted` that repeats no text, and the classes that fill it.
 
-    Shots never shrink, nor do ways unless `fewest_ways` allows it. Queries shrink for small
-    classes, but the very smallest are left out rather than let them starve the rest.
+    Shots never shrink, and ways only down to `min_ways`. Queries shrink to suit small classes, but
+    up to a tenth of the classes are dropped first. `purpose` is the subject of the messages.
     """
     sizes = sorted((size for size in data.sizes if size > wanted.shots), reverse=True)
-    needed = fewest_ways or wanted.ways
+    needed = min_ways or wanted.ways
     if len(sizes) < needed:
         raise MasmError(
             f"{purpose} needs {needed} classes with at least {wanted.shots + 1} distinct texts "

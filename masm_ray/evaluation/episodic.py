@@ -17,7 +17,7 @@ from masm_ray.model import Model
 from masm_ray.text.class_names import describe_class
 from masm_ray.text.terms import as_arrow
 
-_TEXTS_AT_ONCE = {"cpu": 4_000, "cuda": 16_000}
+_BATCH_SIZE = {"cpu": 4_000, "cuda": 16_000}
 
 
 class EpisodicTest:
@@ -29,40 +29,37 @@ class EpisodicTest:
         used, self.episodes = Sampler(data.sizes, shape, seed).draw(range(episodes)).compact()
         self.texts = [data.texts[row] for row in used]
         self.names = ClassNames(list(map(describe_class, data.classes)), synonyms)
-        # Only an episode's examples may show how common a synonym is in their class.
+        # Synonyms are counted in an episode's examples only, or its queries' labels would leak.
         shown, places = self.episodes.parts()[0].unique(return_inverse=True)
         labels = data.labels[used][shown]
         mentions = self.names.mentions([self.texts[row] for row in shown.tolist()], labels)
         by_class = mentions[places.view(episodes, shape.ways, shape.shots)].sum(2)
         self.name_weights = self.names.weights(self.episodes.classes, by_class)
 
-    def run(self, model: Model, known: Mapping[str, Tensor] | None = None) -> Scores:
-        """Each text is encoded once, however many episodes it is in, unless all are `known`."""
+    def run(self, model: Model, embeddings: Mapping[str, Tensor] | None = None) -> Scores:
+        """Score the model. Each text is encoded once, or looked up in `embeddings` if given."""
         device = model.encoder.device if model.method.batched else torch.device("cpu")
-        if known is None:
+        if embeddings is None:
             vectors = model.encoder.embed(self.texts)
         else:
-            vectors = torch.stack([known[text] for text in self.texts])
+            vectors = torch.stack([embeddings[text] for text in self.texts])
         records = Encoded(as_arrow(self.texts), vectors.to(device))
         method, phrases = copy.deepcopy(model.method), model.encoder.embed(self.names.phrases)
-        guesses = self.guesses(method.to(device).eval(), model.with_words(records), phrases)
-        return Scores.of(guesses, self.episodes.answers, self.episodes.shape.ways)
+        predictions = self._predict(method.to(device).eval(), model.with_words(records), phrases)
+        return Scores.of(predictions, self.episodes.targets, self.episodes.shape.ways)
 
     @torch.no_grad()
-    def guesses(self, method: Method, records: Encoded, phrases: Tensor) -> Tensor:
+    def _predict(self, method: Method, records: Encoded, phrases: Tensor) -> Tensor:
         device = records.vectors.device
-        step = (
-            max(1, _TEXTS_AT_ONCE[device.type] // self.episodes.rows.shape[1])
-            if method.batched
-            else 1
-        )
-        guesses = []
+        episodes_per_batch = max(1, _BATCH_SIZE[device.type] // self.episodes.rows.shape[1])
+        step = episodes_per_batch if method.batched else 1
+        predictions = []
         for start in range(0, len(self.episodes), step):
             which = slice(start, start + step) if method.batched else start
             episodes = self.episodes[which]
             vectors = blend(phrases, self.names.rows[episodes.classes], self.name_weights[which])
             titles = self.names.names.take(episodes.classes.flatten().numpy())
             names = Encoded(titles, vectors.to(device))
-            task, queries = episodes.pose(records, names, method.transductive)
-            guesses.append(method.score(method.adapt(task), queries).argmax(-1))
-        return torch.vstack(guesses).cpu()
+            task, queries = episodes.to_task(records, names, method.transductive)
+            predictions.append(method.score(method.adapt(task), queries).argmax(-1))
+        return torch.vstack(predictions).cpu()

@@ -18,7 +18,7 @@ MAX_DRAWN_TEXTS = 50_000_000
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores, with all that must be stated beside them."""
+    """Scores, and the conditions that a reader needs in order to compare them with others."""
 
     scores: Scores
     shape: Shape

@@ -1,7 +1,7 @@
 """Scoring a classifier on a labelled file."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
 from typing import Any
@@ -14,71 +14,59 @@ from masm_ray.records import Columns, label_key
 from masm_ray.records.examples import labelled_rows
 from masm_ray.storage import Location, Pattern
 
-_RECORDS_AT_ONCE = 2_000
-
-
-@dataclass(frozen=True)
-class ClassScore:
-    label: str
-    records: int
-    precision: float
-    recall: float
-    f1: float
+_BATCH_SIZE = 2_000
 
 
 @dataclass
-class Tally:
-    """`left_out` counts rows with no text or label; `examples`, those the classifier was shown."""
+class LabelCounts:
+    """Counts by class, from which the scores follow, so that a file need not fit in memory."""
 
     true: Counter[str] = field(default_factory=Counter)
-    guessed: Counter[str | None] = field(default_factory=Counter)
-    right: Counter[str] = field(default_factory=Counter)
-    left_out: int = 0
-    examples: int = 0
-
-    def by_class(self) -> list[ClassScore]:
-        """The classes that the file has, the commonest first."""
-        return [
-            ClassScore(
-                label,
-                records,
-                precision=self.right[label] / max(self.guessed[label], 1),
-                recall=self.right[label] / records,
-                f1=2 * self.right[label] / (records + self.guessed[label]),
-            )
-            for label, records in self.true.most_common()
-        ]
+    predicted: Counter[str | None] = field(default_factory=Counter)
+    correct: Counter[str] = field(default_factory=Counter)
+    left_out: int = 0  # rows with no text or no label
+    seen_as_examples: int = 0
 
     def as_json(self) -> dict[str, Any]:
+        classes: list[dict[str, Any]] = [
+            {
+                "label": label,
+                "records": records,
+                "precision": self.correct[label] / max(self.predicted[label], 1),
+                "recall": self.correct[label] / records,
+                "f1": 2 * self.correct[label] / (records + self.predicted[label]),
+            }
+            for label, records in self.true.most_common()
+        ]
         return {
-            "accuracy": self.right.total() / self.true.total(),
-            "accuracy_interval": wilson_interval(self.right.total(), self.true.total()),
-            "macro_f1": fmean(score.f1 for score in self.by_class()),
+            "accuracy": self.correct.total() / self.true.total(),
+            "accuracy_interval": wilson_interval(self.correct.total(), self.true.total()),
+            "macro_f1": fmean(scores["f1"] for scores in classes),
             "records": self.true.total(),
             "left_out": self.left_out,
-            "seen_as_examples": self.examples,
-            "classes": [asdict(score) for score in self.by_class()],
+            "seen_as_examples": self.seen_as_examples,
+            "classes": classes,
         }
 
 
 def score_classifier(
     classifier: Classifier, data: Pattern, columns: Columns, effort: Effort = Effort.BALANCED
-) -> Tally:
-    """A record with several labels is right if it gets any of them."""
+) -> LabelCounts:
+    """A record with several labels counts as correct if any of them is predicted."""
     spelling = {label_key(label): label for label in classifier.classes}
     rows = labelled_rows(data, columns.or_else(classifier.columns))
-    tally, shown = Tally(), set(classifier.lesson.texts)
-    while batch := list(islice(rows, _RECORDS_AT_ONCE)):
+    counts, shown = LabelCounts(), set(classifier.lesson.texts)
+    while batch := list(islice(rows, _BATCH_SIZE)):
         usable = [row for row in batch if row.text and row.labels]
-        tally.left_out += len(batch) - len(usable)
-        guesses = classifier.predict([row.text for row in usable], effort)["label"].to_pylist()
-        for row, guess in zip(usable, guesses, strict=True):
+        counts.left_out += len(batch) - len(usable)
+        predicted = classifier.predict([row.text for row in usable], effort)["label"].to_pylist()
+        for row, prediction in zip(usable, predicted, strict=True):
             labels = [spelling.get(label_key(label), label) for label in row.labels]
-            truth = guess if guess in labels else labels[0]
-            tally.true[truth] += 1
-            tally.guessed[guess] += 1
-            tally.right[truth] += guess == truth
-            tally.examples += row.text in shown
-    if not tally.true:
+            truth = prediction if prediction in labels else labels[0]
+            counts.true[truth] += 1
+            counts.predicted[prediction] += 1
+            counts.correct[truth] += prediction == truth
+            counts.seen_as_examples += row.text in shown
+    if not counts.true:
         raise MasmError(f"{Location.of(data)} has no labelled texts.")
-    return tally
+    return counts

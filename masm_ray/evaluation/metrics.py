@@ -32,12 +32,12 @@ class Scores(NamedTuple):
     f1: Estimate
 
     @classmethod
-    def of(cls, guesses: Tensor, answers: Tensor, ways: int) -> "Scores":
-        """From one row an episode, and one column a query."""
-        guessed, true = one_hot(guesses, ways), one_hot(answers, ways)
-        hits = (guessed * true).sum(1)
+    def of(cls, predictions: Tensor, targets: Tensor, ways: int) -> "Scores":
+        """Both have shape (episodes, queries). scikit-learn would need a call for each episode."""
+        predicted, true = one_hot(predictions, ways), one_hot(targets, ways)
+        hits = (predicted * true).sum(1)
         return cls(
-            Estimate.of(hits.sum(1) / answers.shape[1]),
+            Estimate.of(hits.sum(1) / targets.shape[1]),
             Estimate.of((hits / true.sum(1)).mean(1)),
-            Estimate.of((2 * hits / (guessed + true).sum(1)).mean(1)),
+            Estimate.of((2 * hits / (predicted + true).sum(1)).mean(1)),
         )

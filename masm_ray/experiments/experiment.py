@@ -1,4 +1,4 @@
-"""A grid's runs and their results, one file a run, so that it can stop and resume."""
+"""A grid's runs and their results, with a file for each run, so that it can stop and resume."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from typing import Any
 
 from masm_ray.errors import MasmError
 from masm_ray.experiments.grid import UNTRAINED, Run
-from masm_ray.experiments.trial import Conditions, DataSet, carry_out
+from masm_ray.experiments.trial import Conditions, DataSet, run_trial
 from masm_ray.methods import method_class
 from masm_ray.records.formats import is_readable
 from masm_ray.storage import Location, Pattern
@@ -21,7 +21,7 @@ _SPLITS = ".splits.json"
 
 
 def find_data_sets(folder: Pattern, only: Sequence[str] = ()) -> dict[str, DataSet]:
-    """Each `NAME.splits.json` with its one file `NAME.*` of records, and perhaps `NAME.vec`."""
+    """A data set is a `NAME.splits.json`, one file `NAME.*` of records, and perhaps `NAME.vec`."""
     root = Location.of(folder)
     files = {file.location.relative_to(root): file.location for file in root.list_files()}
     names = sorted(name.removesuffix(_SPLITS) for name in files if name.endswith(_SPLITS))
@@ -51,7 +51,7 @@ class Experiment:
         self.results = {
             run: result
             for run in runs
-            if _path_of(run) in stored and (result := self._stored(run)) is not None
+            if _path_of(run) in stored and (result := self._load(run)) is not None
         }
 
     @property
@@ -67,22 +67,22 @@ class Experiment:
         report: Callable[[str], None] = lambda message: None,
     ) -> None:
         jobs = [(run, self.sets[run.data], self.conditions) for run in self.waiting]
-        finished: Iterator[tuple[Run, Result]] = ((job[0], carry_out(*job)) for job in jobs)
+        finished: Iterator[tuple[Run, Result]] = ((job[0], run_trial(*job)) for job in jobs)
         if use_ray and jobs:
-            from masm_ray.experiments.ray_tasks import carry_out_on_ray
+            from masm_ray.experiments.ray_tasks import run_trials_on_ray
 
-            finished = carry_out_on_ray(jobs, address, workers)
+            finished = run_trials_on_ray(jobs, address, workers)
         for run, result in finished:
-            self.keep(run, result)
+            self._save(run, result)
             report(f"{len(self.results)} of {len(self.runs)}: {run.name}")
 
-    def keep(self, run: Run, result: Result) -> None:
+    def _save(self, run: Run, result: Result) -> None:
         result = {"format_version": FORMAT_VERSION, "tests": run.tests} | result
         content = json.dumps(result | {"fingerprint": self._fingerprint(run)}, ensure_ascii=False)
         (self.out / _path_of(run)).write_bytes(content.encode())
         self.results[run] = json.loads(content)
 
-    def _stored(self, run: Run) -> Result | None:
+    def _load(self, run: Run) -> Result | None:
         file = self.out / _path_of(run)
         try:
             result: Result = json.loads(file.read_bytes())

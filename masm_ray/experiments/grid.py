@@ -1,4 +1,4 @@
-"""Which runs an experiment is made of."""
+"""The runs that make up an experiment. A variant is a method, or an ablation of MASM."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     **{f"masm-heads-{heads}": {"heads": heads} for heads in (1, 2, 8, 16)},
 }
 MASM_SHAPES, MAPN_SHAPES = [(5, 1), (5, 5)], [(5, 5), (5, 10), (10, 5), (10, 10)]
-_MASM_RIVALS, _MAPN_RIVALS = ("masm", "meta-sn"), ("proto", "hatt", "dapn", "mapn")
-_WITH_AN_INPUT_A_CLASS = ("gnn", "snail")
-_MOST_TRAINING_WAYS = _MOST_TRAINING_SHOTS = 5
+_MASM_BASELINES, _MAPN_BASELINES = ("masm", "meta-sn"), ("proto", "hatt", "dapn", "mapn")
+_FIXED_WAYS = ("gnn", "snail")  # these networks have one input for each class
+_MAX_TRAINING_WAYS = _MAX_TRAINING_SHOTS = 5
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def plan_runs(
 ) -> list[Run]:
     """By default every variant on every set, in the shapes of the paper that it belongs to.
 
-    With `in_depth`, the other sets get only the papers' methods and their nearest rivals.
+    With `in_depth`, the other sets get only the papers' methods and their closest baselines.
     """
     for name in variants:
         if name not in variant_names():
@@ -81,14 +81,14 @@ def plan_runs(
 
 def _papers_shapes(variant: str, deep: bool) -> Iterable[TestShape]:
     always = variant in (UNTRAINED, "avg")
-    shapes = MASM_SHAPES if deep or always or variant in _MASM_RIVALS else []
-    return dict.fromkeys(shapes + (MAPN_SHAPES if always or variant in _MAPN_RIVALS else []))
+    shapes = MASM_SHAPES if deep or always or variant in _MASM_BASELINES else []
+    return dict.fromkeys(shapes + (MAPN_SHAPES if always or variant in _MAPN_BASELINES else []))
 
 
 def _training_shape(variant: str, ways: int, shots: int) -> TestShape:
-    """Larger tests share one training, if the method can take more than it was trained on."""
-    if variant in _WITH_AN_INPUT_A_CLASS:
+    """Large test shapes share one training, if the method can run on shapes it never saw."""
+    if variant in _FIXED_WAYS:
         return ways, shots
     if variant in (UNTRAINED, "avg"):
-        return _MOST_TRAINING_WAYS, 1
-    return min(ways, _MOST_TRAINING_WAYS), min(shots, _MOST_TRAINING_SHOTS)
+        return _MAX_TRAINING_WAYS, 1
+    return min(ways, _MAX_TRAINING_WAYS), min(shots, _MAX_TRAINING_SHOTS)

@@ -1,4 +1,4 @@
-"""An experiment's curves and t-SNE maps, from each set's first seed."""
+"""An experiment's curves and t-SNE plots, from each set's first seed."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,18 +8,18 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from masm_ray.experiments.grid import ABLATIONS, Run
-from masm_ray.experiments.trial import MAPPED
+from masm_ray.experiments.trial import TSNE_VARIANTS
 
 
 def figures(results: Mapping[Run, Any]) -> Iterator[tuple[str, Figure]]:
     for data in sorted({run.data for run in results}):
-        # Of a variant's trainings, the one with the most shots.
+        # Sorted, so that the run with the most shots is the one kept for each variant.
         runs = sorted((r for r in results if r.data == data and r.seed == 0), key=lambda r: r.shots)
         own = {run.variant: results[run] for run in runs if run.variant not in ABLATIONS}
         if curves := {name: r["curve"] for name, r in sorted(own.items()) if len(r["curve"]) > 1}:
             yield f"{data}-curves.png", _curves(curves)
-        if maps := {name: own[name]["map"] for name in MAPPED if name in own}:
-            yield f"{data}-tsne.png", _maps(maps)
+        if maps := {name: own[name]["map"] for name in TSNE_VARIANTS if name in own}:
+            yield f"{data}-tsne.png", _tsne_plots(maps)
 
 
 def _curves(curves: Mapping[str, Any]) -> Figure:
@@ -36,11 +36,11 @@ def _curves(curves: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _maps(maps: Mapping[str, Mapping[str, Any]]) -> Figure:
+def _tsne_plots(maps: Mapping[str, Mapping[str, Any]]) -> Figure:
     figure = Figure(figsize=(3.4 * len(maps), 3.8), layout="constrained")
     panels = figure.subplots(1, len(maps), squeeze=False)[0]
     for axes, (name, classes) in zip(panels, maps.items(), strict=True):
-        dots = [axes.scatter(*np.transpose(places), s=7) for places in classes.values()]
+        dots = [axes.scatter(*np.transpose(points), s=7) for points in classes.values()]
         axes.set(title=name, xticks=[], yticks=[])
     # The bundled font has no Chinese.
     titles = [name[:28] if name.isascii() else f"class {n}" for n, name in enumerate(classes, 1)]

@@ -9,11 +9,11 @@ from masm_ray.bulk.pool import plan_pool
 from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.effort import Effort
 from masm_ray.experiments.grid import Run
-from masm_ray.experiments.trial import Conditions, DataSet, carry_out
+from masm_ray.experiments.trial import Conditions, DataSet, run_trial
 from masm_ray.storage import Location
 
 
-def carry_out_on_ray(
+def run_trials_on_ray(
     jobs: Sequence[tuple[Run, DataSet, Conditions]], address: str | None, workers: int | None
 ) -> Iterator[tuple[Run, dict[str, Any]]]:
     _, data, conditions = jobs[0]
@@ -23,7 +23,7 @@ def carry_out_on_ray(
         # Only the driver's node can see its files.
         nodes = live_nodes(only_this=local)
         pool = plan_pool(nodes, Effort.THOROUGH, workers)
-        task = ray.remote(carry_out).options(
+        task = ray.remote(run_trial).options(
             num_cpus=min(pool.cpus_each, max(node.get("CPU", 0) for node in nodes)),
             num_gpus=pool.gpus_each,
             label_selector=this_node() if local else None,

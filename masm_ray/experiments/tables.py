@@ -16,7 +16,7 @@ Cells = dict[tuple[TestShape, str, str], Estimate]
 
 
 def accuracies(results: Mapping[Run, Any]) -> Cells:
-    """By shape, variant and set. An interval covers the draw of episodes and of seeds."""
+    """Mean accuracy by shape, variant and data set. Intervals cover both episodes and seeds."""
     seeds = defaultdict[Any, list[tuple[float, float]]](list)
     for run, result in results.items():
         for score in result["scores"]:

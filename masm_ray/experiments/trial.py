@@ -19,9 +19,9 @@ from masm_ray.storage import Location
 from masm_ray.training.checkpoint import Point
 from masm_ray.training.preparation import Preparation
 
-MAPPED = ("avg", "meta-sn", "masm")
+TSNE_VARIANTS = ("avg", "meta-sn", "masm")
 _QUERIES, _TEST_SEED = 15, 0
-_MAPPED_CLASSES, _MAPPED_TEXTS = 5, 100
+_TSNE_CLASSES, _TSNE_TEXTS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Conditions:
     settings: Mapping[str, Any]
 
 
-def carry_out(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]:
-    """A shape that the test classes cannot fill has no score."""
+def run_trial(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]:
+    """Return what is stored for the run. A shape that the test classes cannot fill is skipped."""
     start = time.perf_counter()
     texts = LabelledTexts.read(data.records, data.splits, Columns(), _TEST_SEED, lambda _: None)
     test = texts.only(read_splits(data.splits, texts.classes).test)
@@ -72,7 +72,7 @@ def carry_out(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]
     return {
         "scores": scores,
         "curve": curve,
-        "map": _map(test, vectors) if run.variant in MAPPED and run.seed == 0 else None,
+        "map": _tsne(test, vectors) if run.variant in TSNE_VARIANTS and run.seed == 0 else None,
         "encoder": model.encoder.name,
         "class_names": model.method.uses_names,
         "transductive": model.method.transductive,
@@ -81,13 +81,13 @@ def carry_out(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]
     }
 
 
-def _map(test: LabelledTexts, vectors: Mapping[str, Any]) -> dict[str, list[list[float]]]:
+def _tsne(test: LabelledTexts, vectors: Mapping[str, Any]) -> dict[str, list[list[float]]]:
     """A t-SNE of the first few test classes."""
     import numpy as np
     from sklearn.manifold import TSNE
 
-    shown = {name: test.by_class[name][:_MAPPED_TEXTS] for name in test.classes[:_MAPPED_CLASSES]}
+    shown = {name: test.by_class[name][:_TSNE_TEXTS] for name in test.classes[:_TSNE_CLASSES]}
     rows = np.stack([vectors[text].numpy() for texts in shown.values() for text in texts])
     tsne = TSNE(perplexity=min(30, len(rows) / 4), random_state=0, max_iter=500)
-    places = iter(tsne.fit_transform(rows).astype(float).round(2).tolist())
-    return {name: [next(places) for _ in texts] for name, texts in shown.items()}
+    points = iter(tsne.fit_transform(rows).astype(float).round(2).tolist())
+    return {name: [next(points) for _ in texts] for name, texts in shown.items()}

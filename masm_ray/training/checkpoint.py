@@ -1,4 +1,4 @@
-"""The state of a run, as one safetensors file."""
+"""The state of a training run, as one safetensors file in the model's `_training/` folder."""
 
 import json
 from collections.abc import Mapping
@@ -6,14 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
+from masm_ray.errors import MasmError
+from masm_ray.storage import Location, MissingFileError
+
 FORMAT_VERSION = 1
+_PARTS = ("weights", "best_weights", "moments")
 
 
 class Point(NamedTuple):
-    """A validation: after how many steps, their mean loss since the last, and its accuracy."""
+    """One validation on the learning curve. `loss` is the mean since the previous validation."""
 
     step: int
     loss: float | None
@@ -21,13 +26,13 @@ class Point(NamedTuple):
 
 
 def best_of(curve: list[Point]) -> Point:
-    """The earliest of the best, so the untrained start wins a tie."""
+    """The most accurate point. The earliest wins a tie, so training must beat its start."""
     return max(curve, key=lambda point: point.accuracy)
 
 
 @dataclass
 class Checkpoint:
-    """`fingerprint` says what was trained. Only trainable weights are kept."""
+    """The trainable weights and Adam's moments. `fingerprint` identifies the data and settings."""
 
     fingerprint: dict[str, Any]
     curve: list[Point] = field(default_factory=list)
@@ -36,7 +41,7 @@ class Checkpoint:
     moments: Mapping[str, Tensor] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
-        facts = {
+        metadata = {
             "format_version": FORMAT_VERSION,
             "fingerprint": self.fingerprint,
             "curve": self.curve,
@@ -46,20 +51,44 @@ class Checkpoint:
             for part in _PARTS
             for name, tensor in getattr(self, part).items()
         }
-        encoded = torch.frombuffer(bytearray(json.dumps(facts).encode()), dtype=torch.uint8)
+        encoded = torch.frombuffer(bytearray(json.dumps(metadata).encode()), dtype=torch.uint8)
         return save(tensors | {"facts": encoded})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         tensors = load(content)
-        facts = json.loads(tensors.pop("facts").numpy().tobytes())
-        if facts["format_version"] > FORMAT_VERSION:
+        metadata = json.loads(tensors.pop("facts").numpy().tobytes())
+        if metadata["format_version"] > FORMAT_VERSION:
             raise ValueError("it is from a newer masm-ray")
         parts: dict[str, dict[str, Tensor]] = {part: {} for part in _PARTS}
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
             parts[part][name] = tensor
-        return cls(facts["fingerprint"], [Point(*point) for point in facts["curve"]], **parts)
+        return cls(metadata["fingerprint"], [Point(*point) for point in metadata["curve"]], **parts)
 
 
-_PARTS = ("weights", "best_weights", "moments")
+def training_folder(out: Location) -> Location:
+    return out / "_training"
+
+
+def checkpoint_file(out: Location) -> Location:
+    return training_folder(out) / "checkpoint.safetensors"
+
+
+def resume_or_start(out: Location, fingerprint: dict[str, Any]) -> Checkpoint:
+    """Load the checkpoint in `out`, or make an empty one. Refuse that of a different run."""
+    advice = "repeat its command to finish it, or give --restart to discard it"
+    try:
+        checkpoint = Checkpoint.from_bytes(checkpoint_file(out).read_bytes())
+    except MissingFileError:
+        return Checkpoint(fingerprint)
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise MasmError(
+            f"The checkpoint in {out} cannot be read ({error}): give --restart to discard it."
+        ) from None
+    ours, theirs = json.loads(json.dumps(fingerprint)), checkpoint.fingerprint
+    if changed := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+        raise MasmError(
+            f"{out} holds an unfinished run that differs in {', '.join(changed[:4])}: {advice}."
+        )
+    return checkpoint

@@ -8,28 +8,28 @@ from torch import distributed
 
 from masm_ray.errors import MasmError
 from masm_ray.training.checkpoint import Checkpoint, Point, best_of
-from masm_ray.training.learner import Learner, rank_and_workers
-from masm_ray.training.plan import Recipe
+from masm_ray.training.learner import Learner, rank_and_world_size
+from masm_ray.training.plan import TrainConfig
 
 
 def run_loop(
     learner: Learner,
     checkpoint: Checkpoint,
-    keep: Callable[[Checkpoint], None],
+    save: Callable[[Checkpoint], None],
     on_step: Callable[[int], None] = lambda done: None,
 ) -> None:
-    """Go on from `checkpoint`. The first worker validates, and hands each checkpoint to `keep`."""
-    recipe = learner.syllabus.recipe
-    leading = rank_and_workers()[0] == 0
+    """Continue from `checkpoint`. The worker of rank 0 validates, and calls `save` each time."""
+    config = learner.spec.config
+    is_rank_zero = rank_and_world_size()[0] == 0
 
     def validate(step: int, loss: float | None) -> None:
-        if leading:
+        if is_rank_zero:
             accuracy, weights = learner.validate()
             checkpoint.curve.append(Point(step, loss, accuracy))
             if best_of(checkpoint.curve).step == step:
                 checkpoint.best_weights = weights
             _capture(learner, checkpoint)
-            keep(checkpoint)
+            save(checkpoint)
         if distributed.is_initialized():
             shared = [checkpoint.curve]
             distributed.broadcast_object_list(shared)
@@ -39,23 +39,23 @@ def run_loop(
         _restore(learner, checkpoint)
     else:
         validate(0, None)
-    while learner.weights and not _is_over(checkpoint.curve, recipe):
+    while learner.weights and not _should_stop(checkpoint.curve, config):
         done, losses = checkpoint.curve[-1].step, []
-        for step in range(done, min(done + recipe.validate_every, recipe.max_steps)):
+        for step in range(done, min(done + config.validate_every, config.max_steps)):
             losses.append(learner.step(step))
             if not math.isfinite(losses[-1]):
                 raise MasmError(
                     f"The loss turned NaN or infinite at step {step + 1}: train again with "
                     "--restart and a lower learning_rate."
                 )
-            if leading:
+            if is_rank_zero:
                 on_step(step + 1)
         validate(done + len(losses), fmean(losses))
 
 
-def _is_over(curve: list[Point], recipe: Recipe) -> bool:
+def _should_stop(curve: list[Point], config: TrainConfig) -> bool:
     since_best = len(curve) - 1 - curve.index(best_of(curve))
-    return curve[-1].step >= recipe.max_steps or since_best >= recipe.patience
+    return curve[-1].step >= config.max_steps or since_best >= config.patience
 
 
 def _capture(learner: Learner, checkpoint: Checkpoint) -> None:

@@ -20,7 +20,7 @@ from masm_ray.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class TrainConfig:
     """The defaults fine-tune a sentence transformer. docs/train.md explains each."""
 
     ways: int = 10
@@ -41,7 +41,7 @@ class Recipe:
     hard_episodes: bool = False
 
 
-_ON_WORD_VECTORS = Recipe(
+_WORD_VECTOR_DEFAULTS = TrainConfig(
     ways=5,
     queries=10,
     episodes_per_step=8,
@@ -52,10 +52,10 @@ _ON_WORD_VECTORS = Recipe(
     patience=10,
     window_bytes=1_500,
 )
-_MOST_PASSES = 12
+_MAX_EPOCHS = 12
 _MAY_BE_ZERO = {"max_steps", "position_scale", "example_weight", "dropout"}
-# Changing these makes a run longer or shorter, and changes no step.
-_LENGTH_OF_RUN = {"max_steps", "patience"}
+# These decide only when a run stops, so a resumed run may change them.
+_STOPPING_SETTINGS = {"max_steps", "patience"}
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Plan:
     encoder: str
     vectors: str | None
     seed: int
-    recipe: Recipe
+    config: TrainConfig
     method_options: dict[str, Any]
     network_options: dict[str, Any]
 
@@ -79,32 +79,32 @@ class Plan:
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Hand each setting to the recipe, the method or the word network, whichever has it."""
+        """Hand each setting to the config, the method or the word network, whichever has it."""
         on_words = encoder in NETWORKS
         if vectors and not on_words:
             raise MasmError(
                 f"Word vectors go with the encoders {', '.join(NETWORKS)}, not with {encoder}."
             )
-        recipe = _ON_WORD_VECTORS if on_words else Recipe()
+        config = _WORD_VECTOR_DEFAULTS if on_words else TrainConfig()
         owners = [
-            asdict(recipe),
+            asdict(config),
             _keyword_defaults(method_class(method)),
             _keyword_defaults(NETWORKS[encoder]) if on_words else {},
         ]
         known = {name: default for owner in owners for name, default in owner.items()}
         given = {name: _checked(name, value, known) for name, value in (settings or {}).items()}
         chosen = known | dict(method_class(method).default_settings) | given
-        for_recipe, *options = ({name: chosen[name] for name in owner} for owner in owners)
-        return cls(method, encoder, vectors, seed, replace(recipe, **for_recipe), *options)
+        for_config, *options = ({name: chosen[name] for name in owner} for owner in owners)
+        return cls(method, encoder, vectors, seed, replace(config, **for_config), *options)
 
     def shortened_for(self, shape: Shape, texts: int) -> Self:
-        """A transformer has learned a small history by heart long before the usual last step."""
+        """Lower `max_steps` for a transformer, which would overfit a small data set."""
         if self.encoder in NETWORKS:
             return self
-        recipe = self.recipe
-        texts_a_step = recipe.episodes_per_step * shape.ways * shape.texts_per_class
-        enough = max(2 * recipe.warm_up_steps, _MOST_PASSES * texts // texts_a_step)
-        return replace(self, recipe=replace(recipe, max_steps=min(recipe.max_steps, enough)))
+        config = self.config
+        texts_per_step = config.episodes_per_step * shape.ways * shape.texts_per_class
+        enough = max(2 * config.warm_up_steps, _MAX_EPOCHS * texts // texts_per_step)
+        return replace(self, config=replace(config, max_steps=min(config.max_steps, enough)))
 
     def build_model(self, texts: Sequence[str], names: Sequence[str]) -> Model:
         """The untrained model. A word encoder takes its vocabulary from the texts and names."""
@@ -112,17 +112,17 @@ class Plan:
             torch.manual_seed(self.seed)
             if self.encoder not in NETWORKS:
                 return Model(pretrained_encoder(self.encoder), self.method, **self.method_options)
-            vectors = word_vectors(self.vectors, texts, names, self.recipe.min_count, self.seed)
+            vectors = word_vectors(self.vectors, texts, names, self.config.min_count, self.seed)
             source = self.vectors.rpartition("/")[2] if self.vectors else "its own fastText vectors"
             name = f"{self.encoder} over {source}"
             encoder = WordEncoder(name, vectors, self.encoder, **self.network_options)
             return Model(encoder, self.method, **self.method_options)
 
-    def binding_settings(self) -> dict[str, Any]:
-        """What a resumed run must share with the run it continues."""
-        settings = asdict(self.recipe) | self.method_options | self.network_options
-        lasting = {name: value for name, value in settings.items() if name not in _LENGTH_OF_RUN}
-        return {"method": self.method, "seed": self.seed} | lasting
+    def fingerprint(self) -> dict[str, Any]:
+        """The settings that a resumed run must share with the run that it continues."""
+        settings = asdict(self.config) | self.method_options | self.network_options
+        fixed = {name: value for name, value in settings.items() if name not in _STOPPING_SETTINGS}
+        return {"method": self.method, "seed": self.seed} | fixed
 
 
 def encoder_for(method: str, vectors: str | None, *samples: Sequence[str]) -> str:

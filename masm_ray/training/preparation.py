@@ -1,4 +1,4 @@
-"""From a labelled corpus to an untrained model and what it will be taught. It needs no Ray."""
+"""From a labelled corpus to an untrained model and its training data. It needs no Ray."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,21 +6,23 @@ from typing import Any
 from masm_ray.encoders.words import WordEncoder
 from masm_ray.episodes.labelled import LabelledTexts
 from masm_ray.episodes.names import ClassNames
+from masm_ray.evaluation.episodic import EpisodicTest
 from masm_ray.methods import DEFAULT_METHOD
 from masm_ray.model import Model
 from masm_ray.records import Columns
 from masm_ray.storage import Pattern
 from masm_ray.text.class_names import describe_class
 from masm_ray.training.checkpoint import Checkpoint, Point
-from masm_ray.training.course import Course
-from masm_ray.training.learner import Learner
+from masm_ray.training.class_split import ClassSplit
+from masm_ray.training.learner import EpisodeSpec, Learner
 from masm_ray.training.loop import run_loop
 from masm_ray.training.plan import Plan, encoder_for
 from masm_ray.training.preprocessing import Preprocessor
-from masm_ray.training.syllabus import Syllabus
 
 
 class Preparation:
+    """Reads and checks the data and settings. The arguments are the options of `masm train`."""
+
     def __init__(
         self,
         data: Pattern,
@@ -39,31 +41,39 @@ class Preparation:
         samples = (self._data.spread_sample(), self._data.classes)
         encoder = encoder or encoder_for(method, vectors, *samples)
         self.plan = Plan.of(method, encoder, vectors, seed, settings)
-        self.course = Course.split(self._data, splits, self.plan.recipe, seed, report)
+        self.split = ClassSplit.of(self._data, splits, self.plan, report)
         if "max_steps" not in (settings or {}):
-            shape, texts = self.course.train_shape, self.course.train.texts
-            self.plan = self.plan.shortened_for(shape, len(texts))
+            self.plan = self.plan.shortened_for(self.split.train_shape, len(self.split.train.texts))
 
-    def prepare(self) -> tuple[Model, Syllabus, Preprocessor]:
+    def prepare(self) -> tuple[Model, EpisodeSpec, Preprocessor]:
         plan, names = self.plan, list(map(describe_class, self._data.classes))
         synonyms = plan.method_options.get("synonym_prototypes", False)
         model = plan.build_model(self._data.texts, ClassNames(names, synonyms).phrases)
-        self.course = self.course.readable_by(model.encoder, plan.recipe, self._report)
-        model.trained_on = self.course.train.classes
+        self.split = self.split.without_unknown_texts(model.encoder)
+        train = self.split.train
+        model.trained_on = train.classes
         if model.method.reads_words and isinstance(model.encoder, WordEncoder):
-            model.encoder.count_words(self.course.train.texts)
-        preprocessor = Preprocessor.of(plan, self.course.train.texts, model.encoder)
-        return model, Syllabus.of(plan, self.course, model.method), preprocessor
+            model.encoder.count_words(train.texts)
+        preprocessor = Preprocessor.of(plan, train.texts, model.encoder)
+        return model, self._episode_spec(model.method.synonym_prototypes), preprocessor
+
+    def _episode_spec(self, synonyms: bool) -> EpisodeSpec:
+        config, seed, split, train = self.plan.config, self.plan.seed, self.split, self.split.train
+        names = ClassNames(list(map(describe_class, train.classes)), synonyms)
+        weights = names.weights_from(train.texts, train.labels)
+        episodes = config.validation_episodes
+        validation = EpisodicTest(split.val_sample(), split.val_shape, episodes, seed, synonyms)
+        return EpisodeSpec(config, seed, split.train_shape, train.sizes, names, weights, validation)
 
     def learner(self, device: Any = "cpu") -> Learner:
-        model, syllabus, preprocessor = self.prepare()
-        texts = self.course.train.texts
+        model, spec, preprocessor = self.prepare()
+        texts = self.split.train.texts
         tokens = preprocessor.tokens(model.encoder, range(len(texts)), texts)
-        return Learner(model.to(device), syllabus, tokens)
+        return Learner(model.to(device), spec, tokens)
 
     def train_here(self, device: Any = "cpu") -> tuple[Model, list[Point]]:
-        """The best model and the validation curve, in this process and with no checkpoint."""
+        """Train in this process, saving nothing. Return the best model and the learning curve."""
         learner, checkpoint = self.learner(device), Checkpoint({})
-        run_loop(learner, checkpoint, keep=lambda checkpoint: None)
+        run_loop(learner, checkpoint, save=lambda checkpoint: None)
         learner.model.load_state_dict(checkpoint.best_weights, strict=False)
         return learner.model.for_inference(), checkpoint.curve

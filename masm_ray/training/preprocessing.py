@@ -1,4 +1,4 @@
-"""Each training text as a few seeded variants, tokenised once."""
+"""Data augmentation: each training text becomes a few seeded variants, tokenised once."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ VARIANTS = 4
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """Variant 0 is a text's opening. The others are random stretches, with synonyms if any.
+    """Variant 0 is a text's opening. The others are random windows, with synonyms swapped in.
 
     The synonyms are looked up beforehand, so that only the driver needs WordNet.
     """
@@ -30,24 +30,24 @@ class Preprocessor:
     @classmethod
     def of(cls, plan: Plan, texts: Sequence[str], encoder: Encoder) -> Self:
         synonyms = {}
-        if plan.recipe.synonym_replacement:
+        if plan.config.synonym_replacement:
             counts = Counter(word for text in texts for word in split_words(text))
-            common = (word for word, count in counts.items() if count >= plan.recipe.min_count)
+            common = (word for word, count in counts.items() if count >= plan.config.min_count)
             synonyms = {
                 word: [*filter(encoder.recognises, wordnet.interchangeable(word))]
                 for word in common
             }
-        return cls(plan.recipe.window_bytes, synonyms, plan.seed)
+        return cls(plan.config.window_bytes, synonyms, plan.seed)
 
     def variants(self, row: int, text: str) -> list[str]:
-        chance = Random(f"{self.seed} {row}")
-        others = [window(text, self.window_bytes, chance.random()) for _ in range(VARIANTS - 1)]
+        rng = Random(f"{self.seed} {row}")
+        others = [window(text, self.window_bytes, rng.random()) for _ in range(VARIANTS - 1)]
         if self.synonyms:
-            others = [with_synonyms(other, self.synonyms, chance) for other in others]
+            others = [with_synonyms(other, self.synonyms, rng) for other in others]
         return [window(text, self.window_bytes), *others]
 
     def tokens(self, encoder: Encoder, rows: Iterable[int], texts: Iterable[str]) -> list[Any]:
-        """Text after text, the tokens of each of its variants."""
+        """The tokens of every variant: `VARIANTS` consecutive items for each text."""
         varied = [
             v for row, text in zip(rows, texts, strict=True) for v in self.variants(row, text)
         ]

@@ -24,14 +24,13 @@ from masm_ray.errors import MasmError
 from masm_ray.model import Model
 from masm_ray.storage import Location
 from masm_ray.training.checkpoint import Checkpoint
-from masm_ray.training.hardware import Crew
-from masm_ray.training.keeper import Keeper, Progress
-from masm_ray.training.learner import Learner
+from masm_ray.training.checkpoint_actor import CheckpointActor, Progress
+from masm_ray.training.learner import EpisodeSpec, Learner
 from masm_ray.training.loop import run_loop
 from masm_ray.training.preprocessing import Preprocessor
-from masm_ray.training.syllabus import Syllabus
+from masm_ray.training.worker_plan import WorkerPlan
 
-MOST_FAILURES = 5
+MAX_FAILURES = 5
 SECONDS_TO_GET_WORKERS = 20 * 60  # a new cloud node must boot and install the project
 _TEXTS_PER_BLOCK = 10_000
 _SECONDS_BETWEEN_POLLS = 0.25
@@ -39,44 +38,46 @@ _SECONDS_BETWEEN_POLLS = 0.25
 
 def train_on_ray(
     model: Model,
-    syllabus: Syllabus,
+    spec: EpisodeSpec,
     preprocessor: Preprocessor,
     texts: list[str],
     fingerprint: dict[str, Any],
     checkpoint_file: Location,
-    crew: Crew,
+    worker_plan: WorkerPlan,
     watch: Callable[[Progress], None],
 ) -> None:
     """Train until `checkpoint_file` holds a finished run."""
-    _await_resources(crew)
-    start = ray.put(model.to_bundle())
-    keeper: Any = ray.remote(num_cpus=0, label_selector=this_node())(Keeper).remote(checkpoint_file)
-    config = {
-        "model": start,
-        "syllabus": ray.put(syllabus),
-        "tokens": _preprocess(start, preprocessor, texts),
+    _await_resources(worker_plan)
+    bundle = ray.put(model.to_bundle())
+    actor_class: Any = ray.remote(num_cpus=0, label_selector=this_node())(CheckpointActor)
+    actor = actor_class.remote(checkpoint_file)
+    inputs = {
+        "model": bundle,
+        "spec": ray.put(spec),
+        "tokens": _preprocess(bundle, preprocessor, texts),
         "fingerprint": fingerprint,
-        "keeper": keeper,
-        "threads": crew.cpus_each,
+        "actor": actor,
+        "threads": worker_plan.cpus_each,
     }
+    backend = "nccl" if worker_plan.on_gpu else "gloo"
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     with (
         TemporaryDirectory() as scratch,
         environment_variables(RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5"),
-        _watched(keeper, watch),
+        _watched(actor, watch),
         plain_task_errors(),
     ):
         trainer = ray.train.torch.TorchTrainer(
-            _work,
-            train_loop_config=config,
-            torch_config=ray.train.torch.TorchConfig(backend="nccl" if crew.on_gpu else "gloo"),
+            _train_loop_per_worker,
+            train_loop_config=inputs,
+            torch_config=ray.train.torch.TorchConfig(backend=backend),
             scaling_config=ScalingConfig(
-                num_workers=crew.workers,
-                use_gpu=crew.on_gpu,
-                resources_per_worker=crew.resources_each,
+                num_workers=worker_plan.workers,
+                use_gpu=worker_plan.on_gpu,
+                resources_per_worker=worker_plan.resources_each,
             ),
             run_config=RunConfig(
-                storage_path=scratch, failure_config=FailureConfig(max_failures=MOST_FAILURES)
+                storage_path=scratch, failure_config=FailureConfig(max_failures=MAX_FAILURES)
             ),
         )
         try:
@@ -84,39 +85,39 @@ def train_on_ray(
                 trainer.fit()
         except TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1].rstrip(".")
-            message = f"Training failed {MOST_FAILURES + 1} times, the last with: {cause}."
-            ray.get(keeper.fail.remote(message))
+            message = f"Training failed {MAX_FAILURES + 1} times, the last with: {cause}."
+            ray.get(actor.fail.remote(message))
         except BaseException:
-            keeper.fail.remote("Training was interrupted.")  # the caller's own Ray may stay up
+            actor.fail.remote("Training was interrupted.")  # the caller's own Ray may stay up
             raise
-    if problem := ray.get(keeper.progress.remote()).error:
+    if problem := ray.get(actor.progress.remote()).error:
         raise MasmError(problem)
 
 
-def _work(config: dict[str, Any]) -> None:
-    """One worker. After a failure Ray starts them all again, and they load the last checkpoint."""
-    keeper = config["keeper"]
-    if ray.get(keeper.progress.remote()).error:
+def _train_loop_per_worker(inputs: dict[str, Any]) -> None:
+    """After a failure Ray restarts all the workers, and each loads the last checkpoint."""
+    actor = inputs["actor"]
+    if ray.get(actor.progress.remote()).error:
         return
-    torch.set_num_threads(config["threads"])
-    model = Model.from_bundle(ray.get(config["model"])).to(ray.train.torch.get_device())
-    blocks = pa.concat_tables(ray.get(config["tokens"])).sort_by("first_row")
+    torch.set_num_threads(inputs["threads"])
+    model = Model.from_bundle(ray.get(inputs["model"])).to(ray.train.torch.get_device())
+    blocks = pa.concat_tables(ray.get(inputs["tokens"])).sort_by("first_row")
     tokens = [item for block in blocks["tokens"] for item in pickle.loads(block.as_buffer())]
-    learner = Learner(model, ray.get(config["syllabus"]), tokens)
-    saved = ray.get(keeper.load.remote())
+    learner = Learner(model, ray.get(inputs["spec"]), tokens)
+    saved = ray.get(actor.load.remote())
     if torch.distributed.is_initialized():
         torch.distributed.barrier()  # or a slow worker would load what the first has just saved
-    checkpoint = Checkpoint.from_bytes(saved) if saved else Checkpoint(config["fingerprint"])
+    checkpoint = Checkpoint.from_bytes(saved) if saved else Checkpoint(inputs["fingerprint"])
 
-    def keep(checkpoint: Checkpoint) -> None:
-        ray.get(keeper.save.remote(checkpoint.to_bytes(), checkpoint.curve))
+    def save(checkpoint: Checkpoint) -> None:
+        ray.get(actor.save.remote(checkpoint.to_bytes(), checkpoint.curve))
 
     try:
-        run_loop(learner, checkpoint, keep, keeper.reach.remote)
+        run_loop(learner, checkpoint, save, actor.set_step.remote)
     except ray.exceptions.RayTaskError:
         raise  # only this worker knows, so let Ray stop the others
     except MasmError as error:
-        ray.get(keeper.fail.remote(str(error)))
+        ray.get(actor.fail.remote(str(error)))
 
 
 def _preprocess(model: Any, preprocessor: Preprocessor, texts: list[str]) -> list[Any]:
@@ -137,13 +138,13 @@ def _preprocess(model: Any, preprocessor: Preprocessor, texts: list[str]) -> lis
     return blocks
 
 
-def _await_resources(crew: Crew) -> None:
-    """Have an autoscaler add the nodes, or give up."""
-    group = placement_group([crew.resources_each] * crew.workers)
+def _await_resources(worker_plan: WorkerPlan) -> None:
+    """Reserve and release the resources, which makes an autoscaler add nodes."""
+    group = placement_group([worker_plan.resources_each] * worker_plan.workers)
     try:
         if not group.wait(SECONDS_TO_GET_WORKERS):
             raise MasmError(
-                f"The cluster had no room for {crew} within {SECONDS_TO_GET_WORKERS // 60} "
+                f"The cluster had no room for {worker_plan} within {SECONDS_TO_GET_WORKERS // 60} "
                 "minutes: check its other jobs and your cloud quota."
             )
     finally:
@@ -151,18 +152,18 @@ def _await_resources(crew: Crew) -> None:
 
 
 @contextmanager
-def _watched(keeper: Any, watch: Callable[[Progress], None]) -> Iterator[None]:
-    over = threading.Event()
+def _watched(actor: Any, watch: Callable[[Progress], None]) -> Iterator[None]:
+    finished = threading.Event()
 
     def poll() -> None:
-        while not over.wait(_SECONDS_BETWEEN_POLLS):
-            watch(ray.get(keeper.progress.remote()))
+        while not finished.wait(_SECONDS_BETWEEN_POLLS):
+            watch(ray.get(actor.progress.remote()))
 
     thread = threading.Thread(target=poll, daemon=True)
     thread.start()
     try:
         yield
     finally:
-        over.set()
+        finished.set()
         thread.join()
-    watch(ray.get(keeper.progress.remote()))
+    watch(ray.get(actor.progress.remote()))

@@ -21,11 +21,11 @@ def data_of(*sizes):
 
 
 @pytest.mark.parametrize("hard", [False, True])
-def test_no_text_is_drawn_twice_and_every_answer_is_the_querys_class(hard):
-    chance = Random(0)
+def test_no_text_is_drawn_twice_and_every_target_is_the_querys_class(hard):
+    rng = Random(0)
     for seed in range(20):
-        shape = Shape(*(chance.randint(least, 4) for least in (2, 1, 1, 0)))
-        data = data_of(*(shape.texts_per_class + chance.randrange(4) for _ in range(6)))
+        shape = Shape(*(rng.randint(least, 4) for least in (2, 1, 1, 0)))
+        data = data_of(*(shape.texts_per_class + rng.randrange(4) for _ in range(6)))
         geometry = (torch.randn(6, 3), torch.randn(len(data.texts), 3)) if hard else ()
         drawn = (HardSampler if hard else Sampler)(data.sizes, shape, seed, *geometry).draw(
             range(9)
@@ -35,7 +35,7 @@ def test_no_text_is_drawn_twice_and_every_answer_is_the_querys_class(hard):
             len(set(row)) == len(row) for row in drawn.rows.tolist() + drawn.classes.tolist()
         )
         assert torch.equal(examples, drawn.classes.repeat_interleave(shape.shots, 1))
-        assert torch.equal(queries, drawn.classes.gather(1, drawn.answers))
+        assert torch.equal(queries, drawn.classes.gather(1, drawn.targets))
         assert (unlabelled[:, :, None] == drawn.classes[:, None]).any(2).all()
 
 
@@ -61,7 +61,7 @@ def test_hard_episodes_follow_the_papers_two_softmaxes():
     after_first = drawn[drawn.classes[:, 0] == 0]
     near = math.exp(-1) / (math.exp(-1) + math.exp(-3))
     assert (after_first.classes[:, 1] == 1).float().mean() == pytest.approx(near, abs=0.03)
-    # With odds 1, 1 and 4, two draws both miss the far text with chance 2/6 x 1/5.
+    # With odds 1, 1 and 4, two draws both miss the far text with probability 2/6 x 1/5.
     far_drawn = (after_first.rows == 2).any(1).float().mean()
     assert far_drawn == pytest.approx(1 - 2 / 6 * 1 / 5, abs=0.02)
 
@@ -70,7 +70,7 @@ def test_queries_shrink_for_small_classes_and_ways_only_where_allowed():
     notes = []
     shape, kept = fit_shape(Shape(5, 5, 25), data_of(*[20] * 9, 6), "It", notes.append)
     assert (shape, len(kept.classes)) == (Shape(5, 5, 15), 9) and "'c9'" in notes[0]
-    assert fit_shape(Shape(5, 1, 2), data_of(9, 9, 9), "It", print, fewest_ways=2)[0].ways == 3
+    assert fit_shape(Shape(5, 1, 2), data_of(9, 9, 9), "It", print, min_ways=2)[0].ways == 3
     with pytest.raises(MasmError, match="needs 5 classes with at least 2 distinct texts each"):
         fit_shape(Shape(5, 1, 2), data_of(9, 9, 9, 9, 1), "It", print)
 

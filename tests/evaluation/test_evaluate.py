@@ -15,8 +15,8 @@ from tests.toy import TOPICS, toy_rows
 
 
 def test_scores_are_means_over_episodes_with_a_normal_interval():
-    answers = torch.tensor([[0, 0, 0, 1], [0, 1, 0, 1]])
-    scores = Scores.of(torch.tensor([[0, 0, 1, 1], [0, 0, 0, 0]]), answers, ways=2)
+    targets = torch.tensor([[0, 0, 0, 1], [0, 1, 0, 1]])
+    scores = Scores.of(torch.tensor([[0, 0, 1, 1], [0, 0, 0, 0]]), targets, ways=2)
     assert scores.accuracy == pytest.approx((0.625, 1.96 * statistics.stdev([0.75, 0.5]) / 2**0.5))
     assert scores.recall.mean == pytest.approx(((2 / 3 + 1) / 2 + (1 + 0) / 2) / 2)
     assert scores.f1.mean == pytest.approx(((4 / 5 + 2 / 3) / 2 + (2 / 3 + 0) / 2) / 2)

@@ -206,6 +206,6 @@ def test_lea_picks_the_aspects_that_part_this_tasks_classes():
 
 def test_meta_sn_is_masm_without_attention_position_codes_and_synonyms():
     off = ["attention", "position_codes", "synonym_prototypes", "synonym_replacement"]
-    plain = Plan.of("masm", "attention", settings=dict.fromkeys(off, False)).binding_settings()
-    assert Plan.of("meta-sn", "attention").binding_settings() == plain | {"method": "meta-sn"}
+    plain = Plan.of("masm", "attention", settings=dict.fromkeys(off, False)).fingerprint()
+    assert Plan.of("meta-sn", "attention").fingerprint() == plain | {"method": "meta-sn"}
     assert torch.equal(scored(made("meta-sn")), scored(made("masm")))

@@ -46,7 +46,7 @@ def posed(model, which):
     names = ClassNames(TOPICS, synonyms=False)
     episodes = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3))[which]
     encoded = names.encode(model.encoder, torch.ones(names.rows.shape)).take(episodes.classes)
-    return episodes.pose(records, encoded, model.method.transductive)
+    return episodes.to_task(records, encoded, model.method.transductive)
 
 
 def scores(model, task, queries):
@@ -78,7 +78,7 @@ def test_once_adapted_it_scores_a_query_without_regard_to_the_others(trained):
 def test_it_knows_a_querys_class_only_from_the_examples_labels(trained):
     model, _ = trained
     task, queries = posed(model, slice(None))
-    answers = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3)).answers
+    answers = Sampler([30] * len(TOPICS), Shape(5, 2, 4), 0).draw(range(3)).targets
     moved = replace(
         task, labels=(task.labels + 1) % 5, names=Encoded.textless(task.names.vectors.roll(1, 1))
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from masm_ray.training.folder import resume_or_start
+from masm_ray.training.checkpoint import resume_or_start
 from masm_ray.training.job import TrainingJob
 from masm_ray.training.loop import run_loop
 from tests.released.conftest import expected
@@ -13,7 +13,7 @@ def test_training_goes_on_after_step_20_as_the_undisturbed_run_did(released, kin
     job = TrainingJob("inputs/toy.jsonl", f"unfinished/{kind}", **recorded["options"])
     learner = job.learner()
     checkpoint = resume_or_start(job.out, job._fingerprint(learner.model))
-    run_loop(learner, checkpoint, keep=lambda checkpoint: None, on_step=steps.append)
+    run_loop(learner, checkpoint, save=lambda checkpoint: None, on_step=steps.append)
 
     assert steps == list(range(21, 41))
     for point, (step, loss, accuracy) in zip(checkpoint.curve, recorded["curve"], strict=True):

@@ -7,10 +7,10 @@ import torch
 
 from masm_ray import MasmError
 from masm_ray.training.checkpoint import Checkpoint, best_of
-from masm_ray.training.hardware import Crew, plan_crew
 from masm_ray.training.job import TrainingJob
 from masm_ray.training.loop import run_loop
 from masm_ray.training.plan import Plan
+from masm_ray.training.worker_plan import WorkerPlan, plan_workers
 from tests.toy import TOPICS
 
 QUICK = {"max_steps": 6, "validate_every": 2, "validation_episodes": 10}
@@ -28,12 +28,12 @@ def trained(job, checkpoint=None):
 
 
 def test_training_validation_and_test_classes_are_disjoint(toy, tmp_path):
-    course = job_for(toy).course
-    assert sorted(course.train.classes + course.validation.classes) == TOPICS
+    split = job_for(toy).split
+    assert sorted(split.train.classes + split.val.classes) == TOPICS
     (tmp_path / "s.json").write_text(json.dumps({"train": TOPICS[:7], "test": TOPICS[7:]}))
-    course = job_for(toy, splits=tmp_path / "s.json").course
-    assert sorted(course.train.classes + course.validation.classes) == TOPICS[:7]
-    assert (course.train_shape.ways, course.validation_shape.ways) == (4, 3)
+    split = job_for(toy, splits=tmp_path / "s.json").split
+    assert sorted(split.train.classes + split.val.classes) == TOPICS[:7]
+    assert (split.train_shape.ways, split.val_shape.ways) == (4, 3)
 
 
 @pytest.mark.parametrize("method", ["mapn", "masm"])
@@ -66,7 +66,7 @@ def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp
     whole = loss()
     assert loss() == whole
     plan = Plan.of("masm", "attention")
-    parts = [name for name, value in plan.binding_settings().items() if value is True]
+    parts = [name for name, value in plan.fingerprint().items() if value is True]
     assert len(parts) == 7
     for part in parts:
         assert loss(**{part: False}) != whole, part
@@ -87,14 +87,14 @@ def test_a_wrong_setting_is_named(settings, cause):
         Plan.of("mapn", "cnn", settings=settings)
 
 
-def test_the_crew_fits_the_cluster_and_what_its_autoscaler_can_add():
-    def crew(nodes, ceiling=None, workers=None, gpu=None):
-        return plan_crew(nodes, ceiling or {}, workers, gpu, 4, lambda message: None)
+def test_the_workers_fit_the_cluster_and_what_its_autoscaler_can_add():
+    def plan(nodes, limits=None, workers=None, gpu=None):
+        return plan_workers(nodes, limits or {}, workers, gpu, 4, lambda message: None)
 
     head, card = {"CPU": 8}, {"CPU": 8, "GPU": 1}
-    assert crew([head]) == Crew(1, 8, False)
-    assert crew([head, {"CPU": 3}], workers=3) == Crew(3, 3, False)
-    assert crew([head, *[card] * 6]) == Crew(4, 1, True)
-    assert crew([head], {"GPU": 8}, workers=2) == Crew(2, 1, True)
+    assert plan([head]) == WorkerPlan(1, 8, False)
+    assert plan([head, {"CPU": 3}], workers=3) == WorkerPlan(3, 3, False)
+    assert plan([head, *[card] * 6]) == WorkerPlan(4, 1, True)
+    assert plan([head], {"GPU": 8}, workers=2) == WorkerPlan(2, 1, True)
     with pytest.raises(MasmError, match="3 GPUs, and only 2"):
-        crew([head, card], {"GPU": 2}, workers=3, gpu=True)
+        plan([head, card], {"GPU": 2}, workers=3, gpu=True)

@@ -14,8 +14,7 @@ import torch
 from masm_ray import MasmError, read_results
 from masm_ray.model import Model
 from masm_ray.storage import Location
-from masm_ray.training.checkpoint import Checkpoint
-from masm_ray.training.folder import checkpoint_file
+from masm_ray.training.checkpoint import Checkpoint, best_of, checkpoint_file
 from masm_ray.training.job import TrainingJob
 from tests.cli.test_commands import masm
 from tests.toy import toy_rows, write_rows
@@ -45,11 +44,11 @@ def assert_same_weights(one, other):
 def undisturbed(head, toy, tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed")
     handlers = {signal.getsignal(signal.SIGINT)}
-    outcome = job_for(toy, out).run(
+    curve = job_for(toy, out).run(
         workers=1, watch=lambda progress: handlers.add(signal.getsignal(signal.SIGINT))
     )
-    assert outcome.best.step > 60
-    return SimpleNamespace(out=out, curve=outcome.curve, sigint_handlers=handlers)
+    assert best_of(curve).step > 60
+    return SimpleNamespace(out=out, curve=curve, sigint_handlers=handlers)
 
 
 def test_keep_sigint_handler_leaves_ctrl_c_to_the_program_throughout_a_run(undisturbed):
@@ -66,9 +65,9 @@ def test_two_workers_one_killed_mid_run_give_the_model_of_one_worker(undisturbed
             os.kill(pids[-1], signal.SIGKILL)
             killed.append((len(pids), progress.step))
 
-    outcome = job_for(toy, tmp_path).run(workers=2, watch=kill_a_worker)
+    curve = job_for(toy, tmp_path).run(workers=2, watch=kill_a_worker)
     assert killed[0][0] == 2 and killed[0][1] < 120
-    losses = [[point.loss for point in curve[1:]] for curve in (outcome.curve, undisturbed.curve)]
+    losses = [[point.loss for point in each[1:]] for each in (curve, undisturbed.curve)]
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
     assert_same_weights(tmp_path, undisturbed.out)
 

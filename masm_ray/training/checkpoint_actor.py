@@ -1,4 +1,4 @@
-"""The actor through which workers save checkpoints and tell of their progress."""
+"""The actor through which workers save checkpoints and report their progress."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Progress:
     error: str | None = None
 
 
-class Keeper:
+class CheckpointActor:
     """It runs on the driver's node, so workers need no shared disk and no credentials."""
 
     def __init__(self, file: Location) -> None:
@@ -37,7 +37,7 @@ class Keeper:
             raise
         self._progress.curve = curve
 
-    def reach(self, step: int) -> None:
+    def set_step(self, step: int) -> None:
         self._progress.step = step
 
     def fail(self, message: str) -> None:
