@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from masm_ray.errors import MasmError
 from masm_ray.experiments.grid import UNTRAINED, Run
@@ -108,8 +108,5 @@ def _path_of(run: Run) -> str:
 
 
 def _digest(file: Location) -> str:
-    digest = hashlib.sha256()
     with file.open_input() as stream:
-        while chunk := stream.read(2**20):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.stats import t as student_t
+from scipy import stats
 
 from masm_ray.evaluation.metrics import Estimate
 from masm_ray.experiments.grid import Run, TestShape, variant_names
+from masm_ray.experiments.markdown import heading, row
 
 Cells = dict[tuple[TestShape, str, str], Estimate]
 
@@ -26,8 +27,7 @@ def accuracies(results: Mapping[Run, Any]) -> Cells:
 
 
 def _over_seeds(means: Any, margins: Any) -> Estimate:
-    count = len(means)
-    spread = student_t.ppf(0.975, count - 1) * means.std(ddof=1) / count**0.5 if count > 1 else 0
+    spread = stats.t.ppf(0.975, len(means) - 1) * stats.sem(means) if len(means) > 1 else 0
     return Estimate(float(means.mean()), float(np.hypot(margins.mean(), spread)))
 
 
@@ -35,17 +35,17 @@ def as_markdown(results: Mapping[Run, Any]) -> str:
     cells, lines = accuracies(results), ["Accuracy in % on test classes, with 95% intervals."]
     for shape in sorted({key[0] for key in cells}):
         sets = sorted({data for at, _, data in cells if at == shape})
-        lines += ["", "### {}-way {}-shot".format(*shape), "", *_heading("Method", *sets)]
+        lines += ["", "### {}-way {}-shot".format(*shape), "", *heading("Method", *sets)]
         for variant in variant_names():
-            row = [cells.get((shape, variant, data)) for data in sets]
-            if any(row):
-                lines.append(_row(f"`{variant}`", *(str(cell or "") for cell in row)))
-    lines += ["", *_heading("Method", "Encoder", "Class names", "Transductive")]
+            estimates = [cells.get((shape, variant, data)) for data in sets]
+            if any(estimates):
+                lines.append(row(f"`{variant}`", *(str(cell or "") for cell in estimates)))
+    lines += ["", *heading("Method", "Encoder", "Class names", "Transductive")]
     for variant in variant_names():
         if own := [result for run, result in results.items() if run.variant == variant]:
             encoders = "; ".join(sorted({result["encoder"] for result in own}))
             flags = ("yes" if own[0][flag] else "no" for flag in ("class_names", "transductive"))
-            lines.append(_row(f"`{variant}`", encoders, *flags))
+            lines.append(row(f"`{variant}`", encoders, *flags))
     return "\n".join(lines) + "\n"
 
 
@@ -58,11 +58,3 @@ def as_csv(results: Mapping[Run, Any]) -> str:
             figures = (round(score[k], 4) for k in ("ways", "shots", "queries", "mean", "margin"))
             writer.writerow([run.data, run.variant, run.seed, *figures])
     return text.getvalue()
-
-
-def _heading(*names: str) -> list[str]:
-    return [_row(*names), _row(*["---"] * len(names))]
-
-
-def _row(*cells: str) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

@@ -52,7 +52,7 @@ def run_trial(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]
     else:
         shared = conditions.vectors if encoder == ENGLISH_ENCODER else None
         model, curve = Preparation(
-            data.records,
+            texts if run.seed == _TEST_SEED else data.records,  # the sample depends on the seed
             method=run.method,
             vectors=str(data.own_vectors) if data.own_vectors else shared,
             splits=data.splits,

@@ -25,7 +25,7 @@ class Preparation:
 
     def __init__(
         self,
-        data: Pattern,
+        data: Pattern | LabelledTexts,
         *,
         method: str = DEFAULT_METHOD,
         encoder: str | None = None,
@@ -36,12 +36,12 @@ class Preparation:
         columns: Columns | None = None,
         report: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self._report = report
-        self._data = LabelledTexts.read(data, splits, columns or Columns(), seed, report)
-        samples = (self._data.spread_sample(), self._data.classes)
-        encoder = encoder or encoder_for(method, vectors, *samples)
+        if not isinstance(data, LabelledTexts):
+            data = LabelledTexts.read(data, splits, columns or Columns(), seed, report)
+        self._data, self._report = data, report
+        encoder = encoder or encoder_for(method, vectors, data.spread_sample(), data.classes)
         self.plan = Plan.of(method, encoder, vectors, seed, settings)
-        self.split = ClassSplit.of(self._data, splits, self.plan, report)
+        self.split = ClassSplit.of(data, splits, self.plan, report)
         if "max_steps" not in (settings or {}):
             self.plan = self.plan.shortened_for(self.split.train_shape, len(self.split.train.texts))
 

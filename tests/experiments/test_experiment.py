@@ -5,10 +5,13 @@ import shutil
 import pytest
 
 from masm_ray.cli import main
+from masm_ray.episodes import labelled
 from masm_ray.episodes.shape import Shape
 from masm_ray.evaluation.evaluate import evaluate
 from masm_ray.experiments.grid import Run, plan_runs
 from masm_ray.experiments.tables import accuracies
+from masm_ray.experiments.trial import Conditions, DataSet, run_trial
+from masm_ray.storage import Location
 from masm_ray.training.preparation import Preparation
 from tests.toy import TOPICS
 
@@ -43,7 +46,25 @@ def test_a_grid_runs_on_ray_resumes_and_scores_as_masm_evaluate_does(toy, tmp_pa
     assert {file.name for file in out.glob("*.png")} == {"toy-curves.png", "toy-tsne.png"}
 
 
-def test_sets_not_studied_in_depth_get_the_papers_methods_and_their_rivals():
+@pytest.mark.parametrize(("seed", "samples"), [(0, [0]), (1, [0, 1])])
+def test_a_run_reads_its_data_again_only_for_another_seeds_sample(
+    toy, tmp_path, monkeypatch, seed, samples
+):
+    splits, seeds, read = tmp_path / "splits.json", [], labelled.sample_history
+    splits.write_text(json.dumps({"train": TOPICS[:11], "test": TOPICS[11:]}))
+
+    def sample_history(data, columns, seed, report):
+        seeds.append(seed)
+        return read(data, columns, seed, report)
+
+    monkeypatch.setattr(labelled, "sample_history", sample_history)
+    data = DataSet(*map(Location.of, (toy / "data.jsonl", splits, toy / "words.vec")))
+    conditions = Conditions(None, 2, {"max_steps": 0, "validation_episodes": 2})
+    run_trial(Run("toy", "proto", 5, 1, seed, ((5, 1),)), data, conditions)
+    assert seeds == samples
+
+
+def test_sets_not_studied_in_depth_get_the_papers_methods_and_their_baselines():
     runs = plan_runs(["a", "b"], seeds=2, in_depth=["a"])
     main_ones = {"masm", "meta-sn", "proto", "hatt", "dapn", "mapn", "avg", "default"}
     assert {run.variant for run in runs if run.data == "b"} == main_ones
