@@ -30,7 +30,9 @@ def main() -> None:
     parser.add_argument("--unlabelled", type=int, nargs="+", default=[0], help="texts a class")
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--trained-only", action="store_true")
-    parser.add_argument("--no-ray", action="store_true", help="the default recipe, in this process")
+    parser.add_argument(
+        "--no-ray", action="store_true", help="the default settings, in this process"
+    )
     parser.add_argument("--work", type=Path, default=Path("out/models"))
     parser.add_argument("--vectors", type=Path, help="as kept by benchmarks.accuracy")
     divide = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)

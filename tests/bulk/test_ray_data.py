@@ -28,8 +28,8 @@ def cluster(s3_server):
 @pytest.fixture(scope="module")
 def texts():
     sample = pyarrow.csv.read_csv("examples/en/records.csv")["text"].to_pylist()
-    chance = random.Random(0)
-    return [" ".join(chance.sample(sample, chance.randint(1, 2))) for _ in range(1000)]
+    rng = random.Random(0)
+    return [" ".join(rng.sample(sample, rng.randint(1, 2))) for _ in range(1000)]
 
 
 @pytest.fixture(autouse=True)

@@ -39,12 +39,12 @@ def test_a_classifier_is_scored_as_scikit_learn_would(
     ]
     data = write_rows(tmp_path / "labelled.jsonl", [*rows, {"text": "no label"}])
     assert masm("evaluate", data, "--classifier", classifier_path, "--json") == 0
-    scores, guesses = (
+    scores, predicted = (
         json.loads(capsys.readouterr().out),
         classifier.predict(texts)["label"].to_pylist(),
     )
-    assert scores["accuracy"] == pytest.approx(accuracy_score(truth, guesses))
-    assert scores["macro_f1"] == pytest.approx(f1_score(truth, guesses, average="macro"))
+    assert scores["accuracy"] == pytest.approx(accuracy_score(truth, predicted))
+    assert scores["macro_f1"] == pytest.approx(f1_score(truth, predicted, average="macro"))
     assert (scores["left_out"], len(scores["classes"])) == (1, 7)
     assert masm("evaluate", data, "--classifier", classifier_path) == 0
     assert "0.0%  UNTAUGHT" in capsys.readouterr().out
