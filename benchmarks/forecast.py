@@ -1,13 +1,15 @@
 """The regression behind `FitConfig.forecast_coefficients`, on a folder of tasks.
 
-    python -m benchmarks.forecast TASKS [--draws 3] [--vectors FOLDER]
+    python -m benchmarks.forecast TASKS [--also FILE ...] [--draws 3] [--vectors FOLDER]
 
 Each trial draws 1, 5 or 25 examples a class from a task's corpus, with their labels from
-`corpus-answers.jsonl.gz`, and scores the teacher on the rest. No test record is read.
+`corpus-answers.jsonl.gz`, and scores the teacher on the rest. No test record is read. A file given
+with `--also` is one more corpus, as gzipped JSON Lines of `text` and `label`.
 """
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -17,7 +19,7 @@ import numpy as np
 import torch
 from scipy.special import expit, logit
 
-from benchmarks.accuracy import chosen_tasks, kept_vectors, labelled
+from benchmarks.accuracy import chosen_tasks, kept_vectors, labelled, read_lines
 from benchmarks.tables import print_heading, print_row
 from masm_ray import Columns, FitConfig
 from masm_ray.classifier.cross_validation import cross_validate
@@ -57,6 +59,15 @@ def trial(
     return forecast_signs(scorer, task, scores.numpy(), held_out), accuracy
 
 
+def corpora(tasks: list[Path], files: list[Path]) -> Iterator[tuple[str, Path, dict[str, str]]]:
+    """Each corpus's name, its file, and the label of each text."""
+    for task in tasks:
+        path = task / "corpus.jsonl.gz"
+        yield task.name, path, labelled(path, task / "corpus-answers.jsonl.gz")
+    for path in files:
+        yield path.name.split(".")[0], path, {row["text"]: row["label"] for row in read_lines(path)}
+
+
 def regress(signs: Array, accuracies: Array) -> Array:
     return np.linalg.lstsq(signs, logit(accuracies))[0]
 
@@ -64,28 +75,32 @@ def regress(signs: Array, accuracies: Array) -> Array:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
+    parser.add_argument("--also", nargs="+", type=Path, default=[], help="more labelled corpora")
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--only", nargs="+", help="the tasks to run")
     parser.add_argument("--vectors", type=Path, help="as for benchmarks.accuracy")
     arguments = parser.parse_args()
     trials = []
-    for task in chosen_tasks(arguments.tasks, arguments.only):
-        path = task / "corpus.jsonl.gz"
-        corpus = labelled(path, task / "corpus-answers.jsonl.gz")
+    for name, path, corpus in corpora(
+        chosen_tasks(arguments.tasks, arguments.only), arguments.also
+    ):
         model = Model.pretrained(default_encoder(list(corpus))).for_inference()
-        with kept_vectors(model.encoder, arguments.vectors, task.name):
+        with kept_vectors(model.encoder, arguments.vectors, name):
             for shots, seed in product(SHOTS, range(arguments.draws)):
-                trials.append((task.name, *trial(model, path, corpus, shots, seed)))
+                trials.append((name, *trial(model, path, corpus, shots, seed)))
     names, signs, accuracies = map(np.array, zip(*trials, strict=True))
 
-    print("forecast_coefficients:", regress(signs, accuracies).round(2).tolist())
+    fitted = regress(signs, accuracies).round(2)
+    print("forecast_coefficients:", fitted.tolist())
     print("Mean absolute error of the forecast, in points of accuracy:")
-    print_heading("Task", "Held-out examples alone", "The defaults", "Fitted without this task")
+    print_heading(
+        "Task", "Held-out examples alone", "The defaults", "Fitted to all", "Fitted to the rest"
+    )
     errors = []
     for name in dict.fromkeys(names):
         own = names == name
         others = regress(signs[~own], accuracies[~own])
-        candidates = np.array([(0, 1, 0, 0), FitConfig.forecast_coefficients, others])
+        candidates = np.array([(0, 1, 0, 0), FitConfig.forecast_coefficients, fitted, others])
         errors.append(100 * abs(expit(candidates @ signs[own].T) - accuracies[own]).mean(1))
         print_row(name, *errors[-1].tolist())
     print_row("Mean", *np.mean(errors, 0).tolist())

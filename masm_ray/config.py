@@ -52,7 +52,7 @@ class FitConfig:
     prior_inverse_temperature: Positive = 1.2
     label_noise_share: Share = 0.35
     confidence_slope: Positive = 4.4
-    forecast_coefficients: tuple[float, float, float, float] = (-0.57, 0.76, 0.46, 0.59)
+    forecast_coefficients: tuple[float, float, float, float] = (-0.32, 0.83, 0.3, 0.31)
     forecast_slack: Share = 0.1
 
     # The novelty detector
