@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.inputs import as_label
-from masm_ray.classifier.texts import texts_in
+from masm_ray.classifier.texts import is_missing, texts_in
 from masm_ray.config import FitConfig
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns, label_key
@@ -127,6 +127,8 @@ def _labels(y: Any) -> tuple[Array, Array]:
     """The labels, and which rows have one. Among strings, NumPy spells -1 as "-1"."""
     if y is None:
         raise ValueError("FewShotClassifier requires y to be passed, but the target y is None.")
+    if any(map(is_missing, np.asarray(y, object).flat)):  # before NaN can become the class "nan"
+        raise ValueError("y contains NaN or None: give an unlabelled row the label -1.")
     y = column_or_1d(y, warn=True)
     return y, ~np.isin(y.astype(str), ["-1", "-1.0"])
 

@@ -79,6 +79,9 @@ def test_descriptions_are_used_and_a_text_without_words_gets_the_commonest_class
         (["a", "b"], [0.5, 1.5], "Unknown label type"),
         (np.ones((2, 3)), [0, 1], "where a string is expected"),
         ("a text", [0, 1], "inconsistent numbers"),
+        (["a", "b", "c"], pd.Series(["x", "y", None]), "give an unlabelled row the label -1"),
+        (["a", "b", "c"], ["x", "y", np.nan], "give an unlabelled row the label -1"),
+        (["a", "b", "c"], pd.Series([1, 2, None], dtype="Int64"), "the label -1"),
     ],
 )
 def test_bad_input_is_a_value_error(texts, y, cause):
