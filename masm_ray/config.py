@@ -78,7 +78,7 @@ class FitConfig:
 
     # The deferral policy
     min_deferral_share: Share = 0.003
-    tolerated_loss: Share = 0.01
+    tolerated_loss: Share = 0.015
     min_deferral_cost: Share = 0.1
     max_deferral_cost: Share = 0.4
 

@@ -17,7 +17,7 @@ def policy(regret, record_bytes=50, **settings):
     [
         (np.zeros(1000), 0.003),  # a perfect student
         (np.full(1000, 0.05), 0.003),  # the teacher is barely better anywhere
-        (np.repeat([0.5, 0], [230, 770]), 0.21),  # help stops at the tolerated loss
+        (np.repeat([0.5, 0], [230, 770]), 0.2),  # help stops at the tolerated loss
     ],
 )
 def test_the_teacher_is_asked_only_where_it_pays(regret, share):
