@@ -33,8 +33,8 @@ class Student:
     def evidence(self, texts: pa.LargeStringArray) -> tuple[Evidence, Array]:
         """Also each text's vocabulary coverage. A text with no word, or too long, is rejected."""
         outputs, coverage = self.lexicon.project(texts, self._heads)
-        scores, novelty = np.hsplit(outputs, [len(self.class_bias)])
-        scores, novel_class = scores + self.class_bias, novelty[:, 0] + self.novelty_bias
+        outputs += np.concatenate([self.class_bias, self.novelty_bias])
+        scores, novel_class = outputs[:, : len(self.class_bias)], outputs[:, -1]
         rejected, coverage = np.isnan(coverage) | _too_long(texts), np.nan_to_num(coverage)
         signs = (novel_class, self.min_coverage.shortfall(coverage), rejected)
         return Evidence("student", self.calibrator, scores, top_class(scores), *signs), coverage

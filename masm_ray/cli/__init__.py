@@ -4,7 +4,6 @@ import io
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -40,6 +39,8 @@ for heading, commands in _COMMANDS.items():
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         print(f"masm-ray {metadata.version('masm-ray')}")
         raise typer.Exit
 
