@@ -3,8 +3,8 @@
     python -m benchmarks.forecast TASKS [--also FILE ...] [--draws 3] [--vectors FOLDER]
 
 Each trial draws 1, 5 or 25 examples a class from a task's corpus, with their labels from
-`corpus-answers.jsonl.gz`, and scores the teacher on the rest. No test record is read. A file given
-with `--also` is one more corpus, as gzipped JSON Lines of `text` and `label`.
+`corpus-answers.jsonl.gz`, and scores the teacher on the rest. No task's test record is read. A file
+given with `--also` is one more corpus, read whole, as gzipped JSON Lines of `text` and `label`.
 """
 
 import argparse
