@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from masm_ray.encoders.ahead import one_ahead
 from masm_ray.storage.bundle import Bundle
+from masm_ray.text.language import is_not_english
 
 _CHARACTERS_AT_ONCE = 500_000
 
@@ -24,6 +27,7 @@ class Encoder(nn.Module, ABC):
     dimension: int
     # Roughly, on two cores. It is never measured, so that `fit` is repeatable.
     bytes_a_minute = 100_000_000
+    reads_only_english = False
 
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> list[Any]:
@@ -45,6 +49,10 @@ class Encoder(nn.Module, ABC):
     def recognises(self, text: str) -> bool:
         """Whether the encoder knows any word of the text."""
         return True
+
+    def cannot_read(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        """Which texts are surely in a language that the encoder was not made for."""
+        return is_not_english(texts) if self.reads_only_english else np.zeros(len(texts), np.bool_)
 
     def for_inference(self) -> Self:
         """Move to the best device and precision. The weights can no longer be trained."""

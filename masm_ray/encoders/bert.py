@@ -16,7 +16,7 @@ from torch import Tensor
 from masm_ray.encoders.base import fast_precision
 from masm_ray.encoders.int8 import int8_is_fast
 from masm_ray.encoders.packed_bert import PackedBert, weights_from_checkpoint
-from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans
+from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans, has_english_vocabulary
 from masm_ray.storage.bundle import Bundle
 
 _SHAPE_KEYS = (
@@ -43,6 +43,7 @@ class BertEncoder(PassageEncoder):
         self._tokenizer = Tokenizer.from_buffer(tokenizer.to_pybytes())
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        self.reads_only_english = has_english_vocabulary(self._tokenizer)
         self._opening, self._closing = self._tokenizer.encode("").ids
 
     @staticmethod

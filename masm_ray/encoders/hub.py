@@ -10,15 +10,16 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 _WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _EXPORTS = ["onnx/*", "openvino/*"]
-# The English encoder cannot read other scripts at all, so a small share decides.
+# The English encoder is no use on other languages, so a small share decides.
 _MOST_FOREIGN = 0.05
 
 
 def default_encoder(*samples: Sequence[str]) -> str:
-    """The English encoder, unless any of the samples is partly in another script."""
-    from masm_ray.text.characters import foreign_share
+    """The English encoder, unless any of the samples is partly in another language."""
+    from masm_ray.text.language import is_not_english
 
-    foreign = any(foreign_share(texts[:2000]) > _MOST_FOREIGN for texts in samples)
+    verdicts = (is_not_english(texts[:2000]) for texts in samples)
+    foreign = any(each.sum() > _MOST_FOREIGN * len(each) for each in verdicts)
     return MULTILINGUAL_ENCODER if foreign else ENGLISH_ENCODER
 
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from transformers.utils import logging as transformers_logging
 
 from masm_ray.encoders.base import fast_precision
-from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans
+from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans, has_english_vocabulary
 from masm_ray.errors import MasmError
 from masm_ray.storage.bundle import Bundle
 
@@ -41,6 +41,7 @@ class LibraryEncoder(PassageEncoder):
             ) from error
         self._splitter.no_padding()
         self._splitter.no_truncation()
+        self.reads_only_english = has_english_vocabulary(self._splitter)
         self._window = int(min(self.network.max_seq_length or _WIDEST_WINDOW, _WIDEST_WINDOW))
         self._precision = torch.float32
         self.network.float().eval()

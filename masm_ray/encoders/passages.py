@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -13,6 +14,14 @@ from masm_ray.encoders.base import Encoder
 
 # Small enough for a CPU's cache; large enough to keep a GPU busy.
 _TOKENS_A_BATCH = {"cpu": 1024, "cuda": 65_536}
+# A vocabulary is known by the ids of two tokens. A name would not identify a fine-tuned model.
+_ENGLISH_VOCABULARIES = (
+    {"the": 1996, "because": 2138},  # BERT, uncased
+    {"the": 1103, "because": 1272},  # BERT, cased
+    {"the": 2000, "because": 2142},  # MPNet
+    {"Ġthe": 5, "Ġbecause": 142},  # RoBERTa
+    {"Ġthe": 253, "Ġbecause": 984},  # ModernBERT
+)
 
 
 class Passage(NamedTuple):
@@ -24,6 +33,13 @@ def even_spans(length: int, window: int) -> list[tuple[int, int]]:
     """Cut `length` tokens into the fewest spans of at most `window`, all of about one size."""
     count = max(-(-length // window), 1)
     return list(pairwise(length * part // count for part in range(count + 1)))
+
+
+def has_english_vocabulary(tokenizer: Tokenizer) -> bool:
+    return any(
+        all(tokenizer.token_to_id(token) == number for token, number in ids.items())
+        for ids in _ENGLISH_VOCABULARIES
+    )
 
 
 class PassageEncoder(Encoder):

@@ -1,7 +1,6 @@
-"""What each character means to the term scanner, and which script a text is in."""
+"""What each character means to the term scanner."""
 
 import unicodedata
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -11,7 +10,6 @@ SEPARATOR = 0
 STANDS_ALONE = 1 << 31
 # Thai, kana and Chinese characters: scripts that put no space between words.
 _UNSPACED = ((0x0E01, 0x0E5B), (0x3041, 0x3096), (0x30A1, 0x30FA), (0x3400, 0x9FFF))
-_LAST_LATIN = 0x24F
 
 
 @cache
@@ -33,14 +31,3 @@ def folding_table() -> NDArray[np.uint32]:
     for first, last in _UNSPACED:
         table[(table >= first) & (table <= last)] |= STANDS_ALONE
     return table
-
-
-def foreign_share(texts: Sequence[str]) -> float:
-    """The share of texts in which over a tenth of the letters are not Latin."""
-    table = folding_table()
-    foreign = 0
-    for text in texts:
-        codes = np.frombuffer(text[:2000].encode("utf-16-le", "replace"), dtype=np.uint16)
-        letters = table[codes][table[codes] > ord("9")]
-        foreign += bool(np.count_nonzero(letters > _LAST_LATIN) > len(letters) / 10)
-    return foreign / max(len(texts), 1)

@@ -19,6 +19,7 @@ from tests.conftest import column
 
 ENGLISH = column("en/records.csv", "text")[:20]
 CHINESE = column("zh/examples.csv", "text")[:8]
+SPANISH = "Mi casero no me devuelve la fianza."
 
 
 def library_vectors(folder, texts):
@@ -79,6 +80,20 @@ def test_the_text_picks_the_encoder():
     assert default_encoder(ENGLISH, ["Café Müller owes €5 – “soon”"]) == ENGLISH_ENCODER
     assert default_encoder(ENGLISH, CHINESE) == MULTILINGUAL_ENCODER
     assert default_encoder(ENGLISH + CHINESE[:2]) == MULTILINGUAL_ENCODER
+    assert default_encoder(ENGLISH, [], [SPANISH]) == MULTILINGUAL_ENCODER
+
+
+def test_class_names_pick_the_multilingual_encoder_only_by_their_script():
+    assert default_encoder(ENGLISH, ["Force majeure", "Pro se litigant"]) == ENGLISH_ENCODER
+    assert default_encoder(ENGLISH, ["离婚", "盗窃"]) == MULTILINGUAL_ENCODER
+
+
+def test_only_an_english_encoder_cannot_read_other_languages(english):
+    texts = [ENGLISH[0], SPANISH, CHINESE[0]]
+    reopened = BertEncoder.from_bundle("renamed", english.to_bundle())
+    for encoder in (reopened, LibraryEncoder("renamed", fetch_encoder(ENGLISH_ENCODER))):
+        assert encoder.cannot_read(texts).tolist() == [False, True, True]
+    assert pretrained_encoder(MULTILINGUAL_ENCODER).cannot_read(texts).tolist() == [False] * 3
 
 
 def test_a_missing_or_empty_encoder_folder_is_named(tmp_path):
