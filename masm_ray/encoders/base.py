@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from masm_ray.encoders.ahead import one_ahead
+from masm_ray.errors import MasmError
 from masm_ray.storage.bundle import Bundle
 from masm_ray.text.language import is_not_english
 
@@ -71,8 +72,18 @@ class Encoder(nn.Module, ABC):
     def embed(self, texts: Sequence[str]) -> Tensor:
         """The texts' vectors on the CPU, computed in bounded memory."""
         tokens = self.overlapping(self.tokenize, (texts[part] for part in _parts(texts)))
-        rows = [self(part).cpu() for part in tokens]
+        rows = [self._checked(self(part).cpu()) for part in tokens]
         return torch.cat(rows) if rows else torch.empty(0, self.dimension)
+
+    def _checked(self, vectors: Tensor) -> Tensor:
+        if vectors.isfinite().all():
+            return vectors
+        sound = all(weight.isfinite().all() for weight in self.parameters())
+        cause = "are so large that its sums overflow" if sound else "hold NaN or infinite values"
+        raise MasmError(
+            f"The encoder {self.name} gave vectors that are not numbers, because its weights "
+            f"{cause}: use another copy of it, or another encoder."
+        )
 
 
 def _parts(texts: Sequence[str]) -> Iterator[slice]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from masm_ray.encoders.base import fast_precision
 from masm_ray.encoders.int8 import int8_is_fast
 from masm_ray.encoders.packed_bert import PackedBert, weights_from_checkpoint
 from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans, has_english_vocabulary
+from masm_ray.encoders.prompts import prompt_for, room_after
 from masm_ray.storage.bundle import Bundle
 
 _SHAPE_KEYS = (
@@ -26,9 +28,20 @@ _SHAPE_KEYS = (
     "num_attention_heads",
     "num_hidden_layers",
 )
+# What sentence-transformers 6 writes for a model that simply reads text.
+_PLAIN_SETTINGS = {
+    "transformer_task": "feature-extraction",
+    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}},
+    "module_output_name": "token_embeddings",
+}
 
 
 class BertEncoder(PassageEncoder):
+    """`config` has `prompt`, `unpooled_prompt` and `dimension` only if the model needs them.
+
+    So the files of other models are as they were in format 1, and their cached vectors serve.
+    """
+
     kind = "bert"
 
     def __init__(
@@ -36,7 +49,7 @@ class BertEncoder(PassageEncoder):
     ) -> None:
         super().__init__()
         self.name = name
-        self.dimension = config["hidden_size"]
+        self.dimension = config.get("dimension", config["hidden_size"])
         self.network = PackedBert(config, weights)
         self._config = config
         self._tokenizer_file = tokenizer
@@ -45,6 +58,10 @@ class BertEncoder(PassageEncoder):
         self._tokenizer.no_truncation()
         self.reads_only_english = has_english_vocabulary(self._tokenizer)
         self._opening, self._closing = self._tokenizer.encode("").ids
+        self._prompt = config.get("prompt", "")
+        self._prompt_ids = self._tokenizer.encode(self._prompt, add_special_tokens=False).ids
+        self._unpooled = 1 + len(self._prompt_ids) if config.get("unpooled_prompt") else 0
+        self._fits_float16 = all(weight.dtype == torch.float16 for weight in weights.values())
 
     @staticmethod
     def can_read(folder: Path) -> bool:
@@ -53,19 +70,24 @@ class BertEncoder(PassageEncoder):
             config = _read_json(folder / "config.json")
             pooling = _read_json(folder / "1_Pooling/config.json")
             settings = _read_json(folder / "sentence_bert_config.json")
+            window = _window(folder)
             modules = [part["type"].split(".")[-1] for part in _read_json(folder / "modules.json")]
             with safe_open(folder / "model.safetensors", "pt") as checkpoint:
                 tensors = checkpoint.keys()
         except FileNotFoundError:
             return False
-        modes = [key for key, on in pooling.items() if key.startswith("pooling_mode_") and on]
+        modes = {key: on for key, on in pooling.items() if key.startswith("pooling_mode") and on}
         return (
             modules in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
-            and modes == ["pooling_mode_mean_tokens"]
+            and modes in ({"pooling_mode": "mean"}, {"pooling_mode_mean_tokens": True})
             and (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
             and config.get("position_embedding_type", "absolute") == "absolute"
-            and bool(settings.get("max_seq_length"))
-            and not settings.get("do_lower_case")
+            and not config.get("is_decoder")
+            and bool(window)
+            and all(
+                not value or key == "max_seq_length" or value == _PLAIN_SETTINGS.get(key)
+                for key, value in settings.items()
+            )
             and "embeddings.LayerNorm.weight" in tensors
             and (folder / "tokenizer.json").exists()
         )
@@ -73,7 +95,15 @@ class BertEncoder(PassageEncoder):
     @classmethod
     def from_folder(cls, name: str, folder: Path) -> Self:
         config = {key: _read_json(folder / "config.json")[key] for key in _SHAPE_KEYS}
-        config["window"] = _read_json(folder / "sentence_bert_config.json")["max_seq_length"]
+        config["window"] = _window(folder)
+        file = folder / "config_sentence_transformers.json"
+        declared = _read_json(file) if file.exists() else {}
+        prompts, default = declared.get("prompts", {}), declared.get("default_prompt_name")
+        if prompt := prompt_for(name, prompts, default):
+            pooling = _read_json(folder / "1_Pooling/config.json")
+            config |= {"prompt": prompt, "unpooled_prompt": not pooling.get("include_prompt", True)}
+        if dimension := declared.get("truncate_dim"):
+            config["dimension"] = min(dimension, config["hidden_size"])
         checkpoint = load_file(folder / "model.safetensors")
         weights = weights_from_checkpoint(checkpoint, config["num_hidden_layers"])
         tokenizer = pa.py_buffer((folder / "tokenizer.json").read_bytes())
@@ -94,6 +124,8 @@ class BertEncoder(PassageEncoder):
 
     def for_inference(self) -> Self:
         super().for_inference()
+        if not self._fits_float16:  # beside such weights, rounding would lose the ordinary ones
+            return self
         precision = fast_precision(self.device)
         if precision == torch.float32 and int8_is_fast():
             self.network.multiply_in_int8()
@@ -103,25 +135,58 @@ class BertEncoder(PassageEncoder):
         return self
 
     def tokenize(self, texts: Sequence[str]) -> list[list[Passage]]:
-        encodings = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        prompted = [self._prompt + text for text in texts]
+        encodings = self._tokenizer.encode_batch_fast(prompted, add_special_tokens=False)
         return [self._passages(encoding.ids) for encoding in encodings]
 
     def _passages(self, ids: list[int]) -> list[Passage]:
-        return [
-            Passage(
-                np.array([self._opening, *ids[start:end], self._closing], np.int32), end - start + 2
-            )
-            for start, end in even_spans(len(ids), self._config["window"] - 2)
-        ]
+        # The end of a prompt, such as its space, may have merged with the text's first word.
+        prompt = self._prompt_ids
+        while ids[: len(prompt)] != prompt:
+            prompt = prompt[:-1]
+        head, body = [self._opening, *prompt], ids[len(prompt) :]
+        room = room_after(len(prompt), self._config["window"] - 2, self.name)
+        rows = (
+            np.array([*head, *body[start:end], self._closing], np.int32)
+            for start, end in even_spans(len(body), room)
+        )
+        return [Passage(row, len(row)) for row in rows]
 
     def encode_passages(self, passages: Sequence[Passage]) -> Tensor:
-        vectors: Tensor = self.network([passage.content for passage in passages])
-        return vectors
+        sequences = [passage.content for passage in passages]
+        vectors: Tensor = self.network(sequences, self._unpooled)
+        if self._overflowed(vectors):
+            exact = deepcopy(self.network)  # other threads may be using the original
+            exact.compute_in(torch.float32)
+            vectors = exact(sequences, self._unpooled)
+        return vectors[:, : self.dimension]
+
+
+def _window(folder: Path) -> int | None:
+    """sentence-transformers 6 keeps it with the tokenizer, and earlier releases by itself."""
+    window: int | None = _read_json(folder / "sentence_bert_config.json").get("max_seq_length")
+    if window:
+        return window
+    window = _read_json(folder / "tokenizer_config.json").get("model_max_length")
+    return window and min(window, _read_json(folder / "config.json")["max_position_embeddings"])
 
 
 def _halved(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """float16 halves a saved classifier, and is finer than the bfloat16 that computes."""
-    return {name: tensor.cpu().half().contiguous() for name, tensor in weights.items()}
+    """float16 halves a saved classifier, and is finer than the bfloat16 that computes.
+
+    A tensor with a value too large for it is kept in float32.
+    """
+    return {
+        name: tensor.to("cpu", torch.float32 if _too_large(tensor) else torch.float16).contiguous()
+        for name, tensor in weights.items()
+    }
+
+
+def _too_large(tensor: Tensor) -> bool:
+    if tensor.dtype == torch.float16:
+        return False
+    least, most = tensor.aminmax()
+    return max(-least.item(), most.item()) > torch.finfo(torch.float16).max
 
 
 def _read_json(path: Path) -> Any:

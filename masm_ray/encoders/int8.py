@@ -41,7 +41,8 @@ class Int8Linear(nn.Module):
         return torch.addcmul(self.bias, products, scales, out=products)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+# NumPy's error model lets a row with NaN through, for `Encoder.embed` to report.
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _quantise(rows: Array, codes: Array, scales: Array) -> None:
     # Positive floats sort as their bits do, and a maximum of integers is vectorised.
     bits = rows.view(np.int32)

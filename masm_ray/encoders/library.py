@@ -1,9 +1,10 @@
 """Any sentence-transformers model, run by that library."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 import torch
@@ -15,18 +16,28 @@ from transformers.utils import logging as transformers_logging
 
 from masm_ray.encoders.base import fast_precision
 from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans, has_english_vocabulary
+from masm_ray.encoders.prompts import prompt_for, room_after
 from masm_ray.errors import MasmError
 from masm_ray.storage.bundle import Bundle
 
 _WIDEST_WINDOW = 512
 # Special tokens, and pieces that split differently at a passage's edge.
 _SPARE_TOKENS = 8
+_READING_FILE = "reading.json"
+
+
+class _Reading(NamedTuple):
+    """How texts are read. The defaults are format 1's, which ignored what the model declares."""
+
+    prompt: str = ""
+    dimension: int | None = None
+    fills_window: bool = False  # whether a text that only just fits stays in one piece
 
 
 class LibraryEncoder(PassageEncoder):
     kind = "sentence-transformers"
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, reading: _Reading | None = None) -> None:
         super().__init__()
         self.name = name
         transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -43,7 +54,11 @@ class LibraryEncoder(PassageEncoder):
         self._splitter.no_truncation()
         self.reads_only_english = has_english_vocabulary(self._splitter)
         self._window = int(min(self.network.max_seq_length or _WIDEST_WINDOW, _WIDEST_WINDOW))
-        self._precision = torch.float32
+        self._reading = reading or _Reading(
+            prompt_for(name, self.network.prompts, self.network.default_prompt_name),
+            self.network.truncate_dim,
+            fills_window=True,
+        )
         self.network.float().eval()
         # As in PackedBert, the tables of tokens and positions are never trained.
         for module in self.network.modules():
@@ -53,16 +68,19 @@ class LibraryEncoder(PassageEncoder):
 
     @classmethod
     def from_bundle(cls, name: str, bundle: Bundle) -> Self:
+        saved = json.loads(bundle[_READING_FILE].to_pybytes()) if _READING_FILE in bundle else {}
         with TemporaryDirectory() as folder:
             for path, content in bundle.items():
                 file = Path(folder, path)
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
-            return cls(name, Path(folder))
+            return cls(name, Path(folder), _Reading(**saved))
 
     def to_bundle(self) -> Bundle:
         with TemporaryDirectory() as folder:
             self.network.save(folder, create_model_card=False, safe_serialization=True)
+            if self._reading != _Reading():
+                Path(folder, _READING_FILE).write_text(json.dumps(self._reading._asdict()))
             files = (file for file in sorted(Path(folder).rglob("*")) if file.is_file())
             return {
                 file.relative_to(folder).as_posix(): pa.py_buffer(file.read_bytes())
@@ -77,30 +95,41 @@ class LibraryEncoder(PassageEncoder):
         super().for_inference()
         # Padding changes the rounding, and on a CPU bfloat16's would let batches change answers.
         if self.device.type == "cuda":
-            self._precision = fast_precision(self.device)
-        self._note_precision(self._precision)
+            self._note_precision(fast_precision(self.device))
         return self
 
     def tokenize(self, texts: Sequence[str]) -> list[list[Passage]]:
-        encodings = self._splitter.encode_batch(list(texts), add_special_tokens=False)
+        prompted = [self._reading.prompt + text for text in texts]
+        encodings = self._splitter.encode_batch(prompted, add_special_tokens=False)
         return [
             self._passages(text, encoding.offsets)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
 
     def _passages(self, text: str, offsets: list[tuple[int, int]]) -> list[Passage]:
-        spans = even_spans(len(offsets), self._window - _SPARE_TOKENS)
-        cuts = [0, *(offsets[start][0] for start, _ in spans[1:]), len(text)]
+        """`offsets` are those of the prompt and the text together."""
+        length = len(offsets) + self._splitter.num_special_tokens_to_add(False)
+        if self._reading.fills_window and length <= self._window:
+            return [Passage(text, len(offsets) + 2)]
+        shift = len(self._reading.prompt)
+        starts = [start - shift for start, _ in offsets if start >= shift]
+        prompt_tokens = len(offsets) - len(starts)
+        room = room_after(prompt_tokens, self._window - _SPARE_TOKENS, self.name)
+        spans = even_spans(len(starts), room)
+        cuts = [0, *(starts[start] for start, _ in spans[1:]), len(text)]
         return [
-            Passage(text[cuts[at] : cuts[at + 1]], end - start + 2)
+            Passage(text[cuts[at] : cuts[at + 1]], prompt_tokens + end - start + 2)
             for at, (start, end) in enumerate(spans)
         ]
 
     def encode_passages(self, passages: Sequence[Passage]) -> Tensor:
-        inputs = self.network.preprocess([passage.content for passage in passages])
-        reduced = self._precision != torch.float32
-        with torch.autocast(self.device.type, self._precision if reduced else None, reduced):
-            vectors: Tensor = self.network(batch_to_device(inputs, self.device))[
-                "sentence_embedding"
-            ]
-        return vectors
+        texts = [passage.content for passage in passages]
+        vectors = self._encode(texts, self._precision)
+        return self._encode(texts, torch.float32) if self._overflowed(vectors) else vectors
+
+    def _encode(self, texts: list[str], precision: torch.dtype) -> Tensor:
+        inputs = self.network.preprocess(texts, prompt=self._reading.prompt or None)
+        reduced = precision != torch.float32
+        with torch.autocast(self.device.type, precision if reduced else None, reduced):
+            outputs: dict[str, Tensor] = self.network(batch_to_device(inputs, self.device))
+        return outputs["sentence_embedding"][:, : self._reading.dimension]

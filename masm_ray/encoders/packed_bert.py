@@ -101,8 +101,11 @@ class PackedBert(nn.Module):
                 if isinstance(part, nn.Linear):
                     setattr(layer, name, Int8Linear(part))
 
-    def forward(self, sequences: Sequence[NDArray[np.int32]]) -> Tensor:
-        """The mean state of each sequence of token ids. Equal lengths should be neighbours."""
+    def forward(self, sequences: Sequence[NDArray[np.int32]], unpooled: int = 0) -> Tensor:
+        """The mean state of each sequence of token ids. Equal lengths should be neighbours.
+
+        The first `unpooled` tokens of each are attended to, but count as zeros in the mean.
+        """
         lengths = [len(sequence) for sequence in sequences]
         filler = np.zeros(-sum(lengths) % _ROW_MULTIPLE, np.int32)
         lengths += [len(filler)] if len(filler) else []
@@ -116,6 +119,8 @@ class PackedBert(nn.Module):
         states = self.norm(self.words(ids).float() + self.places(places)).to(self._precision)
         for layer in self.layers:
             states = layer(states, packing)
+        if unpooled:
+            states = states * (places >= unpooled)[:, None]
         every = torch.arange(len(states), dtype=torch.int32, device=states.device)
         return functional.embedding_bag(every, states.float(), bounds[:-1])[: len(sequences)]
 
@@ -124,7 +129,7 @@ def weights_from_checkpoint(checkpoint: Mapping[str, Tensor], layers: int) -> di
     """Rename a Hugging Face BERT's tensors, and join those that are always used together."""
     weights = {ours: checkpoint[theirs] for ours, theirs in _EMBEDDING_SOURCES.items()}
     weights["places.weight"] = (
-        checkpoint["embeddings.position_embeddings.weight"]
+        checkpoint["embeddings.position_embeddings.weight"].float()
         + checkpoint["embeddings.token_type_embeddings.weight"][0]
     )
     for layer in range(layers):

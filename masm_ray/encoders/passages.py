@@ -46,10 +46,16 @@ class PassageEncoder(Encoder):
     """A text's vector is the mean direction of its passages, so all of a judgment counts."""
 
     bytes_a_minute = 1_500_000
+    _precision = torch.float32
 
     def _note_precision(self, precision: torch.dtype) -> None:
+        self._precision = precision
         if precision != torch.float32:
             self.bytes_a_minute = 20_000_000 if self.device.type == "cuda" else 4_000_000
+
+    def _overflowed(self, vectors: Tensor) -> bool:
+        """Whether float32 may do better. bfloat16 has its range, but float16 ends at 65,504."""
+        return self._precision == torch.float16 and not vectors.isfinite().all()
 
     @abstractmethod
     def encode_passages(self, passages: Sequence[Passage]) -> Tensor:

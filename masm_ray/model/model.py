@@ -31,7 +31,8 @@ from masm_ray.storage.search import Pattern
 if TYPE_CHECKING:
     from masm_ray.encoders.words import WordEncoder
 
-FORMAT_VERSION = 1
+# In format 2 an encoder may have a prompt or shortened vectors, which older releases would ignore.
+FORMAT_VERSION = 2
 _ENCODER = "encoder/"
 _SHARED: "WeakValueDictionary[str, Model]" = WeakValueDictionary()
 _SHARING = Lock()
