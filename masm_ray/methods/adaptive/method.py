@@ -1,9 +1,9 @@
 """The steps of the default method, in order.
 
 As in MASM, a class starts from its name and adapts to unlabelled texts. Here the texts are a
-sample of the user's corpus, and the result is frozen. Each round gives the sample soft
-pseudo-labels and refits. After the first rounds these show which directions part the classes, and
-the space is stretched along them.
+sample of the user's corpus, and the result is frozen. The classes' shares of the sample are
+estimated first. Each round then gives it soft pseudo-labels and refits. After the first rounds
+these show which directions part the classes, and the space is stretched along them.
 """
 
 import torch
@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
+from masm_ray.methods.adaptive.class_shares import log_prior
 from masm_ray.methods.adaptive.reliability import lsa_share_of, name_reliability
 from masm_ray.methods.adaptive.scorer import AdaptiveScorer, class_axes_of, stretched
 from masm_ray.methods.adaptive.self_training import SelfTraining
@@ -29,9 +30,16 @@ class Adaptive(Method):
     batched = False
     uses_names = True
 
-    def __init__(self, dimension: int, *, centre_names: bool = True, stretch: bool = True) -> None:
+    def __init__(
+        self,
+        dimension: int,
+        *,
+        centre_names: bool = True,
+        class_shares: bool = True,
+        stretch: bool = True,
+    ) -> None:
         super().__init__(dimension)
-        self._centre_names, self._stretch = centre_names, stretch
+        self._centre_names, self._class_shares, self._stretch = centre_names, class_shares, stretch
 
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
@@ -44,7 +52,7 @@ class Adaptive(Method):
         return self.adapt_and_score(task, FitConfig())[0]
 
     def adapt_and_score(self, task: Task, config: FitConfig) -> tuple[AdaptiveScorer, Tensor]:
-        return self._fit(task, Views.fit(_all_texts(task), task.classes, config), config)
+        return self._fit(task, Views.fit(_all_texts(task), task.memberships, config), config)
 
     def readapt(self, task: Task, earlier: Scorer, config: FitConfig) -> AdaptiveScorer:
         assert isinstance(earlier, AdaptiveScorer)
@@ -62,8 +70,11 @@ class Adaptive(Method):
         lsa_share = lsa_share_of((dense[:labelled], lsa[:labelled]), members)
         points, axes = blend(dense, lsa, lsa_share), None
 
-        training = SelfTraining(members, config)
         scores = points @ normalize(members.T @ points[:labelled]).T
+        prior = torch.zeros(task.classes)
+        if len(task.unlabelled) and self._class_shares:
+            prior = log_prior(scores[labelled:], config)
+        training = SelfTraining(members, prior, config)
         rounds = config.first_rounds if len(task.unlabelled) else 1
         head, scores = training.run(points, scores, rounds)
         if len(task.unlabelled):
@@ -71,7 +82,8 @@ class Adaptive(Method):
                 labels = torch.cat([members, training.pseudo_labels(scores)])
                 axes = class_axes_of(points, labels, config.stretch_strength)
             head, scores = training.run(stretched(points, axes), scores, config.later_rounds)
-        return AdaptiveScorer(views, lsa_share, axes, head), scores[labelled:]
+        bias = config.prior_weight_in_answers * prior
+        return AdaptiveScorer(views, lsa_share, axes, head, bias), scores[labelled:] + bias
 
 
 def _all_texts(task: Task) -> Encoded:

@@ -32,6 +32,7 @@ class AdaptiveScorer(Scorer):
     lsa_share: float
     class_axes: Tensor | None  # None if the space is not stretched
     head: KernelHead
+    class_bias: Tensor | None = None  # from the classes' shares; None before format 3
     term_head: TermHead | None = None
 
     def embed(self, records: Encoded) -> Tensor:
@@ -39,6 +40,7 @@ class AdaptiveScorer(Scorer):
 
     def score(self, records: Encoded) -> Tensor:
         scores = self.head.score(stretched(self.embed(records), self.class_axes))
+        scores = scores if self.class_bias is None else scores + self.class_bias
         return scores + self.term_head.score(records) if self.term_head else scores
 
 

@@ -30,17 +30,22 @@ class SelfTraining:
     """`members` weighs each labelled row in each class: the examples, then one name a class."""
 
     members: Tensor
+    log_prior: Tensor  # it keeps a rare class from drawing in the records of a common one
     config: FitConfig
 
     def run(self, points: Tensor, scores: Tensor, rounds: int) -> tuple[KernelHead, Tensor]:
         """The head, and each point's leave-one-out scores. `scores` give the first labels."""
         config, gamma = self.config, self._between(self.config.kernel_gamma)
         order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+        order = order[(order >= len(self.members)).argsort(stable=True)]  # labelled rows first
         landmarks = points[order[: round(self._between(config.landmarks))]]
         # Nyström features: their dot products approximate the kernel.
         whitening = _whitening(_kernel(landmarks, landmarks, gamma))
-        features = torch.cat([points, _kernel(points, landmarks, gamma) @ whitening], 1)
-        corpus_weight = self._between(config.ridge_corpus_weight)
+        by_kernel = _kernel(points, landmarks, gamma) @ whitening
+        features = torch.cat([(scale := self._between(config.linear_scale)) * points, by_kernel], 1)
+        # However large the corpus is, it must not outweigh what was labelled.
+        most = config.max_corpus_weight * float(self.members.sum()) / len(points)
+        corpus_weight = min(self._between(config.ridge_corpus_weight), most)
         penalty = self._between(config.ridge_penalty)
         ridge = Ridge(features, self.members, corpus_weight, penalty, config.class_balance)
         prototypes = Prototypes(points, self.members, config.prototype_corpus_weight)
@@ -50,14 +55,15 @@ class SelfTraining:
             by_means = prototypes.fit(labels).with_spread(self._between(config.prototype_weight))
             scores = by_ridge.held_out + by_means.held_out
         spread, linear = spread_of(scores), points.shape[1]
-        point_weights = (by_ridge.weights[:linear] + by_means.weights) / spread
+        point_weights = (scale * by_ridge.weights[:linear] + by_means.weights) / spread
         landmark_weights = whitening @ by_ridge.weights[linear:] / spread
         return KernelHead(landmarks, gamma, point_weights, landmark_weights), scores / spread
 
     def pseudo_labels(self, scores: Tensor) -> Tensor:
         """Class probabilities for the corpus's rows, which follow the labelled ones."""
-        logits = self.config.pseudo_label_inverse_temperature * scores[len(self.members) :]
-        return (logits / spread_of(scores)).softmax(1)
+        prior = self.config.prior_weight_in_training * self.log_prior
+        logits = scores[len(self.members) :] / spread_of(scores) + prior
+        return (self.config.pseudo_label_inverse_temperature * logits).softmax(1)
 
     def _between(self, setting: tuple[float, float]) -> float:
         """A setting's value for this many examples: many can pin down a finer boundary than few."""

@@ -28,16 +28,15 @@ class Views:
     full_coverage: float  # below this vocabulary coverage, the LSA view counts for less
 
     @classmethod
-    def fit(cls, corpus: Encoded, classes: int, config: FitConfig) -> Self:
-        terms = min(config.lsa_terms, _MAX_TERMS_TIMES_CLASSES // classes)
+    def fit(cls, corpus: Encoded, memberships: Tensor, config: FitConfig) -> Self:
+        """The examples come first in `corpus`, and `memberships` weighs them in each class."""
+        terms = min(config.lsa_terms, _MAX_TERMS_TIMES_CLASSES // memberships.shape[1])
         lexicon = Lexicon.fit(corpus.texts, terms)
         tf_idf = lexicon.vectors(corpus.texts)
         axes = _principal_axes(tf_idf, config.lsa_dimensions)
-        # The mean of a few texts is a poor centre, so it is shrunk towards zero.
-        count = len(corpus) + config.centre_shrinkage
-        lsa_centre = torch.from_numpy(tf_idf.sum(0) / count).float() @ axes
-        dense_centre = corpus.vectors.sum(0) / count
-        return cls(lexicon, axes, dense_centre, lsa_centre, config.lsa_full_coverage)
+        weights = _centre_weights(len(corpus), memberships, config)
+        lsa_centre = torch.from_numpy(tf_idf.T @ weights.numpy()) @ axes
+        return cls(lexicon, axes, weights @ corpus.vectors, lsa_centre, config.lsa_full_coverage)
 
     def transform(self, records: Encoded, names: slice | None = None) -> tuple[Tensor, Tensor]:
         """The dense and the LSA vectors, centred, and of length at most 1.
@@ -60,6 +59,18 @@ def blend(dense: Tensor, lsa: Tensor, lsa_share: float) -> Tensor:
 
 def less_their_mean(names: Tensor) -> Tensor:
     return names - names.sum(-2, keepdim=True) / (names.shape[-2] + 1)
+
+
+def _centre_weights(texts: int, memberships: Tensor, config: FitConfig) -> Tensor:
+    """Each text's part in the centre, which lies amid the classes however common each one is.
+
+    The corpus's own mean would turn a class that dominates it into the zero vector, so it counts
+    only as a few more examples. The mean of a few texts is shrunk towards zero.
+    """
+    weights = torch.full((texts,), config.centre_corpus_weight / (texts + config.centre_shrinkage))
+    even = (memberships / memberships.sum(0).clamp(min=1e-6)).sum(1)
+    weights[: len(even)] += even * len(even) / even.sum()
+    return weights / (len(even) + config.centre_corpus_weight)
 
 
 def _principal_axes(rows: "csr_array", rank: int) -> Tensor:
