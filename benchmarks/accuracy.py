@@ -1,4 +1,4 @@
-"""Accuracy on a folder of tasks, beside logistic regression on the same encoder and on TF-IDF.
+"""Accuracy on a folder of tasks, beside prototypes and logistic regression.
 
     python benchmarks/accuracy.py TASKS [--shots 5] [--only NAME ...]
 
@@ -20,6 +20,7 @@ import numpy as np
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from torch.nn.functional import normalize
 
 from benchmarks.tables import print_heading, print_row
 from masm_ray import Classifier, Columns, Effort
@@ -27,6 +28,8 @@ from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.model import Model
 from masm_ray.records import read_examples
+from masm_ray.text.class_names import describe_class
+from masm_ray.text.terms import Array
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
@@ -73,6 +76,22 @@ def first_examples(path: Path, shots: int) -> list[tuple[str, str]]:
     return pairs
 
 
+def calibration_error(confidence: Array, right: Array, weights: Array | None = None) -> float:
+    """The expected calibration error, over ten bins."""
+    weights = np.ones(len(right)) if weights is None else weights
+    bins = (10 * confidence).astype(int).clip(max=9)
+    return float(np.abs(np.bincount(bins, weights * (confidence - right))).sum() / weights.sum())
+
+
+def nearest_prototypes(model: Model, examples: list[tuple[str, str]], texts: list[str]) -> Array:
+    """The baseline that knows the class names too: each is one more example of its class."""
+    classes = sorted({label for _, label in examples})
+    known, labels = zip(*examples, *((describe_class(c, None), c) for c in classes), strict=True)
+    members = torch.tensor([[float(label == name) for label in labels] for name in classes])
+    prototypes = normalize(members @ model.encoder.embed(known))
+    return np.array(classes)[(model.encoder.embed(texts) @ prototypes.T).argmax(1).numpy()]
+
+
 def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
     corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
     answers = {row["id"]: row["label"] for row in read_lines(task / "answers.jsonl.gz")}
@@ -93,7 +112,11 @@ def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
         for name, features in peers.items():
             peer = LogisticRegression(C=100, max_iter=1000).fit(features(known), labels)
             predicted[name] = peer.predict(features(texts))
+        predicted["prototypes"] = nearest_prototypes(model, examples, texts)
         scores = {name: np.mean(truth == np.array(own)) for name, own in predicted.items()}
+        confidence = results[Effort.BALANCED]["confidence"].to_numpy()
+        right = truth == np.array(predicted[Effort.BALANCED])
+        scores["calibration error"] = calibration_error(confidence, right)
         answerers = np.array(results[Effort.BALANCED]["answered_by"].to_pylist())
         draws.append(scores | {"% to teacher": np.mean(answerers == "teacher")})
     return mean_percentages(draws)
@@ -103,15 +126,21 @@ def mean_percentages(draws: list[dict[str, Any]]) -> dict[str, float]:
     return {name: 100 * float(np.mean([draw[name] for draw in draws])) for name in draws[0]}
 
 
+@contextmanager
+def default_model(task: Path, vectors: Path | None) -> Iterator[Model]:
+    corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
+    model = Model.pretrained(default_encoder(corpus)).for_inference()
+    with kept_vectors(model.encoder, vectors, task.name):
+        yield model
+
+
 def print_scores(
     tasks: Sequence[Path], vectors: Path | None, score: Callable[[Path, Model], dict[str, float]]
 ) -> None:
     """A row for each task, scored with its default encoder, and their mean."""
     rows: list[dict[str, float]] = []
     for task in tasks:
-        corpus = [row["text"] for row in read_lines(task / "corpus.jsonl.gz")]
-        model = Model.pretrained(default_encoder(corpus)).for_inference()
-        with kept_vectors(model.encoder, vectors, task.name):
+        with default_model(task, vectors) as model:
             rows.append(score(task, model))
         if len(rows) == 1:
             print_heading("Task", *rows[0])

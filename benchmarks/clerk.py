@@ -23,14 +23,8 @@ from benchmarks.accuracy import (
 )
 from masm_ray import Classifier
 from masm_ray.model import Model
-from masm_ray.text.terms import Array
 
 MORE_EXAMPLES, MANY_EXAMPLES = 5, 40
-
-
-def calibration_error(confidence: Array, right: Array) -> float:
-    bins = (10 * confidence).astype(int).clip(max=9)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
@@ -60,7 +54,6 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
     peer = LogisticRegression(C=100, max_iter=1000).fit(model.encoder.embed(known), labels)
     return {
         "accuracy": right.mean(),
-        "calibration error": calibration_error(confidence, right),
         "surer half": right[np.argsort(confidence)[len(right) // 2 :]].mean(),
         "% unknown": np.mean(answers["status"].to_numpy() == "unknown"),
         "AUROC": roc_auc_score(np.isin(truth, left_out), fewer.predict(texts)["novelty"]),

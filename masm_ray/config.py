@@ -27,6 +27,10 @@ class FitConfig:
     min_sample_records: Count = 300
     min_corpus_records: Annotated[int, Ge(10)] = 100
 
+    # Boilerplate
+    boilerplate_share: Share = 0.1
+    new_edge_familiarity: Share = 0.5
+
     # The teacher, under the default method. A pair is for few examples a class, then for many.
     name_weight: Positive = 2.5
     lsa_terms: Count = 50_000
@@ -71,19 +75,23 @@ class FitConfig:
     novel_class_deviations: Positive = 1.8
     out_of_domain_deviations: Positive = 3.5
     unrelated_similarity: Share = 0.2
+    weak_match_share: Share = 0.2
+    good_match: Positive = 0.75
 
     # The student
     student_terms: Count = 150_000
     student_epochs: Count = 8
     cross_entropy_rate: NonNegative = 10.0
     squared_error_rate: Annotated[float, Interval(gt=0, le=1)] = 0.15
+    factorised_share: Share = 0.6
     target_spread: Positive = 2.0
     label_bonus: NonNegative = 6.0
     held_out_records: Annotated[int, Ge(10)] = 1_500
     regret_discount: Share = 0.7
+    more_records_from_loss: Share = 0.01
+    student_records: Count = 40_000
 
     # The deferral policy
-    min_deferral_share: Share = 0.003
     tolerated_loss: Share = 0.015
     min_deferral_cost: Share = 0.1
     max_deferral_cost: Share = 0.4

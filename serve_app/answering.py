@@ -90,12 +90,11 @@ def _ask_student(jobs: list[Job]) -> list[list[tuple[Row, bool]]]:
 def _ask_teachers(jobs: list[Job]) -> list[list[Row]]:
     """One pass of the encoder serves all the classifiers that share it."""
     encoder = jobs[0].classifier.teacher.model.encoder
-    vectors = encoder.embed([text for job in jobs for text in job.texts])
+    own = [job.classifier.student.without_boilerplate(as_arrow(job.texts)) for job in jobs]
+    vectors = encoder.embed([text for texts in own for text in texts.to_pylist()])
     return [
-        job.classifier.ask_teacher(
-            Encoded(as_arrow(job.texts), vectors[span]), job.detail
-        ).to_pylist()
-        for job, span in zip(jobs, _spans(jobs), strict=True)
+        job.classifier.ask_teacher(Encoded(texts, vectors[span]), job.detail).to_pylist()
+        for job, texts, span in zip(jobs, own, _spans(jobs), strict=True)
     ]
 
 

@@ -15,10 +15,11 @@ _PRIOR_STRENGTH = 3.0
 
 
 class Top(NamedTuple):
-    """For each record: the best class, and its score's margin over the next."""
+    """For each record: the best class, and how far its score is above the next and the mean."""
 
     best: Array
     margin: Array
+    height: Array
 
 
 def top_class(scores: Array) -> Top:
@@ -41,16 +42,17 @@ class Calibrator:
     @classmethod
     def fit(
         cls,
-        scores: Array,
+        margins: Array,
+        classes: int,
         inverse_temperature: float,
         accuracy: float,
         ceiling: float,
         slope: float,
     ) -> Self:
-        """The curve under which records with these scores have a mean confidence of `accuracy`."""
+        """The curve under which records with these margins have a mean confidence of `accuracy`."""
         from scipy.optimize import minimize_scalar
 
-        margins, floor = top_class(scores).margin, 1 / scores.shape[1]
+        floor = 1 / classes
         # Where labels are noisy, a wide margin says less.
         slope *= accuracy / max(inverse_temperature * float(margins.mean()), 1e-6) ** 0.5
         start = cls(inverse_temperature, slope, 0, floor, max(ceiling, floor))
@@ -109,11 +111,15 @@ def sigmoid(values: Array) -> Array:
 @njit(cache=True, nogil=True)
 def _best_two(scores: Array) -> Any:
     best, margin = np.empty(len(scores), np.int32), np.empty(len(scores), np.float32)
+    height = np.empty_like(margin)
     for row in range(len(scores)):
+        total = np.float32(0)
         first, second, place = np.float32(-np.inf), np.float32(-np.inf), 0
         for column in range(scores.shape[1]):
             value = scores[row, column]
+            total += value
             place = column if value > first else place
             first, second = max(first, value), max(second, min(first, value))
         best[row], margin[row] = place, first - second
-    return best, margin
+        height[row] = first - total / np.float32(scores.shape[1])
+    return best, margin, height

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from masm_ray.classifier.answers import Detail, Evidence, with_integer_labels
+from masm_ray.classifier.boilerplate import RepeatedPassages
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.examples import ExampleSet, Label
 from masm_ray.classifier.inputs import Examples, Labels, read_example_set
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
-from masm_ray.classifier.sample import Corpus, sample_corpus
+from masm_ray.classifier.sample import Corpus, beyond_sample, rereadable, sample_corpus
 from masm_ray.classifier.stored import FORMAT_VERSION, VECTORS_FILE, StoredClassifier
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.texts import texts_in
@@ -96,9 +97,10 @@ class Classifier:
         config = FitConfig.checked(asdict(config)) if config else FitConfig()
         columns, report = (columns or Columns()).where_present(), report or (lambda line: None)
         labelled = read_example_set(examples, labels, columns)
+        corpus = rereadable(corpus, columns)
         sample = sample_corpus(corpus, columns, seed, config)
         from masm_ray.classifier.embedding_cache import EmbeddingCache
-        from masm_ray.classifier.fitting import encode_task, fit_stages
+        from masm_ray.classifier.fitting import TaskEncoder, fit_stages
         from masm_ray.model import Model
 
         model = Model.chosen(model, encoder, report, labelled.texts, labelled.class_texts, sample)
@@ -106,9 +108,11 @@ class Classifier:
         given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
         report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
         cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
-        task = encode_task(model, labelled, sample, cache)
-        report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
-        stages = fit_stages(model, task, labelled, config)
+        if passages := RepeatedPassages.fit(sample, labelled, cache, config):
+            report("Many records share a long passage, such as a footer. It will be left out.")
+        more = partial(beyond_sample, sample, corpus, columns, seed, config)
+        reader = TaskEncoder(model, cache, passages)
+        stages = fit_stages(reader, labelled, sample, more, config, report)
         report(stages.deferral.describe(config))
         files = StoredClassifier.of(stages, labelled, config, columns, cache.to_buffer()).files
         return cls(files, bundle_version(files), stages.teacher)
@@ -140,7 +144,7 @@ class Classifier:
             evidence, deferred = self._student_evidence(batch, effort)
             batches.append(evidence.probabilities(self.config))
             if deferred.any():
-                second = map(self._teacher_evidence, self.teacher.encode(batch.filter(deferred)))
+                second = map(self._teacher_evidence, self._encode(batch.filter(deferred)))
                 batches[-1][deferred] = np.vstack([e.probabilities(self.config) for e in second])
         return np.vstack(batches)
 
@@ -151,7 +155,7 @@ class Classifier:
         for batch in self._batches(texts, effort):
             answers, deferred = self.ask_student(batch, effort, detail)
             if deferred.any():
-                encoded = self.teacher.encode(batch.filter(deferred))
+                encoded = self._encode(batch.filter(deferred))
                 second = [self.ask_teacher(records, detail) for records in encoded]
                 rows = np.where(deferred, len(batch) + deferred.cumsum() - 1, np.arange(len(batch)))
                 answers = pa.concat_tables([answers, *second]).take(rows)
@@ -166,8 +170,11 @@ class Classifier:
         return self._table(texts, evidence, detail), deferred
 
     def ask_teacher(self, records: "Encoded", detail: Detail) -> pa.Table:
-        """The second half, for deferred texts that the teacher's encoder has read."""
+        """The second half, for deferred texts, encoded as `student.without_boilerplate` gives them."""
         return self._table(records.texts, self._teacher_evidence(records), detail)
+
+    def _encode(self, texts: pa.LargeStringArray) -> Iterator["Encoded"]:
+        return self.teacher.encode(self.student.without_boilerplate(texts))
 
     def _batches(self, texts: Texts, effort: Effort | str) -> Iterator[pa.LargeStringArray]:
         if effort not in list(Effort):
@@ -191,7 +198,8 @@ class Classifier:
     def _table(self, texts: pa.LargeStringArray, evidence: Evidence, detail: Detail) -> pa.Table:
         columns = evidence.columns(self._labels, detail.top_k, self.config)
         if detail.reasons:
-            columns |= self._reasons.columns(texts, evidence.top.best, evidence.rejected)
+            own = self.student.without_boilerplate(texts)
+            columns |= self._reasons.columns(own, evidence.top.best, evidence.rejected)
         return pa.table(columns)
 
     def suggest(
@@ -201,13 +209,14 @@ class Classifier:
 
         With the corpus and seed of `fit`, the encoder has nothing new to read.
         """
-        from masm_ray.classifier.fitting import encode_task
+        from masm_ray.classifier.fitting import TaskEncoder
         from masm_ray.classifier.suggestion import suggest
 
         columns, model = (columns or Columns()).or_else(self.columns), self.teacher.model
         sample = sample_corpus(corpus, columns, seed, self.config)
-        task = encode_task(model, self.examples, sample, self._cache_for(model))
-        return suggest(model.method, task, count, self.config)
+        reader = TaskEncoder(model, self._cache_for(model), self.student.repeated_passages)
+        rows = suggest(model.method, reader.task(self.examples, sample), count, self.config)
+        return [sample[row] for row in rows]
 
     def _cache_for(self, model: "Model") -> "EmbeddingCache":
         """With this classifier's vectors, if they are from that model's encoder."""

@@ -45,7 +45,7 @@ class DeferralPolicy:
         cost = min(cost, config.max_deferral_cost)
         needed = np.argmax(regained[-1] - regained <= config.tolerated_loss * count)
         worthwhile = np.argmax(regained - cost * np.arange(count + 1))
-        deferred = max(int(min(needed, worthwhile)), int(config.min_deferral_share * count))
+        deferred = int(min(needed, worthwhile))
         return cls(float(certainty[order[deferred - 1]]) if deferred else 0.0, deferred / count)
 
     def defers(self, margin: Array, coverage: Array, effort: Effort | str) -> Array:

@@ -1,25 +1,36 @@
 """Distillation: fitting the student to the teacher's scores, and testing it on the corpus."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import torch
 
 from masm_ray.classifier.answers import Threshold
-from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature, top_class
+from masm_ray.classifier.boilerplate import NewEdges
+from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
 from masm_ray.classifier.deferral import StudentTest
 from masm_ray.classifier.descent import fit_linear
-from masm_ray.classifier.student import Student
+from masm_ray.classifier.match import Match, judged
+from masm_ray.classifier.student import Student, top_by_coverage
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.parts.spread import spread_of
 from masm_ray.text.lexicon import Lexicon
+from masm_ray.text.stretches import known_pairs
 from masm_ray.text.terms import Array
+from masm_ray.text.tokens import Tokens
 
 _MAX_WEIGHTS = 30_000_000
 _MIN_COVERAGE = 0.03
+
+
+class _CrossPredicted(NamedTuple):
+    scores: Array
+    coverage: Array
+    known_pairs: float
 
 
 def distil(
@@ -35,7 +46,7 @@ def distil(
     logits -= logits.mean(1, keepdims=True)
 
     lexicon = _lexicon(seen.texts, task, config)
-    rows, novelty = lexicon.vectors(seen.texts), teacher.novelty.score(teacher.scorer, seen)[0]
+    rows, novelty = lexicon.vectors(seen.texts), teacher.novelty_of(seen)[0]
     heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty[:, None], config))
 
     prior, ceiling = teacher.calibrator.inverse_temperature / factor, teacher.calibrator.ceiling
@@ -46,17 +57,20 @@ def distil(
         return Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE)), None
 
     # The corpus has no labels, so the teacher's probabilities stand in for them.
-    held_out, coverage = _cross_predict(seen.texts, logits, task, config)
-    tested, top = len(held_out), top_class(held_out)
-    best, margin = top_class(scores[:tested])
-    confidence = teacher.calibrator.confidence(margin)
-    targets = teacher.calibrator.probabilities(scores[:tested], best, confidence)
+    held_out, coverage, pairs = _cross_predict(seen.texts, logits, task, config)
+    tested, top = len(held_out), top_by_coverage(held_out, coverage)
+    match = Match.fit(top, task.classes, config)
+    top, _ = judged(match, top)
+    confidence, targets = teacher.probabilities(scores[:tested])
     regret = confidence - targets[range(tested), top.best]
     accuracy = float(np.mean(confidence - config.regret_discount * regret))
     scale = fit_inverse_temperature(held_out, targets, prior)
-    calibrator = Calibrator.fit(held_out, scale, accuracy, ceiling, config.confidence_slope)
-    test = StudentTest(top.margin, coverage, regret, seen.texts[:tested].nbytes / tested)
-    return Student(lexicon, *heads, calibrator, _coverage_threshold(coverage)), test
+    calibrator = Calibrator.fit(
+        top.margin, task.classes, scale, accuracy, ceiling, config.confidence_slope
+    )
+    edges = NewEdges.fit(coverage, pairs, config)
+    student = Student(lexicon, *heads, calibrator, _coverage_threshold(coverage), match, None, edges)
+    return student, StudentTest(top.margin, coverage, regret, seen.texts[:tested].nbytes / tested)
 
 
 def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexicon:
@@ -66,18 +80,20 @@ def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexic
 
 def _cross_predict(
     texts: pa.LargeStringArray, logits: Array, task: Task, config: FitConfig
-) -> tuple[Array, Array]:
-    """Scores and coverage of the first corpus records, each from a student that never saw it."""
+) -> _CrossPredicted:
+    """The first corpus records, each as read by a student that never saw it."""
     everything, tested = np.arange(len(texts)), min(len(task.unlabelled), config.held_out_records)
-    folds, scores, coverage = max(1, config.folds * tested // len(task.unlabelled)), [], []
+    folds = max(1, config.folds * tested // len(task.unlabelled))
+    scores, coverage, pairs = [], [], []
     for fold in np.array_split(everything[:tested], folds):
-        shown = np.delete(everything, fold)
+        shown, hidden = np.delete(everything, fold), texts.take(fold)
         lexicon = _lexicon(texts.take(shown), task, config)
         weights, bias = fit_linear(lexicon.vectors(texts.take(shown)), logits[shown], config)
-        outputs, known = lexicon.project(texts.take(fold), weights)
+        outputs, known = lexicon.project(hidden, weights)
         scores.append(outputs + bias)
         coverage.append(np.nan_to_num(known))
-    return np.concatenate(scores), np.concatenate(coverage)
+        pairs.append(known_pairs(Tokens.of(hidden), lexicon))
+    return _CrossPredicted(np.concatenate(scores), np.concatenate(coverage), float(np.mean(pairs)))
 
 
 def _coverage_threshold(coverage: Array) -> Threshold:

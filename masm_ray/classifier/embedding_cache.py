@@ -32,6 +32,9 @@ class EmbeddingCache:
         """A slow encoder reads excerpts of the longest."""
         return self._encoded(sample, excerpts(sample, self._encoder.bytes_a_minute))
 
+    def vectors_of(self, texts: Sequence[str]) -> Array:
+        return self.encode_examples(texts).vectors.numpy()
+
     def to_buffer(self) -> pa.Buffer:
         hashes = np.array(list(self._used), np.int64)
         return pa.py_buffer(save({"hashes": hashes, "vectors": self._matrix(list(self._used))}))

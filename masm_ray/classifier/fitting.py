@@ -1,23 +1,29 @@
 """The stages of a fit, in order: teacher, calibrator, novelty detector, student, deferral."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 
+from masm_ray.classifier.boilerplate import RepeatedPassages
+from masm_ray.classifier.calibration import top_class
 from masm_ray.classifier.cross_validation import cross_validate
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.embedding_cache import EmbeddingCache
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.forecast import calibrate_teacher
+from masm_ray.classifier.match import Match
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.config import FitConfig
 from masm_ray.episodes.names import ClassNames
-from masm_ray.episodes.task import Task
+from masm_ray.episodes.task import Encoded, Task
 from masm_ray.model import Model
+from masm_ray.text.terms import as_arrow
 
 
 @dataclass(frozen=True)
@@ -29,31 +35,62 @@ class Stages:
     corpus_counts: list[int]  # how many records of the sample the teacher put in each class
 
 
+@dataclass(frozen=True)
+class TaskEncoder:
+    """Encodes the texts of a fit, less the passages that are boilerplate in them."""
+
+    model: Model
+    cache: EmbeddingCache
+    passages: RepeatedPassages | None = None
+
+    def task(self, examples: ExampleSet, sample: list[str]) -> Task:
+        model, texts = self.model, self._own(examples.texts)
+        targets = torch.from_numpy(examples.targets())
+        names = ClassNames(examples.class_texts, model.method.synonym_prototypes)
+        synonym_weights = names.weights_from(texts, targets.argmax(1))
+        return Task(
+            examples=model.with_words(self.cache.encode_examples(texts)),
+            targets=targets,
+            weights=torch.tensor([row.weight for row in examples.rows], dtype=torch.float32),
+            names=model.with_words(names.encode(model.encoder, synonym_weights)),
+            unlabelled=model.with_words(self.cache.encode_corpus(self._own(sample))),
+        )
+
+    def records(self, texts: list[str]) -> Encoded:
+        return self.cache.encode_examples(self._own(texts))
+
+    def _own(self, texts: list[str]) -> list[str]:
+        return self.passages.cut_from(as_arrow(texts)).to_pylist() if self.passages else texts
+
+
 @torch.no_grad()
-def fit_stages(model: Model, task: Task, examples: ExampleSet, config: FitConfig) -> Stages:
-    scorer, corpus_scores = model.method.adapt_and_score(task, config)
-    held_out = cross_validate(model.method, scorer, task, examples.labelled_by_people, config)
-    calibrator = calibrate_teacher(scorer, task, corpus_scores.numpy(), held_out, config)
+def fit_stages(
+    encoder: TaskEncoder,
+    examples: ExampleSet,
+    sample: list[str],
+    more_records: Callable[[], list[str]],
+    config: FitConfig,
+    report: Callable[[str], None],
+) -> Stages:
+    """`more_records` gives corpus records beyond the sample, if the student needs them."""
+    task, method = encoder.task(examples, sample), encoder.model.method
+    report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
+    scorer, adapted = method.adapt_and_score(task, config)
+    scores = adapted.numpy()
+    held_out = cross_validate(method, scorer, task, examples.labelled_by_people, config)
+    match = Match.fit(top_class(np.concatenate([scores, held_out.scores])), task.classes, config)
+    calibrator, accuracy = calibrate_teacher(scorer, match, task, scores, held_out, config)
     novelty = NoveltyDetector.fit(scorer, task, config)
-    teacher = Teacher(model, scorer, calibrator, novelty)
-    student, test = distil(teacher, task, corpus_scores.numpy(), config)
-    deferral = DeferralPolicy.fit(test, config)
+    teacher = Teacher(encoder.model, scorer, calibrator, novelty, match)
 
-    quality = Quality.of(examples.classes, held_out, calibrator)
-    counts = corpus_scores.argmax(1).bincount(minlength=task.classes).tolist()
-    return Stages(teacher, student, deferral, quality, counts)
+    student, test = distil(teacher, task, scores, config)
+    if test and test.regret.mean() > config.more_records_from_loss and (more := more_records()):
+        report(f"The teacher is labelling {len(more):,} more records for the student")
+        records = encoder.records(more)
+        larger = replace(task, unlabelled=Encoded.join(task.unlabelled, records))
+        student, test = distil(teacher, larger, np.vstack([scores, teacher.score(records)]), config)
+    student = replace(student, repeated_passages=encoder.passages)
 
-
-def encode_task(
-    model: Model, examples: ExampleSet, sample: list[str], cache: EmbeddingCache
-) -> Task:
-    targets = torch.from_numpy(examples.targets())
-    names = ClassNames(examples.class_texts, model.method.synonym_prototypes)
-    synonym_weights = names.weights_from(examples.texts, targets.argmax(1))
-    return Task(
-        examples=model.with_words(cache.encode_examples(examples.texts)),
-        targets=targets,
-        weights=torch.tensor([example.weight for example in examples.rows], dtype=torch.float32),
-        names=model.with_words(names.encode(model.encoder, synonym_weights)),
-        unlabelled=model.with_words(cache.encode_corpus(sample)),
-    )
+    quality = Quality.of(examples.classes, held_out, calibrator, accuracy)
+    counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
+    return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from scipy.special import expit, logit
 
-from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
+from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature, top_class
+from masm_ray.classifier.match import Match, judged
 from masm_ray.classifier.cross_validation import HeldOut
 from masm_ray.classifier.novelty import class_anchors
 from masm_ray.classifier.quality import wilson_interval
@@ -22,8 +23,8 @@ _DEVIATIONS = 2.6  # a 99% interval
 
 
 def calibrate_teacher(
-    scorer: Scorer, task: Task, corpus_scores: Array, held_out: HeldOut, config: FitConfig
-) -> Calibrator:
+    scorer: Scorer, match: Match | None, task: Task, corpus_scores: Array, held_out: HeldOut, config: FitConfig
+) -> tuple[Calibrator, float]:
     right, tested = int(held_out.is_right.sum()), len(held_out)
     if len(corpus_scores) >= config.min_corpus_records:
         typical, signs = corpus_scores, forecast_signs(scorer, task, corpus_scores, held_out)
@@ -36,7 +37,8 @@ def calibrate_teacher(
     factor = fit_inverse_temperature(held_out.scores, held_out.targets, prior, noise)
     # No answer may be very sure where the examples are hard, or few.
     ceiling = 1 - (0.1 * (tested - right) + 0.5) / (tested + 2)
-    return Calibrator.fit(typical, factor, accuracy, ceiling, config.confidence_slope)
+    margins = judged(match, top_class(typical))[0].margin
+    return Calibrator.fit(margins, task.classes, factor, accuracy, ceiling, config.confidence_slope), accuracy
 
 
 def forecast_signs(scorer: Scorer, task: Task, corpus_scores: Array, held_out: HeldOut) -> Array:

@@ -20,6 +20,7 @@ from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
 from masm_ray.text.terms import Array
 
 _MIN_SPREAD, _MIN_TO_COMPARE, _MAX_DEVIATIONS = 0.05, 20, 6
+_UNREADABLE_DEVIATIONS = 3.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class NoveltyDetector:
     in_domain: Tensor  # the encoder's vectors of corpus records, examples and names
     min_similarity: Threshold
     min_closeness: Threshold
+    unreadable_score: float | None  # for a language unknown to the encoder; None before format 3
 
     @classmethod
     def fit(cls, scorer: Scorer, task: Task, config: FitConfig) -> Self:
@@ -84,6 +86,7 @@ class NoveltyDetector:
             in_domain,
             _threshold(usual, config.novel_class_deviations, -np.inf),
             _threshold(closeness, config.out_of_domain_deviations, config.unrelated_similarity),
+            _UNREADABLE_DEVIATIONS,
         )
 
     def score(self, scorer: Scorer, records: Encoded) -> tuple[Array, Array]:

@@ -29,9 +29,10 @@ class Quality:
     right: int
     confused: list[tuple[Label, Label, int]]
     suspects: list[tuple[int, Label, Label]]
+    forecast: float | None = None
 
     @classmethod
-    def of(cls, classes: list[Label], held_out: "HeldOut", calibrator: Calibrator) -> Self:
+    def of(cls, classes: list[Label], held_out: "HeldOut", calibrator: Calibrator, forecast: float | None) -> Self:
         rows, shares = held_out.rows, softmax(calibrator.inverse_temperature * held_out.scores)
         predicted, every = shares.argmax(1), np.arange(len(rows))
         labels = np.where(held_out.is_right, predicted, held_out.targets.argmax(1))
@@ -48,6 +49,7 @@ class Quality:
             int((predicted == labels).sum()),
             [(*pair, count) for pair, count in pairs.most_common(_MAX_LISTED) if count > 1],
             [(int(rows[at]) + 1, classes[labels[at]], classes[predicted[at]]) for at in worst],
+            forecast,
         )
 
 

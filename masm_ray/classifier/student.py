@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.classifier.answers import Evidence, Threshold
-from masm_ray.classifier.calibration import Calibrator, top_class
+from masm_ray.classifier.boilerplate import NewEdges, RepeatedPassages
+from masm_ray.classifier.calibration import Calibrator, Top, top_class
+from masm_ray.classifier.match import Match, judged
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array, raw_bytes
@@ -24,6 +26,9 @@ class Student:
     novelty_bias: Array
     calibrator: Calibrator
     min_coverage: Threshold  # a text with a lower share of known terms is out of the domain
+    match: Match | None = None
+    repeated_passages: RepeatedPassages | None = None
+    new_edges: NewEdges | None = None
 
     def __post_init__(self) -> None:
         # The heads lie side by side in memory, so that one pass over a text serves both.
@@ -32,12 +37,35 @@ class Student:
 
     def evidence(self, texts: pa.LargeStringArray) -> tuple[Evidence, Array]:
         """Also each text's vocabulary coverage. A text with no word, or too long, is rejected."""
+        too_long, texts = _too_long(texts), self._without_passages(texts)
         outputs, coverage = self.lexicon.project(texts, self._heads)
+        if self.new_edges:
+            rows, trimmed = self.new_edges.trim(texts, coverage, self.lexicon)
+            outputs[rows], coverage[rows] = self.lexicon.project(trimmed, self._heads)
         outputs += np.concatenate([self.class_bias, self.novelty_bias])
-        scores, novel_class = outputs[:, : len(self.class_bias)], outputs[:, -1]
-        rejected, coverage = np.isnan(coverage) | _too_long(texts), np.nan_to_num(coverage)
-        signs = (novel_class, self.min_coverage.shortfall(coverage), rejected)
-        return Evidence("student", self.calibrator, scores, top_class(scores), *signs), coverage
+        rejected, coverage = np.isnan(coverage) | too_long, np.nan_to_num(coverage)
+        scores = outputs[:, : len(self.class_bias)]
+        top, weak = judged(self.match, top_by_coverage(scores, coverage))
+        signs = (np.maximum(outputs[:, -1], weak), self.min_coverage.shortfall(coverage), rejected)
+        return Evidence("student", self.calibrator, scores, top, *signs), coverage
+
+    def without_boilerplate(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        """The texts as `evidence` reads them."""
+        texts = self._without_passages(texts)
+        if not self.new_edges:
+            return texts
+        coverage = self.lexicon.project(texts, self._heads)[1]
+        rows, trimmed = self.new_edges.trim(texts, coverage, self.lexicon)
+        return pc.replace_with_mask(texts, np.isin(np.arange(len(texts)), rows), trimmed)
+
+    def _without_passages(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        return self.repeated_passages.cut_from(texts) if self.repeated_passages else texts
+
+
+def top_by_coverage(scores: Array, coverage: Array) -> Top:
+    """The scores come from the known terms alone, so their height counts only for that share."""
+    top = top_class(scores)
+    return top._replace(height=top.height * coverage)
 
 
 def _too_long(texts: pa.LargeStringArray) -> Array | bool:

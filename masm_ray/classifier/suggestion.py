@@ -17,8 +17,8 @@ _ROWS_AT_ONCE = 1_000
 
 
 @torch.no_grad()
-def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[str]:
-    """A record is uncertain if its best two classes are close, or if it seems of a new kind."""
+def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[int]:
+    """Rows of the corpus. One is uncertain if its best classes are close, or it seems novel."""
     fresh = np.flatnonzero(pc.invert(pc.is_in(task.unlabelled.texts, task.examples.texts)))
     if not len(fresh):
         raise MasmError("The corpus has no record that is not already an example.")
@@ -29,8 +29,7 @@ def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[s
     close = np.exp(-2 * margins / max(margins.mean(), 1e-6))
     uncertainty = torch.from_numpy(np.maximum(close, sigmoid(2 * novel_class)))
     chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(task.examples), count)
-    texts: list[str] = records.texts.take(chosen).to_pylist()
-    return texts
+    return [int(fresh[at]) for at in chosen]
 
 
 def _cover(points: Tensor, uncertainty: Tensor, labelled: Tensor, count: int) -> list[int]:

@@ -39,8 +39,7 @@ class Lexicon:
         kept = np.argsort(-frequencies, kind="stable")[:size]
         kept = kept[frequencies[kept] >= min_texts]
         idf = 1 + np.log((1 + len(texts)) / (1 + frequencies[kept]))
-        slots = hash_table(terms[kept], 1 << (4 * len(kept) + 1).bit_length())
-        return cls(slots, idf.astype(float32))
+        return cls(hash_table(terms[kept]), idf.astype(float32))
 
     def __len__(self) -> int:
         return len(self.idf)

@@ -49,13 +49,19 @@ def raw_bytes(texts: pa.LargeStringArray) -> tuple[Array, Array]:
 
 
 @njit(cache=True, nogil=True)
-def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) -> Any:
-    """Write the hashes of one text's terms at the start of `terms`; return how many there are."""
-    # Long tokens wait at the far end, and are written backwards.
+def _scan_tokens(
+    data: Array, start: Any, end: Any, folding: Array, terms: Array, offsets: Array | None
+) -> Any:
+    """Write one text's stems at the start of `terms`, and its long tokens backwards from the end.
+
+    Return the number of stems, and the last free place. `offsets` gets where each token starts.
+    """
     count, last = uint64(0), uint64(len(terms) - 1)
     word, stem, length, at = uint64(0), uint64(0), uint64(0), start
     while at < end:
-        code = uint64(data[at])
+        code, here = uint64(data[at]), at
+        if offsets is not None and length == 0:
+            offsets[count] = here
         at += _ONE
         if code >= 0x80:
             following = uint64(1 + (code >= 0xE0) + (code >= 0xF0))
@@ -72,6 +78,8 @@ def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) 
                 count += uint64(length != 0)
                 last -= uint64(length > _STEM)
                 terms[count] = letter * _MIX
+                if offsets is not None:
+                    offsets[count] = here
                 count += _ONE
                 word, length = uint64(0), uint64(0)
                 continue
@@ -88,11 +96,23 @@ def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) 
     terms[count], terms[last] = stem, word
     count += uint64(length != 0)
     last -= uint64(length > _STEM)
+    return count, last
+
+
+@njit(cache=True, nogil=True)
+def pair_of(left: Any, right: Any) -> Any:
+    """The hash of two neighbouring stems, or of each two in a pair of arrays."""
+    return (((left ^ (left >> _HALF)) * _PAIR_MIX) ^ right) * _MIX
+
+
+@njit(cache=True, nogil=True)
+def scan_terms(data: Array, start: Any, end: Any, folding: Array, terms: Array) -> Any:
+    """Write the hashes of one text's terms at the start of `terms`; return how many there are."""
+    count, last = _scan_tokens(data, start, end, folding, terms, None)
     if count == 0:
         return count
     for first in range(count - _ONE):
-        left = terms[first]
-        terms[count + first] = (((left ^ (left >> _HALF)) * _PAIR_MIX) ^ terms[first + _ONE]) * _MIX
+        terms[count + first] = pair_of(terms[first], terms[first + _ONE])
     count += count - _ONE
     for waiting in range(last + _ONE, uint64(len(terms))):
         terms[count] = terms[waiting]
@@ -107,6 +127,20 @@ def scratch_for(bounds: Array) -> Array:
     for row in range(len(bounds) - 1):
         longest = max(longest, np.int64(bounds[row + 1] - bounds[row]))
     return np.empty(2 * longest + 4, uint64)
+
+
+@njit(cache=True, nogil=True)
+def token_rows(data: Array, bounds: Array, folding: Array) -> Any:
+    """The stems of all the texts, the offset of each in `data`, and where each text's begin."""
+    terms, room = scratch_for(bounds), np.int64(bounds[-1] - bounds[0]) + 1
+    stems, offsets = np.empty(room, uint64), np.empty(room, np.int64)
+    starts = np.zeros(len(bounds), np.int64)
+    for row in range(len(bounds) - 1):
+        first = starts[row]
+        count, _ = _scan_tokens(data, bounds[row], bounds[row + 1], folding, terms, offsets[first:])
+        starts[row + 1] = first + np.int64(count)
+        stems[first : starts[row + 1]] = terms[:count]
+    return stems[: starts[-1]], offsets[: starts[-1]], starts
 
 
 @njit(cache=True, nogil=True)
@@ -135,8 +169,11 @@ def _check_of(term: Any) -> Any:
 
 
 @njit(cache=True, nogil=True)
-def hash_table(terms: Array, size: int) -> Array:
+def hash_table(terms: Array) -> Array:
     """Open addressing: a slot has 32 bits that check the term, then its column plus one."""
+    size = 2
+    while size <= 4 * len(terms) + 1:
+        size *= 2
     slots, mask = np.zeros(size, uint64), uint64(size - 1)
     for column, term in enumerate(terms):
         at = (term >> uint64(40)) & mask
@@ -146,16 +183,32 @@ def hash_table(terms: Array, size: int) -> Array:
     return slots
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _slot_of(term: Any, slots: Array) -> Any:
+    """The term's slot, which is 0 if the table does not hold it."""
+    mask = uint64(len(slots) - 1)
+    at, check = (term >> uint64(40)) & mask, _check_of(term)
+    slot = slots[at]
+    while (slot != 0) & (slot >> _HALF != check):
+        at = (at + _ONE) & mask
+        slot = slots[at]
+    return slot
+
+
+@njit(cache=True, nogil=True)
+def are_held(terms: Array, slots: Array) -> Array:
+    held = np.empty(len(terms), np.bool_)
+    for at, term in enumerate(terms):
+        held[at] = _slot_of(term, slots) != 0
+    return held
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def _weigh(terms: Array, slots: Array, idf: Array, counts: Array, values: Array) -> Any:
     """Replace `terms` by their distinct columns and fill `values`; return (distinct, known)."""
-    mask, known = uint64(len(slots) - 1), uint64(0)
+    known = uint64(0)
     for term in terms:
-        at, check = (term >> uint64(40)) & mask, _check_of(term)
-        slot = slots[at]
-        while (slot != 0) & (slot >> _HALF != check):
-            at = (at + _ONE) & mask
-            slot = slots[at]
+        slot = _slot_of(term, slots)
         terms[known] = (slot & _LOW) - _ONE
         known += uint64(slot != 0)
     distinct = uint64(0)
