@@ -19,14 +19,14 @@ from benchmarks.accuracy import (
 )
 from masm_ray import Columns, FitConfig
 from masm_ray.classifier.embedding_cache import EmbeddingCache
-from masm_ray.classifier.fitting import encode_task
+from masm_ray.classifier.fitting import TaskEncoder
 from masm_ray.classifier.inputs import read_example_set
 from masm_ray.classifier.sample import sample_corpus
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.adaptive import Adaptive
 from masm_ray.model import Model
 
-STEPS = ("centre_names", "stretch")
+STEPS = ("centre_names", "class_shares", "stretch")
 
 
 def score_ablations(task: Path, model: Model) -> dict[str, float]:
@@ -36,7 +36,7 @@ def score_ablations(task: Path, model: Model) -> dict[str, float]:
     sample = sample_corpus(task / "corpus.jsonl.gz", Columns(), 0, FitConfig())
     for path in sorted(task.glob("examples-*.csv")):
         examples = read_example_set(first_examples(path, 5), None, Columns())
-        whole = encode_task(model, examples, sample, EmbeddingCache(model.encoder))
+        whole = TaskEncoder(model, EmbeddingCache(model.encoder)).task(examples, sample)
         alone = replace(whole, unlabelled=whole.unlabelled.take(torch.arange(0)))
         trials = {"all": ({}, whole), "no corpus": (dict[str, bool](), alone)}
         trials |= {f"no {step}": ({step: False}, whole) for step in STEPS}

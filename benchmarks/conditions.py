@@ -42,8 +42,8 @@ FOOTERS = (
     ),
     (
         "This communication may contain privileged information and is meant solely for the named "
-        "recipient. Any unauthorised review, copying or distribution is prohibited. Please consider "
-        "the environment before printing it.",
+        "recipient. Any unauthorised review, copying or distribution is prohibited. Please "
+        "consider the environment before printing it.",
         "此通讯可能包含受法律保护的内部资料，只供署名的接收方阅读。严禁任何未经授权的查阅、复印或"
         "散发。为保护环境，请尽量不要打印。",
     ),

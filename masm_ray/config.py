@@ -56,14 +56,13 @@ class FitConfig:
     ridge_corpus_weight: tuple[Positive, Positive] = (0.07, 0.03)
     prototype_weight: tuple[Positive, Positive] = (1.0, 0.15)
 
-    # The calibrator. benchmarks/forecast.py fits `forecast_coefficients`.
+    # The calibrator
     folds: Annotated[int, Ge(2)] = 5
     held_out_examples: Count = 300
     prior_inverse_temperature: Positive = 1.2
     label_noise_share: Share = 0.35
     confidence_slope: Positive = 4.4
-    forecast_coefficients: tuple[float, float, float, float] = (-0.32, 0.83, 0.3, 0.31)
-    forecast_slack: Share = 0.1
+    fold_bonus: NonNegative = 0.5
 
     # The novelty detector
     reference_records: Count = 4_000
@@ -72,7 +71,7 @@ class FitConfig:
     max_neighbours: Count = 20
     neighbour_hops: Count = 3
     density_weight: NonNegative = 0.5
-    novel_class_deviations: Positive = 1.8
+    novel_class_deviations: Positive = 2.2
     out_of_domain_deviations: Positive = 3.5
     unrelated_similarity: Share = 0.2
     weak_match_share: Share = 0.2
@@ -80,7 +79,7 @@ class FitConfig:
 
     # The student
     student_terms: Count = 150_000
-    student_epochs: Count = 8
+    student_epochs: Count = 12
     cross_entropy_rate: NonNegative = 10.0
     squared_error_rate: Annotated[float, Interval(gt=0, le=1)] = 0.15
     factorised_share: Share = 0.6
@@ -88,13 +87,14 @@ class FitConfig:
     label_bonus: NonNegative = 6.0
     held_out_records: Annotated[int, Ge(10)] = 1_500
     regret_discount: Share = 0.7
-    more_records_from_loss: Share = 0.01
+    more_records_from_loss: Share = 0.02
     student_records: Count = 40_000
 
     # The deferral policy
-    tolerated_loss: Share = 0.015
+    tolerated_loss: Share = 0.03
     min_deferral_cost: Share = 0.1
     max_deferral_cost: Share = 0.4
+    deferral_coverage: Share = 0.5
 
     # An answer's status
     review_below_confidence: Share = 0.7

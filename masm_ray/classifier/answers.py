@@ -13,6 +13,8 @@ from masm_ray.text.terms import Array
 
 MAX_TOP_K = 20
 _MAX_CONFIDENCE_IF_UNKNOWN = 0.5
+# By default a weak match calls for review, and a very weak one is unknown.
+_MATCHES, _NOVELTY_AT_MATCHES = (0, 0.4, 1, 1.3), (0.75, 0.5, 0.4, 0)
 _STATUSES = pa.array(["ok", "review", "unknown", "rejected"])
 
 
@@ -83,8 +85,9 @@ class Evidence:
 
     def _rated(self, config: FitConfig) -> tuple[Array, Array]:
         """Confidence and novelty. Out of the domain, an answer is no better than a random one."""
-        novelty = sigmoid(np.maximum(self.novel_class, self.out_of_domain))
-        calibrated, floor = self.calibrator.confidence(self.top.margin), self.calibrator.floor
+        by_match = np.interp(self.top.match, _MATCHES, _NOVELTY_AT_MATCHES).astype(np.float32)
+        novelty = np.maximum(sigmoid(np.maximum(self.novel_class, self.out_of_domain)), by_match)
+        calibrated, floor = self.calibrator.confidence(self.top), self.calibrator.floor
         confidence = floor + sigmoid(-3 * self.out_of_domain) * (calibrated - floor)
         unknown = novelty >= config.unknown_from_novelty
         np.minimum(confidence, _MAX_CONFIDENCE_IF_UNKNOWN, out=confidence, where=unknown)

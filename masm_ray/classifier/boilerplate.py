@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from masm_ray.classifier.embedding_cache import EmbeddingCache
     from masm_ray.classifier.examples import ExampleSet
 
-_MIN_REPEATS, _MAX_PASSAGES = 5, 50
+_MIN_REPEATS, _MAX_PASSAGES, _MIN_SHARE_OF_TEXT = 5, 50, 0.05
 _EXAMPLES_COMPARED, _MIN_CONTENT_COSINE = 500, 0.35
 # A new footer lowers coverage by about this much, if it is large enough to change the answer.
 _COVERAGE_DROP = 0.07
@@ -87,9 +87,11 @@ def _repeated_passages(texts: pa.LargeStringArray, config: FitConfig) -> list[st
     once = np.unique(shingles + rows.astype(np.uint64), return_index=True)[1]
     distinct, counts = np.unique(shingles[once], return_counts=True)
     stretches = repeated_stretches(tokens, hash_table(distinct[counts >= least]))
-    if len(np.unique(stretches[:, 0])) < least:
-        return []
     found = Counter(tokens.text_of(stretch) for stretch in stretches)
+    size = sum(count * len(passage.encode()) for passage, count in found.items())
+    # A small part of long records changes no answer, and cutting it would slow every run.
+    if len(np.unique(stretches[:, 0])) < least or size < _MIN_SHARE_OF_TEXT * texts.nbytes:
+        return []
     return [passage for passage, _ in found.most_common(_MAX_PASSAGES)]
 
 

@@ -8,7 +8,8 @@ from numba import njit
 
 from masm_ray.text.terms import Array
 
-_OFFSETS = (-12.0, 6.0)
+# At the top of this range, the better of two tied classes is right half of the time.
+OFFSETS = (-12.0, 0.0)
 _LOG_FACTORS = (-3.0, 3.0)
 # How many examples' worth of evidence it takes to move a temperature far from its prior.
 _PRIOR_STRENGTH = 3.0
@@ -20,17 +21,20 @@ class Top(NamedTuple):
     best: Array
     margin: Array
     height: Array
+    match: Array  # 1 or more where the record matches that class well: see match.py
 
 
 def top_class(scores: Array) -> Top:
-    return Top(*_best_two(scores))
+    best, margin, height = _best_two(scores)
+    return Top(best, margin, height, np.full(len(scores), np.inf, np.float32))
 
 
 @dataclass(frozen=True)
 class Calibrator:
     """Confidence is a logistic curve in the root of the margin, from `floor` to `ceiling`.
 
-    The margin ranks right answers above wrong ones better than a softmax's peak does.
+    The margin ranks right answers above wrong ones better than a softmax's peak does. A weak
+    match lowers the curve in proportion.
     """
 
     inverse_temperature: float
@@ -42,31 +46,33 @@ class Calibrator:
     @classmethod
     def fit(
         cls,
-        margins: Array,
+        top: Top,
+        *,
+        accuracy: float,
         classes: int,
         inverse_temperature: float,
-        accuracy: float,
         ceiling: float,
         slope: float,
+        typical_margin: float,
     ) -> Self:
-        """The curve under which records with these margins have a mean confidence of `accuracy`."""
+        """The curve under which the records of `top` have a mean confidence of `accuracy`."""
         from scipy.optimize import minimize_scalar
 
-        floor = 1 / classes
         # Where labels are noisy, a wide margin says less.
-        slope *= accuracy / max(inverse_temperature * float(margins.mean()), 1e-6) ** 0.5
-        start = cls(inverse_temperature, slope, 0, floor, max(ceiling, floor))
+        slope *= accuracy / max(inverse_temperature * typical_margin, 1e-6) ** 0.5
+        start = cls(inverse_temperature, slope, 0, 1 / classes, max(ceiling, 1 / classes))
+        top = top._replace(margin=top.margin.astype(float))
 
         def miss(offset: float) -> float:
-            confidence = replace(start, offset=offset).confidence(margins.astype(float))
-            return abs(float(confidence.mean()) - accuracy)
+            return abs(float(replace(start, offset=offset).confidence(top).mean()) - accuracy)
 
-        return replace(start, offset=float(minimize_scalar(miss, bounds=_OFFSETS).x))
+        return replace(start, offset=float(minimize_scalar(miss, bounds=OFFSETS).x))
 
-    def confidence(self, margins: Array) -> Array:
+    def confidence(self, top: Top) -> Array:
         slope = self.slope * self.inverse_temperature**0.5
-        rise = sigmoid(slope * np.sqrt(margins) + self.offset)
-        return self.floor + (self.ceiling - self.floor) * rise
+        rise = sigmoid(slope * np.sqrt(top.margin) + self.offset) * np.minimum(top.match, 1)
+        confidence: Array = self.floor + (self.ceiling - self.floor) * rise
+        return confidence
 
     def probabilities(self, scores: Array, best: Array, confidence: Array) -> Array:
         """(records, classes). The others share what `confidence` leaves, and stay below it."""

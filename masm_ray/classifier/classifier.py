@@ -170,7 +170,7 @@ class Classifier:
         return self._table(texts, evidence, detail), deferred
 
     def ask_teacher(self, records: "Encoded", detail: Detail) -> pa.Table:
-        """The second half, for deferred texts, encoded as `student.without_boilerplate` gives them."""
+        """The second half, for the deferred texts, encoded after `student.without_boilerplate`."""
         return self._table(records.texts, self._teacher_evidence(records), detail)
 
     def _encode(self, texts: pa.LargeStringArray) -> Iterator["Encoded"]:

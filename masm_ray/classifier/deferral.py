@@ -24,10 +24,14 @@ class StudentTest(NamedTuple):
 
 @dataclass(frozen=True)
 class DeferralPolicy:
-    """Defers where margin times vocabulary coverage is at most `threshold`: by default, always."""
+    """Defers where margin times vocabulary coverage is at most `threshold`: by default, always.
+
+    Also below `min_coverage`, since the teacher can read words that the corpus did not have.
+    """
 
     threshold: float = np.inf
     expected_share: float = 1.0
+    min_coverage: float | None = None
 
     @classmethod
     def fit(cls, test: StudentTest | None, config: FitConfig) -> Self:
@@ -46,11 +50,15 @@ class DeferralPolicy:
         needed = np.argmax(regained[-1] - regained <= config.tolerated_loss * count)
         worthwhile = np.argmax(regained - cost * np.arange(count + 1))
         deferred = int(min(needed, worthwhile))
-        return cls(float(certainty[order[deferred - 1]]) if deferred else 0.0, deferred / count)
+        threshold = float(certainty[order[deferred - 1]]) if deferred else 0.0
+        least = config.deferral_coverage * float(np.median(test.coverage))
+        share = np.mean((certainty <= threshold) | (test.coverage < least))
+        return cls(threshold, float(share), least)
 
     def defers(self, margin: Array, coverage: Array, effort: Effort | str) -> Array:
-        threshold = {"fast": -np.inf, "balanced": self.threshold, "thorough": np.inf}[effort]
-        return margin * coverage <= threshold
+        if effort != Effort.BALANCED:
+            return np.full(len(margin), effort == Effort.THOROUGH)
+        return (margin * coverage <= self.threshold) | (coverage < (self.min_coverage or 0))
 
     def describe(self, config: FitConfig) -> str:
         if self.threshold == np.inf:

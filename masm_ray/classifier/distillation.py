@@ -12,8 +12,8 @@ from masm_ray.classifier.boilerplate import NewEdges
 from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
 from masm_ray.classifier.deferral import StudentTest
 from masm_ray.classifier.descent import fit_linear
-from masm_ray.classifier.match import Match, judged
-from masm_ray.classifier.student import Student, top_by_coverage
+from masm_ray.classifier.match import Match, matched_top
+from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
@@ -34,9 +34,9 @@ class _CrossPredicted(NamedTuple):
 
 
 def distil(
-    teacher: Teacher, task: Task, corpus_scores: Array, config: FitConfig
+    teacher: Teacher, task: Task, corpus_scores: Array, testable: Array, config: FitConfig
 ) -> tuple[Student, StudentTest | None]:
-    """The student, and its test on held-out corpus records. With too few there is no test."""
+    """The student, and its test on the corpus's `testable` rows. With too few there is no test."""
     labelled = Encoded.join(task.examples, task.names)
     seen = Encoded.join(task.unlabelled, labelled)
     scores = np.concatenate([corpus_scores, teacher.score(labelled)])
@@ -46,31 +46,39 @@ def distil(
     logits -= logits.mean(1, keepdims=True)
 
     lexicon = _lexicon(seen.texts, task, config)
-    rows, novelty = lexicon.vectors(seen.texts), teacher.novelty_of(seen)[0]
-    heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty[:, None], config))
+    rows, taught = lexicon.vectors(seen.texts), teacher.evidence(seen, scores)
+    novelty = taught.novel_class[:, None]
+    heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty, config))
 
     prior, ceiling = teacher.calibrator.inverse_temperature / factor, teacher.calibrator.ceiling
-    if len(task.unlabelled) < config.min_corpus_records:
+    if len(testable) < config.min_corpus_records:
         # No answer of an untested student may be `ok`, and it asks only that some word is known.
         ceiling = max(min(ceiling, config.review_below_confidence - 0.01), 1 / task.classes)
         calibrator = replace(teacher.calibrator, inverse_temperature=prior, ceiling=ceiling)
         return Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE)), None
 
     # The corpus has no labels, so the teacher's probabilities stand in for them.
-    held_out, coverage, pairs = _cross_predict(seen.texts, logits, task, config)
-    tested, top = len(held_out), top_by_coverage(held_out, coverage)
-    match = Match.fit(top, task.classes, config)
-    top, _ = judged(match, top)
-    confidence, targets = teacher.probabilities(scores[:tested])
-    regret = confidence - targets[range(tested), top.best]
-    accuracy = float(np.mean(confidence - config.regret_discount * regret))
-    scale = fit_inverse_temperature(held_out, targets, prior)
+    tested = testable[: config.held_out_records]
+    held_out, coverage, pairs = _cross_predict(seen.texts, logits, tested, task, config)
+    match = Match.fit(held_out, coverage, config)
+    top = matched_top(match, held_out, coverage)
+    confidence = teacher.calibrator.confidence(taught.top)[tested]
+    targets = teacher.calibrator.probabilities(scores[tested], taught.top.best[tested], confidence)
+    regret = confidence - targets[range(len(tested)), top.best]
     calibrator = Calibrator.fit(
-        top.margin, task.classes, scale, accuracy, ceiling, config.confidence_slope
+        top,
+        accuracy=float(np.mean(confidence - config.regret_discount * regret)),
+        classes=task.classes,
+        inverse_temperature=fit_inverse_temperature(held_out, targets, prior),
+        ceiling=ceiling,
+        slope=config.confidence_slope,
+        typical_margin=float(top.margin.mean()),
     )
-    edges = NewEdges.fit(coverage, pairs, config)
-    student = Student(lexicon, *heads, calibrator, _coverage_threshold(coverage), match, None, edges)
-    return student, StudentTest(top.margin, coverage, regret, seen.texts[:tested].nbytes / tested)
+    least, edges = _coverage_threshold(coverage), NewEdges.fit(coverage, pairs, config)
+    student = Student(lexicon, *heads, calibrator, least, match, edges)
+    return student, StudentTest(
+        top.margin, coverage, regret, seen.texts.take(tested).nbytes / len(tested)
+    )
 
 
 def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexicon:
@@ -79,14 +87,13 @@ def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexic
 
 
 def _cross_predict(
-    texts: pa.LargeStringArray, logits: Array, task: Task, config: FitConfig
+    texts: pa.LargeStringArray, logits: Array, tested: Array, task: Task, config: FitConfig
 ) -> _CrossPredicted:
-    """The first corpus records, each as read by a student that never saw it."""
-    everything, tested = np.arange(len(texts)), min(len(task.unlabelled), config.held_out_records)
-    folds = max(1, config.folds * tested // len(task.unlabelled))
+    """The `tested` records, each as read by a student that never saw it."""
+    folds = max(1, round(config.folds * len(tested) / len(task.unlabelled)))
     scores, coverage, pairs = [], [], []
-    for fold in np.array_split(everything[:tested], folds):
-        shown, hidden = np.delete(everything, fold), texts.take(fold)
+    for fold in np.array_split(tested, folds):
+        shown, hidden = np.delete(np.arange(len(texts)), fold), texts.take(fold)
         lexicon = _lexicon(texts.take(shown), task, config)
         weights, bias = fit_linear(lexicon.vectors(texts.take(shown)), logits[shown], config)
         outputs, known = lexicon.project(hidden, weights)

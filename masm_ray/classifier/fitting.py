@@ -7,23 +7,25 @@ import numpy as np
 import torch
 
 from masm_ray.classifier.boilerplate import RepeatedPassages
-from masm_ray.classifier.calibration import top_class
-from masm_ray.classifier.cross_validation import cross_validate
+from masm_ray.classifier.cross_validation import HeldOut, cross_validate
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.embedding_cache import EmbeddingCache
 from masm_ray.classifier.examples import ExampleSet
-from masm_ray.classifier.forecast import calibrate_teacher
-from masm_ray.classifier.match import Match
+from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
+from masm_ray.classifier.teacher_calibration import calibrate_teacher
 from masm_ray.config import FitConfig
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Encoded, Task
+from masm_ray.methods.base import Scorer
 from masm_ray.model import Model
-from masm_ray.text.terms import as_arrow
+from masm_ray.text.terms import Array, as_arrow
+
+_MIN_RECORDS_TO_ESTIMATE = 30
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,47 @@ def fit_stages(
     scorer, adapted = method.adapt_and_score(task, config)
     scores = adapted.numpy()
     held_out = cross_validate(method, scorer, task, examples.labelled_by_people, config)
-    match = Match.fit(top_class(np.concatenate([scores, held_out.scores])), task.classes, config)
-    calibrator, accuracy = calibrate_teacher(scorer, match, task, scores, held_out, config)
-    novelty = NoveltyDetector.fit(scorer, task, config)
-    teacher = Teacher(encoder.model, scorer, calibrator, novelty, match)
+    fresh = _testable_records(task, config)
+    on_fresh = replace(task, unlabelled=task.unlabelled.take(torch.from_numpy(fresh)))
+    teacher, accuracy = _calibrated(
+        encoder.model, scorer, on_fresh, scores[fresh], held_out, config
+    )
 
-    student, test = distil(teacher, task, scores, config)
+    student, test = distil(teacher, task, scores, fresh, config)
     if test and test.regret.mean() > config.more_records_from_loss and (more := more_records()):
         report(f"The teacher is labelling {len(more):,} more records for the student")
         records = encoder.records(more)
         larger = replace(task, unlabelled=Encoded.join(task.unlabelled, records))
-        student, test = distil(teacher, larger, np.vstack([scores, teacher.score(records)]), config)
+        scores = np.vstack([scores, teacher.score(records)])
+        student, test = distil(teacher, larger, scores, fresh, config)
     student = replace(student, repeated_passages=encoder.passages)
 
-    quality = Quality.of(examples.classes, held_out, calibrator, accuracy)
+    quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy)
     counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
     return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)
+
+
+def _testable_records(task: Task, config: FitConfig) -> Array:
+    """The corpus's rows that can stand for new records. Its copies of examples are too easy."""
+    fresh = task.fresh_rows()
+    return fresh if len(fresh) >= config.min_corpus_records else np.arange(len(task.unlabelled))
+
+
+def _calibrated(
+    model: Model, scorer: Scorer, task: Task, scores: Array, held_out: HeldOut, config: FitConfig
+) -> tuple[Teacher, float | None]:
+    """The teacher, and its estimated accuracy on the corpus if there is enough of one."""
+    novelty, records = NoveltyDetector.fit(scorer, task, config), len(scores)
+    unseen = Encoded.join(task.unlabelled, task.examples.take(torch.from_numpy(held_out.rows)))
+    scores, closeness = (
+        np.vstack([scores, held_out.scores]),
+        novelty.score(scorer, unseen).closeness,
+    )
+    match = Match.fit(scores, closeness, config)
+    on_corpus = matched_top(match, scores[:records], closeness[:records])
+    on_examples = matched_top(match, held_out.scores, closeness[records:])
+    typical = scores if len(scores) else scorer.score(task.names).numpy()
+    calibrator = calibrate_teacher(typical, held_out, on_examples, task, config)
+    enough = records >= _MIN_RECORDS_TO_ESTIMATE and len(held_out)
+    accuracy = float(calibrator.confidence(on_corpus).mean()) if enough else None
+    return Teacher(model, scorer, calibrator, novelty, match), accuracy

@@ -6,7 +6,7 @@ near a class's examples, for how dense its part of the corpus is, and if its nei
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -15,12 +15,22 @@ from torch.nn.functional import normalize
 
 from masm_ray.classifier.answers import Threshold
 from masm_ray.config import FitConfig
+from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
 from masm_ray.text.terms import Array
 
 _MIN_SPREAD, _MIN_TO_COMPARE, _MAX_DEVIATIONS = 0.05, 20, 6
 _UNREADABLE_DEVIATIONS = 3.0
+_SAME_TEXT = 0.999
+
+
+class Novelty(NamedTuple):
+    """The two scores that `Evidence` defines, and the cosine with the nearest other known text."""
+
+    novel_class: Array
+    out_of_domain: Array
+    closeness: Array
 
 
 @dataclass(frozen=True)
@@ -89,16 +99,22 @@ class NoveltyDetector:
             _UNREADABLE_DEVIATIONS,
         )
 
-    def score(self, scorer: Scorer, records: Encoded) -> tuple[Array, Array]:
-        """The novel-class and out-of-domain scores, as `Evidence` defines them."""
-        similarity, closeness = [], []
+    def score(self, scorer: Scorer, records: Encoded, encoder: Encoder | None = None) -> Novelty:
+        """Both scores are high for a text in a language that `encoder` cannot read."""
+        similarity, to_any, to_others = [], [], []
         for batch in records.batches(RECORDS_AT_ONCE):
             points = scorer.embed(batch)
             to_nearest_class = (points @ self.anchors.T).amax(1)
             similarity.append(self.reference.similarity_of(points, to_nearest_class))
-            closeness.append((batch.vectors @ self.in_domain.float().T).amax(1))
-        novel_class = _shortfall(self.min_similarity, similarity)
-        return novel_class, _shortfall(self.min_closeness, closeness)
+            first, second = (batch.vectors @ self.in_domain.float().T).topk(2, 1).values.T
+            to_any.append(first)
+            to_others.append(first.where(first < _SAME_TEXT, second))
+        scores = _shortfall(self.min_similarity, similarity), _shortfall(self.min_closeness, to_any)
+        if encoder is not None and self.unreadable_score is not None:
+            unreadable = encoder.cannot_read(records.texts.to_pylist())
+            for score in scores:
+                np.maximum(score, self.unreadable_score, out=score, where=unreadable)
+        return Novelty(*scores, torch.cat(to_others).numpy())
 
 
 def class_anchors(scorer: Scorer, task: Task) -> Tensor:

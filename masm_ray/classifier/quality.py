@@ -22,17 +22,29 @@ class Quality:
     """From cross-validation on `tested` examples, of which `right` were classified rightly.
 
     `confused` has two classes and how often one was taken for the other. `suspects` has an
-    example's number, from 1, its label, and the class that it looks like.
+    example's number, from 1, its label, and the class that it looks like. `corpus_accuracy` allows
+    for the corpus's records being easier or harder than the examples.
     """
 
     tested: int
     right: int
     confused: list[tuple[Label, Label, int]]
     suspects: list[tuple[int, Label, Label]]
-    forecast: float | None = None
+    corpus_accuracy: float | None = None
+
+    @property
+    def accuracy(self) -> float | None:
+        """The best estimate: for the corpus if there was one, or else for the examples."""
+        return self.corpus_accuracy or (self.right / self.tested if self.tested else None)
 
     @classmethod
-    def of(cls, classes: list[Label], held_out: "HeldOut", calibrator: Calibrator, forecast: float | None) -> Self:
+    def of(
+        cls,
+        classes: list[Label],
+        held_out: "HeldOut",
+        calibrator: Calibrator,
+        corpus_accuracy: float | None,
+    ) -> Self:
         rows, shares = held_out.rows, softmax(calibrator.inverse_temperature * held_out.scores)
         predicted, every = shares.argmax(1), np.arange(len(rows))
         labels = np.where(held_out.is_right, predicted, held_out.targets.argmax(1))
@@ -49,11 +61,11 @@ class Quality:
             int((predicted == labels).sum()),
             [(*pair, count) for pair, count in pairs.most_common(_MAX_LISTED) if count > 1],
             [(int(rows[at]) + 1, classes[labels[at]], classes[predicted[at]]) for at in worst],
-            forecast,
+            corpus_accuracy,
         )
 
 
-def wilson_interval(right: int, total: int, z: float = 1.96) -> tuple[float, float]:
+def wilson_interval(right: float, total: int, z: float = 1.96) -> tuple[float, float]:
     """The interval of a share, 95% by default, which stays within 0 to 1 for a few trials."""
     centre = (right + z**2 / 2) / (total + z**2)
     margin = z * (right * (total - right) / max(total, 1) + z**2 / 4) ** 0.5 / (total + z**2)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pyarrow as pa
 from safetensors.numpy import load, save
 
-from masm_ray.classifier import format_1
+from masm_ray.classifier import format_1, format_2
 from masm_ray.classifier.examples import Example, ExampleSet, Origin
 from masm_ray.config import FitConfig
 from masm_ray.records import Columns
@@ -18,7 +18,7 @@ from masm_ray.storage.bundle import Bundle, nested, unnested
 if TYPE_CHECKING:
     from masm_ray.classifier.fitting import Stages
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 VECTORS_FILE, _MODEL_FOLDER = "features.safetensors", "model/"
 
 
@@ -73,6 +73,7 @@ class StoredClassifier:
 
     def config(self) -> FitConfig:
         settings = self.summary["config"]
+        settings = format_2.settings(settings) if self.summary["format"] == 2 else settings
         return FitConfig(**settings | {k: tuple(v) for k, v in settings.items() if type(v) is list})
 
     def examples(self) -> ExampleSet:

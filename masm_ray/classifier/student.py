@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from masm_ray.classifier.answers import Evidence, Threshold
 from masm_ray.classifier.boilerplate import NewEdges, RepeatedPassages
-from masm_ray.classifier.calibration import Calibrator, Top, top_class
-from masm_ray.classifier.match import Match, judged
+from masm_ray.classifier.calibration import Calibrator
+from masm_ray.classifier.match import Match, matched_top
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array, raw_bytes
@@ -27,8 +27,8 @@ class Student:
     calibrator: Calibrator
     min_coverage: Threshold  # a text with a lower share of known terms is out of the domain
     match: Match | None = None
-    repeated_passages: RepeatedPassages | None = None
     new_edges: NewEdges | None = None
+    repeated_passages: RepeatedPassages | None = None
 
     def __post_init__(self) -> None:
         # The heads lie side by side in memory, so that one pass over a text serves both.
@@ -45,8 +45,8 @@ class Student:
         outputs += np.concatenate([self.class_bias, self.novelty_bias])
         rejected, coverage = np.isnan(coverage) | too_long, np.nan_to_num(coverage)
         scores = outputs[:, : len(self.class_bias)]
-        top, weak = judged(self.match, top_by_coverage(scores, coverage))
-        signs = (np.maximum(outputs[:, -1], weak), self.min_coverage.shortfall(coverage), rejected)
+        top = matched_top(self.match, scores, coverage)
+        signs = (outputs[:, -1], self.min_coverage.shortfall(coverage), rejected)
         return Evidence("student", self.calibrator, scores, top, *signs), coverage
 
     def without_boilerplate(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
@@ -60,12 +60,6 @@ class Student:
 
     def _without_passages(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         return self.repeated_passages.cut_from(texts) if self.repeated_passages else texts
-
-
-def top_by_coverage(scores: Array, coverage: Array) -> Top:
-    """The scores come from the known terms alone, so their height counts only for that share."""
-    top = top_class(scores)
-    return top._replace(height=top.height * coverage)
 
 
 def _too_long(texts: pa.LargeStringArray) -> Array | bool:

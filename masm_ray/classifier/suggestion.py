@@ -1,7 +1,6 @@
 """Choosing the records most worth labelling next."""
 
 import numpy as np
-import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
@@ -19,13 +18,13 @@ _ROWS_AT_ONCE = 1_000
 @torch.no_grad()
 def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[int]:
     """Rows of the corpus. One is uncertain if its best classes are close, or it seems novel."""
-    fresh = np.flatnonzero(pc.invert(pc.is_in(task.unlabelled.texts, task.examples.texts)))
+    fresh = task.fresh_rows()
     if not len(fresh):
         raise MasmError("The corpus has no record that is not already an example.")
     scorer, scores = method.adapt_and_score(task, config)
     records = task.unlabelled.take(torch.from_numpy(fresh))
     margins = top_class(scores.numpy()[fresh]).margin
-    novel_class, _ = NoveltyDetector.fit(scorer, task, config).score(scorer, records)
+    novel_class = NoveltyDetector.fit(scorer, task, config).score(scorer, records).novel_class
     close = np.exp(-2 * margins / max(margins.mean(), 1e-6))
     uncertainty = torch.from_numpy(np.maximum(close, sigmoid(2 * novel_class)))
     chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(task.examples), count)

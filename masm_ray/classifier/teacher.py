@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from masm_ray.classifier.answers import Evidence
-from masm_ray.classifier.calibration import Calibrator, top_class
-from masm_ray.classifier.match import Match, judged
+from masm_ray.classifier.calibration import Calibrator
+from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
@@ -34,27 +34,13 @@ class Teacher:
     def score(self, records: Encoded) -> Array:
         return self.scorer.score_in_batches(self.model.with_words(records)).numpy()
 
-    def evidence(self, records: Encoded) -> Evidence:
-        scores, none = self.score(records), np.zeros(len(records), bool)
-        top, weak = judged(self.match, top_class(scores))
-        novel_class, out_of_domain = self.novelty_of(records)
-        signs = (np.maximum(novel_class, weak), out_of_domain, none)
+    def evidence(self, records: Encoded, scores: Array | None = None) -> Evidence:
+        """`scores` stand in for the teacher's own, for records that it was fitted to."""
+        scores = self.score(records) if scores is None else scores
+        novelty = self.novelty.score(self.scorer, records, self.model.encoder)
+        top, none = matched_top(self.match, scores, novelty.closeness), np.zeros(len(records), bool)
+        signs = (novelty.novel_class, novelty.out_of_domain, none)
         return Evidence("teacher", self.calibrator, scores, top, *signs)
-
-    def novelty_of(self, records: Encoded) -> tuple[Array, Array]:
-        """Both scores are high for a text in a language that the encoder cannot read."""
-        scores = self.novelty.score(self.scorer, records)
-        if self.novelty.unreadable_score is not None:
-            unreadable = self.model.encoder.cannot_read(records.texts.to_pylist())
-            for score in scores:
-                np.maximum(score, self.novelty.unreadable_score, out=score, where=unreadable)
-        return scores
-
-    def probabilities(self, scores: Array) -> tuple[Array, Array]:
-        """The confidence for each row of scores, and the probability of each class."""
-        top, _ = judged(self.match, top_class(scores))
-        confidence = self.calibrator.confidence(top.margin)
-        return confidence, self.calibrator.probabilities(scores, top.best, confidence)
 
     def to_arrays(self) -> Arrays:
         stages = to_arrays(self.calibrator, "calibrator") | to_arrays(self.novelty, "novelty")

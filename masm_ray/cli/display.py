@@ -70,13 +70,14 @@ def show_quality(classifier: "Classifier", examples: "Patterns | None", columns:
     from masm_ray.records.examples import label_key, places_of_examples
 
     quality = classifier.quality
-    if not quality.tested:
+    if (accuracy := quality.accuracy) is None:
         print("There are no examples to estimate the accuracy from.")
         return
-    low, high = wilson_interval(quality.right, quality.tested)
+    low, high = wilson_interval(accuracy * quality.tested, quality.tested)
     print(
-        f"Estimated accuracy: {quality.right / quality.tested:.0%} (95% interval {low:.0%} to "
-        f"{high:.0%}), by cross-validation on {quality.tested:,} examples"
+        f"Estimated accuracy: {accuracy:.0%} (95% interval {low:.0%} to {high:.0%}), by "
+        f"cross-validation on {quality.tested:,} examples"
+        + (", weighed for the corpus" if quality.corpus_accuracy else "")
     )
     for one, other, count in quality.confused[:_PROBLEMS_SHOWN]:
         print(f"  Confused {count} times: {one} / {other}")

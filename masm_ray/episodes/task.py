@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
@@ -97,6 +98,10 @@ class Task:
     def with_examples(self, rows: Tensor) -> Self:
         labelled = self.examples.take(rows), self.targets[rows], self.weights[rows]
         return type(self)(*labelled, self.names, self.unlabelled)
+
+    def fresh_rows(self) -> Array:
+        """The unlabelled texts that are not also examples."""
+        return np.flatnonzero(pc.invert(pc.is_in(self.unlabelled.texts, self.examples.texts)))
 
     @cached_property
     def labels(self) -> Tensor:

@@ -44,13 +44,15 @@ class Tokens:
         """The texts less these stretches, which are in order: rows of (text, first token, end)."""
         data, bounds = _without(*raw_bytes(self.texts), self.offsets, self.starts, stretches)
         buffers = pa.py_buffer(bounds), pa.py_buffer(data)
-        return pc.ascii_rtrim_whitespace(pa.LargeStringArray.from_buffers(len(self.texts), *buffers))
+        return pc.ascii_rtrim_whitespace(
+            pa.LargeStringArray.from_buffers(len(self.texts), *buffers)
+        )
 
 
 @njit(cache=True, nogil=True)
 def _without(data: Array, bounds: Array, offsets: Array, starts: Array, stretches: Array) -> Any:
     kept, ends = np.empty(np.int64(bounds[-1] - bounds[0]), np.uint8), np.zeros_like(starts)
-    size = next_cut = 0
+    size, next_cut = np.int64(0), 0
     for row in range(len(bounds) - 1):
         at, stop = np.int64(bounds[row]), np.int64(bounds[row + 1])
         while at < stop:
