@@ -45,7 +45,7 @@ class FitConfig:
     later_rounds: Count = 3
     pseudo_label_inverse_temperature: Positive = 3.5
     stretch_strength: NonNegative = 6.0
-    class_balance: Share = 0.25
+    class_balance: Share = 0.2
     prototype_corpus_weight: Positive = 10.0
     max_corpus_weight: Positive = 0.8
     few_and_many: tuple[Count, Count] = (5, 30)

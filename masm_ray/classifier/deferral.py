@@ -9,6 +9,8 @@ from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.text.terms import Array
 
+_RECORDS_FOR_USUAL_COVERAGE = 500
+
 
 class StudentTest(NamedTuple):
     """How the student did on corpus records that it had not seen.
@@ -51,7 +53,9 @@ class DeferralPolicy:
         worthwhile = np.argmax(regained - cost * np.arange(count + 1))
         deferred = int(min(needed, worthwhile))
         threshold = float(certainty[order[deferred - 1]]) if deferred else 0.0
-        least = config.deferral_coverage * float(np.median(test.coverage))
+        # A small corpus has so few words that its own records look as strange as any others.
+        usual = float(np.median(test.coverage)) if count >= _RECORDS_FOR_USUAL_COVERAGE else 1
+        least = config.deferral_coverage * usual
         share = np.mean((certainty <= threshold) | (test.coverage < least))
         return cls(threshold, float(share), least)
 

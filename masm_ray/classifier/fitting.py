@@ -87,7 +87,7 @@ def fit_stages(
     )
 
     student, test = distil(teacher, task, scores, fresh, config)
-    if test and test.regret.mean() > config.more_records_from_loss and (more := more_records()):
+    if test and test.regret.mean() >= config.more_records_from_loss and (more := more_records()):
         report(f"The teacher is labelling {len(more):,} more records for the student")
         records = encoder.records(more)
         larger = replace(task, unlabelled=Encoded.join(task.unlabelled, records))

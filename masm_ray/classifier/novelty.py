@@ -5,7 +5,7 @@ show it. Here only what was labelled counts. A record's neighbourhood similarity
 near a class's examples, for how dense its part of the corpus is, and if its neighbours are too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,27 +41,46 @@ class ReferenceSample:
     similarity: Tensor
     neighbours: int
     density_weight: float
+    # How much denser than usual it is around each class's examples, as around a common class.
+    class_density: Tensor | None = None
 
     @classmethod
-    def fit(cls, points: Tensor, anchors: Tensor, config: FitConfig) -> Self:
+    def fit(
+        cls, points: Tensor, anchors: Tensor, examples: Tensor, members: Tensor, config: FitConfig
+    ) -> Self:
+        """`members` weighs each of the `examples` in each class."""
         neighbours = max(len(points) // len(anchors) // 4, config.min_neighbours)
         neighbours = min(neighbours, config.max_neighbours)
         sample = cls(points.half(), torch.zeros(len(points)), neighbours, config.density_weight)
-        own, nearest = sample._nearest(points, (points @ anchors.T).amax(1))
+        density = sample._density(examples)[0]
+        extra = members.T @ (density - density.mean()) / members.sum(0).clamp(min=1)
+        # A few examples give a noisy figure, so only a class of half the corpus has it in full.
+        shares = (points @ anchors.T).argmax(1).bincount(minlength=len(anchors)) / max(
+            len(points), 1
+        )
+        sample = replace(sample, class_density=extra * (2 * shares).clamp(max=1))
+        own, nearest = sample._nearest(points, points @ anchors.T)
         for _ in range(config.neighbour_hops):
             sample.similarity[:] = own + sample._mean_similarity(nearest)
         return sample
 
-    def similarity_of(self, points: Tensor, to_nearest_class: Tensor) -> Tensor:
-        own, nearest = self._nearest(points, to_nearest_class)
+    def similarity_of(self, points: Tensor, to_classes: Tensor) -> Tensor:
+        own, nearest = self._nearest(points, to_classes)
         return own + self._mean_similarity(nearest)
 
-    def _nearest(self, points: Tensor, to_nearest_class: Tensor) -> tuple[Tensor, Tensor]:
-        """Each point's own part of its similarity, and its neighbours. A tiny sample gives none."""
+    def _nearest(self, points: Tensor, to_classes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each point's own part of its similarity, and its neighbours."""
+        (density, nearest), (to_best, best) = self._density(points), to_classes.max(1)
+        if self.class_density is not None:
+            density = density - self.class_density[best]
+        return to_best - self.density_weight * density, nearest
+
+    def _density(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Each point's mean cosine with its neighbours, and those. A tiny sample gives none."""
         size = len(self.points)
         count = min(self.neighbours, size) if size >= _MIN_TO_COMPARE else 0
         dots, nearest = _dots_with_others(points, self.points).topk(count, 1)
-        return to_nearest_class - self.density_weight * dots.mean(1).nan_to_num(), nearest
+        return dots.mean(1).nan_to_num(), nearest
 
     def _mean_similarity(self, nearest: Tensor) -> Tensor:
         return self.similarity[nearest].mean(1).nan_to_num()
@@ -80,13 +99,14 @@ class NoveltyDetector:
     def fit(cls, scorer: Scorer, task: Task, config: FitConfig) -> Self:
         corpus = next(task.unlabelled.batches(config.reference_records))
         anchors, points = class_anchors(scorer, task), scorer.embed(corpus)
-        reference = ReferenceSample.fit(points, anchors, config)
         count = min(len(task.examples), config.reference_examples)
         some = torch.linspace(0, len(task.examples) - 1, count).long()
+        examples, members = scorer.embed(task.examples.take(some)), task.memberships[some]
+        reference = ReferenceSample.fit(points, anchors, examples, members, config)
         if count >= 2 * task.classes:
             usual = reference.similarity_of(*_left_out(scorer, task, some))
         else:
-            usual = reference.similarity_of(points, (points @ anchors.T).amax(1))
+            usual = reference.similarity_of(points, points @ anchors.T)
         records = torch.cat([corpus.vectors, task.examples.vectors[some]])
         in_domain = torch.cat([records, task.names.vectors]).half()
         closeness = _dots_with_others(records, in_domain).amax(1)
@@ -104,8 +124,7 @@ class NoveltyDetector:
         similarity, to_any, to_others = [], [], []
         for batch in records.batches(RECORDS_AT_ONCE):
             points = scorer.embed(batch)
-            to_nearest_class = (points @ self.anchors.T).amax(1)
-            similarity.append(self.reference.similarity_of(points, to_nearest_class))
+            similarity.append(self.reference.similarity_of(points, points @ self.anchors.T))
             first, second = (batch.vectors @ self.in_domain.float().T).topk(2, 1).values.T
             to_any.append(first)
             to_others.append(first.where(first < _SAME_TEXT, second))
@@ -127,11 +146,11 @@ def _labelled_sums(scorer: Scorer, task: Task) -> Tensor:
 
 
 def _left_out(scorer: Scorer, task: Task, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """These examples, and how near each is to a class once its own part in its class is removed."""
+    """These examples, and how near each is to each class, once its part in its own is removed."""
     sums, some = _labelled_sums(scorer, task), task.with_examples(rows)
     points, own = scorer.embed(some.examples), some.memberships.amax(1, keepdim=True)
     to_own = (points * normalize(sums[some.labels] - own * points)).sum(1, keepdim=True)
-    return points, (points @ normalize(sums).T).scatter(1, some.labels[:, None], to_own).amax(1)
+    return points, (points @ normalize(sums).T).scatter(1, some.labels[:, None], to_own)
 
 
 def _dots_with_others(points: Tensor, others: Tensor) -> Tensor:

@@ -14,6 +14,8 @@ from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array, raw_bytes
 
+_MIN_TRIMMED_MATCH = 0.5
+
 
 @dataclass
 class Student:
@@ -38,11 +40,9 @@ class Student:
     def evidence(self, texts: pa.LargeStringArray) -> tuple[Evidence, Array]:
         """Also each text's vocabulary coverage. A text with no word, or too long, is rejected."""
         too_long, texts = _too_long(texts), self._without_passages(texts)
-        outputs, coverage = self.lexicon.project(texts, self._heads)
-        if self.new_edges:
-            rows, trimmed = self.new_edges.trim(texts, coverage, self.lexicon)
-            outputs[rows], coverage[rows] = self.lexicon.project(trimmed, self._heads)
-        outputs += np.concatenate([self.class_bias, self.novelty_bias])
+        outputs, coverage = self._outputs(texts)
+        rows, trimmed = self._trimmed(texts, coverage)
+        outputs[rows], coverage[rows] = self._outputs(trimmed)
         rejected, coverage = np.isnan(coverage) | too_long, np.nan_to_num(coverage)
         scores = outputs[:, : len(self.class_bias)]
         top = matched_top(self.match, scores, coverage)
@@ -52,11 +52,27 @@ class Student:
     def without_boilerplate(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """The texts as `evidence` reads them."""
         texts = self._without_passages(texts)
-        if not self.new_edges:
-            return texts
-        coverage = self.lexicon.project(texts, self._heads)[1]
-        rows, trimmed = self.new_edges.trim(texts, coverage, self.lexicon)
+        rows, trimmed = self._trimmed(texts, self._outputs(texts)[1])
         return pc.replace_with_mask(texts, np.isin(np.arange(len(texts)), rows), trimmed)
+
+    def _outputs(self, texts: pa.LargeStringArray) -> tuple[Array, Array]:
+        outputs, coverage = self.lexicon.project(texts, self._heads)
+        outputs += np.concatenate([self.class_bias, self.novelty_bias])
+        return outputs, coverage
+
+    def _trimmed(
+        self, texts: pa.LargeStringArray, coverage: Array
+    ) -> tuple[Array, pa.LargeStringArray]:
+        """The rows that have a new header or footer, and their texts without it.
+
+        If what is left matches no class, as a greeting would not, the edge was the record itself.
+        """
+        if not self.new_edges:
+            return np.arange(0), texts[:0]
+        rows, trimmed = self.new_edges.trim(texts, coverage, self.lexicon)
+        outputs, coverage = self._outputs(trimmed)
+        enough = matched_top(self.match, outputs[:, :-1], coverage).match >= _MIN_TRIMMED_MATCH
+        return rows[enough], trimmed.filter(enough)
 
     def _without_passages(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         return self.repeated_passages.cut_from(texts) if self.repeated_passages else texts

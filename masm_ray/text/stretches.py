@@ -16,7 +16,7 @@ from masm_ray.text.tokens import Tokens
 SHINGLE_TOKENS = 5
 # About twelve words, or 23 Chinese characters. A shorter stretch is only a common phrase.
 _MIN_BYTES = 70
-_MIN_OWN_TOKENS = 2
+_MIN_OWN_TOKENS = 3
 # A smaller part of a record does not change its answer, and is more often its own unusual wording.
 _MIN_SHARE = 0.25
 # In unknown pairs: what a cut must gain, and what it costs to cut inside a sentence.

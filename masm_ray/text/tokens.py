@@ -11,6 +11,8 @@ from numba import njit
 from masm_ray.text.characters import folding_table
 from masm_ray.text.terms import Array, pair_of, raw_bytes, token_rows
 
+_SPACE = ord(" ")
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -63,5 +65,8 @@ def _without(data: Array, bounds: Array, offsets: Array, starts: Array, stretche
                 next_cut += 1
             kept[size : size + until - at] = data[at:until]
             size, at = size + until - at, resume
+            if at < stop and size > ends[row] and kept[size - 1] > _SPACE:
+                kept[size] = _SPACE  # or the words on both sides would become one
+                size += 1
         ends[row + 1] = size
     return kept[:size], ends

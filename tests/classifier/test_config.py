@@ -23,7 +23,6 @@ OTHER_VALUES = {
     "landmarks": (20, 50),
     "ridge_penalty": (1, 1),
     "held_out_examples": 5,
-    "forecast_coefficients": (0, 0, 0, 0),
     "reference_records": 50,
     "reference_examples": 21,
     "max_neighbours": 2,
@@ -32,7 +31,6 @@ OTHER_VALUES = {
     "student_terms": 50,
     "student_epochs": 50,
     "held_out_records": 40,
-    "min_deferral_share": 0.9,
     "tolerated_loss": 1,
     "min_deferral_cost": 1,
     "max_deferral_cost": 0,
@@ -43,7 +41,6 @@ OTHER_VALUES = {
 BASES = {
     "min_sample_records": {"sample_bytes": 2_000},
     "regret_discount": {"student_terms": 45},
-    "forecast_slack": {"forecast_coefficients": (-9, 0, 0, 0)},
     "tolerated_loss": {"student_terms": 45, "tolerated_loss": 0},
     "min_deferral_cost": {"student_terms": 45, "max_deferral_cost": 1, "min_deferral_cost": 0},
     "max_deferral_cost": {"student_terms": 45, "min_deferral_cost": 1, "max_deferral_cost": 1},

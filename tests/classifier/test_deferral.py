@@ -15,9 +15,9 @@ def policy(regret, record_bytes=50, **settings):
 @pytest.mark.parametrize(
     ("regret", "share"),
     [
-        (np.zeros(1000), 0.003),  # a perfect student
-        (np.full(1000, 0.05), 0.003),  # the teacher is barely better anywhere
-        (np.repeat([0.5, 0], [230, 770]), 0.2),  # help stops at the tolerated loss
+        (np.zeros(1000), 0.001),  # a perfect student defers only an exact tie
+        (np.full(1000, 0.05), 0.001),  # the teacher is barely better anywhere
+        (np.repeat([0.5, 0], [260, 740]), 0.2),  # help stops at the tolerated loss
     ],
 )
 def test_the_teacher_is_asked_only_where_it_pays(regret, share):
@@ -29,8 +29,8 @@ def test_the_teacher_is_asked_only_where_it_pays(regret, share):
 
 def test_a_gain_that_pays_for_short_records_does_not_for_long_ones():
     regret = np.repeat([0.2, 0], 500)
-    assert policy(regret, 50).expected_share > 0.4
-    assert policy(regret, 1000).expected_share == 0.003
+    assert policy(regret, 50).expected_share > 0.3
+    assert policy(regret, 1000).expected_share == 0.001
 
 
 def test_a_wide_margin_on_few_known_words_is_deferred():
@@ -43,4 +43,4 @@ def test_an_untested_student_defers_everything_and_fit_says_why():
     untested = DeferralPolicy.fit(None, FitConfig())
     assert untested.defers(MARGIN, COVERAGE, "balanced").all()
     assert "under 100 corpus records" in untested.describe(FitConfig())
-    assert "about 99.7%" in policy(np.zeros(1000)).describe(FitConfig())
+    assert "about 99.9%" in policy(np.zeros(1000)).describe(FitConfig())

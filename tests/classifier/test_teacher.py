@@ -43,7 +43,7 @@ def test_the_detector_finds_a_class_without_examples_and_what_is_like_nothing(co
     task = Task.of(examples.take(known), labels[known], names.take(torch.arange(5)), corpus)
     scorer = Avg(WIDTH).adapt(task)
     detector = NoveltyDetector.fit(scorer, task, FitConfig())
-    (novel_class, out_of_domain), is_new = (
+    (novel_class, out_of_domain, _), is_new = (
         detector.score(scorer, test),
         truth.numpy() == CLASSES - 1,
     )

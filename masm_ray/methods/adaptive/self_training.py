@@ -43,16 +43,22 @@ class SelfTraining:
         whitening = _whitening(_kernel(landmarks, landmarks, gamma))
         by_kernel = _kernel(points, landmarks, gamma) @ whitening
         features = torch.cat([(scale := self._between(config.linear_scale)) * points, by_kernel], 1)
-        # However large the corpus is, it must not outweigh what was labelled.
+        # However large the corpus is, it must not outweigh what was labelled. The prototypes need
+        # more thinning than the ridge, or stray records would move those of the rare classes.
         most = config.max_corpus_weight * float(self.members.sum()) / len(points)
-        corpus_weight = min(self._between(config.ridge_corpus_weight), most)
+        corpus_weight = self._between(config.ridge_corpus_weight)
+        thinning = min(most / corpus_weight, 1)
         penalty = self._between(config.ridge_penalty)
-        ridge = Ridge(features, self.members, corpus_weight, penalty, config.class_balance)
+        ridge = Ridge(
+            features, self.members, thinning * corpus_weight, penalty, config.class_balance
+        )
         prototypes = Prototypes(points, self.members, config.prototype_corpus_weight)
         for _ in range(rounds):
             labels = self.pseudo_labels(scores)
             by_ridge = ridge.fit(labels).with_spread(1.0)
-            by_means = prototypes.fit(labels).with_spread(self._between(config.prototype_weight))
+            by_means = prototypes.fit(thinning**2 * labels).with_spread(
+                self._between(config.prototype_weight)
+            )
             scores = by_ridge.held_out + by_means.held_out
         spread, linear = spread_of(scores), points.shape[1]
         point_weights = (scale * by_ridge.weights[:linear] + by_means.weights) / spread
