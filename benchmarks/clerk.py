@@ -1,4 +1,4 @@
-"""Calibration, novelty, suggestions and many examples, on a folder of tasks at default settings.
+"""The estimate, novelty, suggestions and many examples, on a folder of tasks at default settings.
 
     python -m benchmarks.clerk TASKS [--draws 3]
 
@@ -34,11 +34,16 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
     texts, truth, rng = list(test), np.array(list(test.values())), Random(draw)
     examples = first_examples(task / f"examples-{draw}.csv", 5)
 
-    def accuracy_with(more: list[str]) -> float:
-        classifier = Classifier.fit(examples + [(t, corpus[t]) for t in more], path, model=model)
+    def fitted_with(more: list[str]) -> Classifier:
+        return Classifier.fit(examples + [(t, corpus[t]) for t in more], path, model=model)
+
+    def accuracy_of(classifier: Classifier) -> float:
         return float(np.mean(truth == classifier.predict(texts)["label"].to_numpy()))
 
-    base = Classifier.fit(examples, path, model=model)
+    def estimate_error(classifier: Classifier) -> float:
+        return abs((classifier.quality.accuracy or 0) - accuracy_of(classifier))
+
+    base = fitted_with([])
     answers = base.predict(texts)
     right, confidence = truth == answers["label"].to_numpy(), answers["confidence"].to_numpy()
     left_out = rng.sample(base.class_names, len(base.class_names) // 4)
@@ -52,14 +57,17 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
         many += [text] * (taken[corpus[text]] <= MANY_EXAMPLES)
     known, labels = zip(*examples, *((text, corpus[text]) for text in many), strict=True)
     peer = LogisticRegression(C=100, max_iter=1000).fit(model.encoder.embed(known), labels)
+    suggested = fitted_with(base.suggest(path, count))
     return {
         "accuracy": right.mean(),
+        "estimate's error": estimate_error(base),
+        "after suggest": estimate_error(suggested),
         "surer half": right[np.argsort(confidence)[len(right) // 2 :]].mean(),
         "% unknown": np.mean(answers["status"].to_numpy() == "unknown"),
         "AUROC": roc_auc_score(np.isin(truth, left_out), fewer.predict(texts)["novelty"]),
-        "suggested gain": accuracy_with(base.suggest(path, count)) - right.mean(),
-        "random gain": accuracy_with(shuffled[:count]) - right.mean(),
-        "40 a class": accuracy_with(many),
+        "suggested gain": accuracy_of(suggested) - right.mean(),
+        "random gain": accuracy_of(fitted_with(shuffled[:count])) - right.mean(),
+        "40 a class": accuracy_of(fitted_with(many)),
         "encoder + LR": np.mean(truth == peer.predict(model.encoder.embed(texts))),
     }
 

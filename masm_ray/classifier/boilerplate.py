@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from masm_ray.config import FitConfig
 from masm_ray.text.lexicon import Lexicon
-from masm_ray.text.stretches import SHINGLE_TOKENS, repeated_stretches, unfamiliar_edges
+from masm_ray.text.stretches import MIN_BYTES, SHINGLE_TOKENS, repeated_stretches, unfamiliar_edges
 from masm_ray.text.terms import Array, as_arrow, hash_table, raw_bytes
 from masm_ray.text.tokens import Tokens
 
@@ -74,7 +74,8 @@ class NewEdges:
     ) -> tuple[Array, pa.LargeStringArray]:
         """The rows that have such an edge, and their texts without it."""
         sizes = np.diff(raw_bytes(texts)[1])
-        rows = np.flatnonzero((coverage < self.max_coverage) & (sizes <= _MAX_BYTES_WITH_EDGES))
+        could_have = (sizes > MIN_BYTES) & (sizes <= _MAX_BYTES_WITH_EDGES)
+        rows = np.flatnonzero(could_have & (coverage < self.max_coverage))
         tokens = Tokens.of(texts.take(rows))
         edges = unfamiliar_edges(tokens, lexicon, self.min_known_pairs)
         return rows[edges[:, 0]], tokens.without(edges).take(edges[:, 0])

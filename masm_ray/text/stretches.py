@@ -15,7 +15,7 @@ from masm_ray.text.tokens import Tokens
 # Saved classifiers hold hashes of this many tokens.
 SHINGLE_TOKENS = 5
 # About twelve words, or 23 Chinese characters. A shorter stretch is only a common phrase.
-_MIN_BYTES = 70
+MIN_BYTES = 70
 _MIN_OWN_TOKENS = 3
 # A smaller part of a record does not change its answer, and is more often its own unusual wording.
 _MIN_SHARE = 0.25
@@ -57,7 +57,7 @@ def _long_runs(held: Array, offsets: Array, starts: Array) -> Any:
             while at <= min(end, stop - SHINGLE_TOKENS):
                 end = at + SHINGLE_TOKENS if held[at] else end
                 at += 1
-            if end > first and offsets[end - 1] - offsets[first] >= _MIN_BYTES:
+            if end > first and offsets[end - 1] - offsets[first] >= MIN_BYTES:
                 stretches[count] = row, first, end
                 count, own = count + 1, own - (end - first)
         count = count if own else earlier
@@ -71,7 +71,7 @@ def _edges(surprise: Array, data: Array, offsets: Array, starts: Array) -> Any:
         first, end = starts[row], starts[row + 1]
         if end - first < 2 * _MIN_OWN_TOKENS:
             continue
-        least = max(_MIN_BYTES, _MIN_SHARE * (offsets[end - 1] - offsets[first]))
+        least = max(MIN_BYTES, _MIN_SHARE * (offsets[end - 1] - offsets[first]))
         best, before, total = _MIN_GAIN, 0.0, surprise[first : end - 1].sum()
         for at in range(first + _MIN_OWN_TOKENS, end - _MIN_OWN_TOKENS + 1):
             before += surprise[at - 2]
