@@ -45,7 +45,7 @@ class FitConfig:
     later_rounds: Count = 3
     pseudo_label_inverse_temperature: Positive = 3.5
     stretch_strength: NonNegative = 6.0
-    class_balance: Share = 0.2
+    class_balances: tuple[Share, Share] = (0.2, 0.5)
     prototype_corpus_weight: Positive = 10.0
     max_corpus_weight: Positive = 0.8
     few_and_many: tuple[Count, Count] = (5, 30)
@@ -95,6 +95,7 @@ class FitConfig:
     min_deferral_cost: Share = 0.1
     max_deferral_cost: Share = 0.4
     deferral_coverage: Share = 0.5
+    small_corpus_deferral: Share = 0.15
 
     # An answer's status
     review_below_confidence: Share = 0.7

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from masm_ray.classifier.examples import ExampleSet
 
 _MIN_REPEATS, _MAX_PASSAGES, _MIN_SHARE_OF_TEXT = 5, 50, 0.05
-_EXAMPLES_COMPARED, _MIN_CONTENT_COSINE = 500, 0.35
+_EXAMPLES, _MIN_CONTENT_COSINE = 500, 0.35
 # A new footer lowers coverage by about this much, if it is large enough to change the answer.
 _COVERAGE_DROP = 0.07
 _MAX_BYTES_WITH_EDGES = 1_200
@@ -27,7 +27,7 @@ _MAX_BYTES_WITH_EDGES = 1_200
 
 @dataclass(frozen=True)
 class RepeatedPassages:
-    """Passages that many corpus records share. Only hashes of their words are kept."""
+    """Passages that many records or examples share. Only hashes of their words are kept."""
 
     shingle_slots: Array
 
@@ -40,7 +40,8 @@ class RepeatedPassages:
         config: FitConfig,
     ) -> Self | None:
         """None if there are none. A passage that is about one class is its content, and stays."""
-        passages = _repeated_passages(as_arrow([*sample, *examples.texts]), config)
+        examples = replace(examples, rows=examples.rows[:: len(examples.rows) // _EXAMPLES + 1])
+        passages = _repeated_passages(sample, config) + _repeated_passages(examples.texts, config)
         if not passages:
             return None
         is_content = _are_about_a_class(passages, examples, cache)
@@ -81,8 +82,9 @@ class NewEdges:
         return rows[edges[:, 0]], tokens.without(edges).take(edges[:, 0])
 
 
-def _repeated_passages(texts: pa.LargeStringArray, config: FitConfig) -> list[str]:
-    tokens, least = Tokens.of(texts), max(config.boilerplate_share * len(texts), _MIN_REPEATS)
+def _repeated_passages(texts: Sequence[str], config: FitConfig) -> list[str]:
+    tokens = Tokens.of(as_arrow(texts))
+    least = max(config.boilerplate_share * len(texts), _MIN_REPEATS)
     shingles, rows = _shingles(tokens)
     # Each text counts once for a shingle.
     once = np.unique(shingles + rows.astype(np.uint64), return_index=True)[1]
@@ -91,7 +93,7 @@ def _repeated_passages(texts: pa.LargeStringArray, config: FitConfig) -> list[st
     found = Counter(tokens.text_of(stretch) for stretch in stretches)
     size = sum(count * len(passage.encode()) for passage, count in found.items())
     # A small part of long records changes no answer, and cutting it would slow every run.
-    if len(np.unique(stretches[:, 0])) < least or size < _MIN_SHARE_OF_TEXT * texts.nbytes:
+    if len(np.unique(stretches[:, 0])) < least or size < _MIN_SHARE_OF_TEXT * tokens.texts.nbytes:
         return []
     return [passage for passage, _ in found.most_common(_MAX_PASSAGES)]
 
@@ -107,9 +109,8 @@ def _are_about_a_class(
     passages: list[str], examples: "ExampleSet", cache: "EmbeddingCache"
 ) -> Array:
     """Whether each passage points to a class as clearly as a typical labelled text does."""
-    some = slice(None, None, len(examples.rows) // _EXAMPLES_COMPARED + 1)
-    members = np.vstack([examples.targets()[some], np.eye(len(examples.classes))])
-    texts = [*examples.texts[some], *examples.class_texts, *passages]
+    members = np.vstack([examples.targets(), np.eye(len(examples.classes))])
+    texts = [*examples.texts, *examples.class_texts, *passages]
     vectors = cache.vectors_of(texts)
     vectors = _unit(vectors - vectors[: len(members)].mean(0))
     labelled, found = vectors[: len(members)], vectors[len(members) :]

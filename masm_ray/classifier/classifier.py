@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,7 +28,7 @@ from masm_ray.records import Columns
 from masm_ray.storage import Pattern
 from masm_ray.storage.arrays import from_arrays
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
-from masm_ray.text.terms import Array, Texts
+from masm_ray.text.terms import Array, Texts, raw_bytes
 
 if TYPE_CHECKING:
     from masm_ray.classifier.embedding_cache import EmbeddingCache
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from masm_ray.episodes.task import Encoded
     from masm_ray.model import Model
 
-_SCORES_AT_ONCE = 1 << 20
+_SCORES_AT_ONCE, _BYTES_AT_ONCE = 1 << 20, 1 << 24
 
 
 class Classifier:
@@ -180,7 +181,9 @@ class Classifier:
         if effort not in list(Effort):
             raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
         array, step = texts_in(texts, self.columns), _SCORES_AT_ONCE // len(self.classes)
-        return (array[start : start + step] for start in range(0, max(len(array), 1), step))
+        by_bytes = np.flatnonzero(np.diff(raw_bytes(array)[1][:-1] // _BYTES_AT_ONCE)) + 1
+        starts = np.union1d(np.arange(0, max(len(array), 1), step), by_bytes).tolist()
+        return (array[start:end] for start, end in pairwise([*starts, len(array)]))
 
     def _student_evidence(
         self, texts: pa.LargeStringArray, effort: Effort | str

@@ -9,7 +9,7 @@ from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.text.terms import Array
 
-_RECORDS_FOR_USUAL_COVERAGE = 500
+_SMALL_CORPUS = 500
 
 
 class StudentTest(NamedTuple):
@@ -51,11 +51,13 @@ class DeferralPolicy:
         cost = min(cost, config.max_deferral_cost)
         needed = np.argmax(regained[-1] - regained <= config.tolerated_loss * count)
         worthwhile = np.argmax(regained - cost * np.arange(count + 1))
-        deferred = int(min(needed, worthwhile))
+        # A student taught on a small corpus hardly knows the rare classes, which accuracy hides.
+        # And it knows so few words that the corpus's own records look as strange as any others.
+        is_small = count < _SMALL_CORPUS
+        at_least = config.small_corpus_deferral * count if is_small else 0
+        deferred = int(max(min(needed, worthwhile), at_least))
         threshold = float(certainty[order[deferred - 1]]) if deferred else 0.0
-        # A small corpus has so few words that its own records look as strange as any others.
-        usual = float(np.median(test.coverage)) if count >= _RECORDS_FOR_USUAL_COVERAGE else 1
-        least = config.deferral_coverage * usual
+        least = config.deferral_coverage * (1 if is_small else float(np.median(test.coverage)))
         share = np.mean((certainty <= threshold) | (test.coverage < least))
         return cls(threshold, float(share), least)
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-_REMOVED = ("forecast_coefficients", "forecast_slack", "min_deferral_share")
+_REMOVED = ("class_balance", "forecast_coefficients", "forecast_slack", "min_deferral_share")
 _OLD_DEFAULTS = {
     "stretch_strength": 3.0,
-    "class_balance": 0.35,
     "novel_class_deviations": 1.8,
     "student_epochs": 8,
     "tolerated_loss": 0.015,

@@ -11,6 +11,9 @@ from tests.toy import toy_model, toy_pairs, write_rows
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES, CORPUS = toy_pairs(6), [text for text, _ in toy_pairs(30, 5, seed=1)]
+# A third of the records have a footer, and some that are asked about have a new one.
+CORPUS[::3] = [f"{text}. {' '.join(['sent from the portal'] * 5)}" for text in CORPUS[::3]]
+ASKED = CORPUS + [f"{text}. {' '.join(['never seen before'] * 5)}" for text in CORPUS[1::9]]
 # These take effect only in a fit unlike the toy one, unless they move far.
 OTHER_VALUES = {
     "sample_records": 110,
@@ -36,9 +39,21 @@ OTHER_VALUES = {
     "max_deferral_cost": 0,
     "min_sample_records": 1,
     "review_below_confidence": 1,
+    "boilerplate_share": 0.9,
+    "new_edge_familiarity": 0,
+    "more_records_from_loss": 1,
+    "student_records": 130,
+    "weak_match_share": 0,
 }
 # A base at which each of these limits binds.
+MORE_RECORDS = {"sample_records": 120, "more_records_from_loss": 0}
 BASES = {
+    "more_records_from_loss": MORE_RECORDS,
+    "student_records": MORE_RECORDS,
+    **{
+        key: {"skew_threshold": 0.01}
+        for key in ("skew_threshold", "prior_weight_in_training", "prior_weight_in_answers")
+    },
     "min_sample_records": {"sample_bytes": 2_000},
     "regret_discount": {"student_terms": 45},
     "tolerated_loss": {"student_terms": 45, "tolerated_loss": 0},
@@ -50,7 +65,7 @@ BASES = {
 def outcome(config):
     fitted = Classifier.fit(EXAMPLES, CORPUS, model=toy_model(), config=config)
     return [
-        fitted.predict(CORPUS, effort, 2) for effort in ("balanced", "thorough")
+        fitted.predict(ASKED, effort, 2) for effort in ("balanced", "thorough")
     ], fitted.deferral
 
 

@@ -44,3 +44,10 @@ def test_an_untested_student_defers_everything_and_fit_says_why():
     assert untested.defers(MARGIN, COVERAGE, "balanced").all()
     assert "under 100 corpus records" in untested.describe(FitConfig())
     assert "about 99.9%" in policy(np.zeros(1000)).describe(FitConfig())
+
+
+def test_a_small_corpus_defers_a_least_share_and_records_that_are_mostly_unknown_words():
+    small = StudentTest(MARGIN[:200], np.full(200, 0.6), np.zeros(200), 50)
+    fitted, wide = DeferralPolicy.fit(small, FitConfig()), np.full(2, 999)
+    assert fitted.expected_share == 0.15
+    assert fitted.defers(wide, np.array([0.45, 0.55]), "balanced").tolist() == [True, False]

@@ -9,6 +9,7 @@ import torch
 
 from masm_ray import Classifier, Effort, FitConfig
 from masm_ray.methods.adaptive.class_shares import log_prior
+from masm_ray.text.terms import as_arrow
 from tests.conftest import column
 from tests.toy import TOPICS, toy_model, toy_pairs
 
@@ -132,6 +133,9 @@ def test_a_footer_that_is_new_since_the_fit_is_read_past_in_each_record_alone(ef
     plain = texts_of(pairs[360:])
     signed = [f"{text} {FOOTER}" for text in plain]
     assert fitted.predict(signed, effort) == fitted.predict(plain, effort)
+    assert fitted.predict(as_arrow(signed)[3:], effort, reasons=True) == fitted.predict(
+        plain[3:], effort, reasons=True
+    )
     assert fitted.predict(signed[0], effort)["label"] == fitted.predict(signed, effort)["label"][:1]
 
 
@@ -173,3 +177,10 @@ def test_a_student_that_falls_short_is_taught_on_more_of_a_large_corpus():
     assert not any("more records" in line for line in lines)
     # A term's IDF grows with the log of the records that the student was taught on.
     assert more.student.lexicon.idf.max() > fewer.student.lexicon.idf.max() + 1
+
+
+def test_batches_that_are_cut_by_size_keep_every_answer_in_its_place(on_toys, monkeypatch):
+    texts = ["", *texts_of(toy_pairs(20, seed=3)), "topica0 " * 500, ""]
+    whole = on_toys.predict(texts)
+    monkeypatch.setattr("masm_ray.classifier.classifier._BYTES_AT_ONCE", 300)
+    assert on_toys.predict(texts).to_pylist() == whole.to_pylist()

@@ -3,12 +3,15 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from masm_ray.config import FitConfig
 from masm_ray.methods.adaptive.heads import Prototypes, Ridge
 from masm_ray.methods.parts.spread import spread_of
+
+_FEW_AND_MANY_CLASSES = (15, 50)
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,7 @@ class SelfTraining:
         corpus_weight = self._between(config.ridge_corpus_weight)
         thinning = min(most / corpus_weight, 1)
         penalty = self._between(config.ridge_penalty)
-        ridge = Ridge(
-            features, self.members, thinning * corpus_weight, penalty, config.class_balance
-        )
+        ridge = Ridge(features, self.members, thinning * corpus_weight, penalty, self._balance())
         prototypes = Prototypes(points, self.members, config.prototype_corpus_weight)
         for _ in range(rounds):
             labels = self.pseudo_labels(scores)
@@ -70,6 +71,11 @@ class SelfTraining:
         prior = self.config.prior_weight_in_training * self.log_prior
         logits = scores[len(self.members) :] / spread_of(scores) + prior
         return (self.config.pseudo_label_inverse_temperature * logits).softmax(1)
+
+    def _balance(self) -> float:
+        """Among many classes, the small ones would lose their records to chance in each round."""
+        classes = math.log(self.members.shape[1])
+        return float(np.interp(classes, np.log(_FEW_AND_MANY_CLASSES), self.config.class_balances))
 
     def _between(self, setting: tuple[float, float]) -> float:
         """A setting's value for this many examples: many can pin down a finer boundary than few."""
