@@ -12,7 +12,9 @@ from tests.toy import toy_model, toy_pairs, write_rows
 ROOT = Path(__file__).parents[2]
 EXAMPLES, CORPUS = toy_pairs(6), [text for text, _ in toy_pairs(30, 5, seed=1)]
 # A third of the records have a footer, and some that are asked about have a new one.
-CORPUS[::3] = [f"{text}. {' '.join(['sent from the portal'] * 5)}" for text in CORPUS[::3]]
+CORPUS[::3] = [
+    f"{text} {n}. {' '.join(['sent from the portal'] * 5)}" for n, text in enumerate(CORPUS[::3])
+]
 ASKED = CORPUS + [f"{text}. {' '.join(['never seen before'] * 5)}" for text in CORPUS[1::9]]
 # These take effect only in a fit unlike the toy one, unless they move far.
 OTHER_VALUES = {
@@ -39,7 +41,7 @@ OTHER_VALUES = {
     "max_deferral_cost": 0,
     "min_sample_records": 1,
     "review_below_confidence": 1,
-    "boilerplate_share": 0.9,
+    "boilerplate_share": 1,
     "new_edge_familiarity": 0,
     "more_records_from_loss": 1,
     "student_records": 130,
