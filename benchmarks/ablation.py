@@ -26,7 +26,8 @@ from masm_ray.episodes.task import Encoded
 from masm_ray.methods.adaptive import Adaptive
 from masm_ray.model import Model
 
-STEPS = ("centre_names", "class_shares", "stretch")
+STEPS = ("centre_names", "stretch")
+EVEN_SHARES = FitConfig(prior_weight_in_training=0, prior_weight_in_answers=0)
 
 
 def score_ablations(task: Path, model: Model) -> dict[str, float]:
@@ -40,10 +41,12 @@ def score_ablations(task: Path, model: Model) -> dict[str, float]:
         alone = replace(whole, unlabelled=whole.unlabelled.take(torch.arange(0)))
         trials = {"all": ({}, whole), "no corpus": (dict[str, bool](), alone)}
         trials |= {f"no {step}": ({step: False}, whole) for step in STEPS}
+        trials["no class shares"] = ({}, whole)
         draws.append(dict[str, float]())
         for name, (options, posed) in trials.items():
             method = Adaptive(model.encoder.dimension, **options)
-            predicted = method.adapt(posed).score(records).argmax(1)
+            config = EVEN_SHARES if name == "no class shares" else FitConfig()
+            predicted = method.adapt_and_score(posed, config)[0].score(records).argmax(1)
             draws[-1][name] = np.mean(np.array(examples.classes)[predicted] == list(test.values()))
     return mean_percentages(draws)
 

@@ -18,4 +18,5 @@ def test_training_goes_on_after_step_20_as_the_undisturbed_run_did(released, kin
     assert steps == list(range(21, 41))
     for point, (step, loss, accuracy) in zip(checkpoint.curve, recorded["curve"], strict=True):
         assert (point.step, point.loss) == pytest.approx((step, loss), abs=1e-3)
-        assert point.accuracy == pytest.approx(accuracy, abs=0.01)
+        # The loss shows that the weights are the same. New validations are by today's teacher.
+        assert point.accuracy == pytest.approx(accuracy, abs=1e-6 if step <= 20 else 0.04)

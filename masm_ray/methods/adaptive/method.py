@@ -30,16 +30,9 @@ class Adaptive(Method):
     batched = False
     uses_names = True
 
-    def __init__(
-        self,
-        dimension: int,
-        *,
-        centre_names: bool = True,
-        class_shares: bool = True,
-        stretch: bool = True,
-    ) -> None:
+    def __init__(self, dimension: int, *, centre_names: bool = True, stretch: bool = True) -> None:
         super().__init__(dimension)
-        self._centre_names, self._class_shares, self._stretch = centre_names, class_shares, stretch
+        self._centre_names, self._stretch = centre_names, stretch
 
     def training_scores(self, task: Task, queries: Encoded) -> Tensor:
         """Only the first step of `adapt`, the named prototypes, has a use for gradients."""
@@ -72,7 +65,7 @@ class Adaptive(Method):
 
         scores = points @ normalize(members.T @ points[:labelled]).T
         prior = torch.zeros(task.classes)
-        if len(task.unlabelled) and self._class_shares:
+        if len(task.unlabelled):
             prior = log_prior(scores[labelled:], config)
         training = SelfTraining(members, prior, config)
         rounds = config.first_rounds if len(task.unlabelled) else 1
