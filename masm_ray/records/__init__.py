@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from masm_ray.records.columns import Columns
+from masm_ray.records.origin import Origin
 
 if TYPE_CHECKING:
     from masm_ray.records.corpus import sample_texts
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Columns",
+    "Origin",
     "find_record_files",
     "is_result_file",
     "kept_columns",
