@@ -15,7 +15,7 @@ demo: setup
 	done
 
 # Two test files run at once, so neither may spin threads or starve the other's Ray workers.
-test: setup .venv/.wordnet
+test: setup .venv/.wordnet .venv/test-llm.gguf
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 \
 		$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
@@ -40,3 +40,7 @@ lint: .venv/.installed
 # NLTK looks in .venv/nltk_data by itself. Without WordNet, the tests that need it are skipped.
 .venv/.wordnet: | .venv/.installed
 	-$(BIN)/python scripts/fetch_wordnet.py .venv/nltk_data && touch $@
+
+# Without this model, or without llama.cpp's llama-server, the tests that need them are skipped.
+.venv/test-llm.gguf: scripts/fetch_test_llm.py | .venv/.installed
+	-$(BIN)/python scripts/fetch_test_llm.py $@
