@@ -12,7 +12,7 @@ from masm_ray.classifier.quality import wilson_interval
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns, label_key
-from masm_ray.records.examples import labelled_rows
+from masm_ray.records.examples import labelled_by_people, labelled_rows
 from masm_ray.storage import Location, Pattern
 
 _BATCH_SIZE = 2_000
@@ -55,7 +55,7 @@ def score_classifier(
 ) -> LabelCounts:
     """A record with several labels counts as correct if any of them is predicted."""
     spelling = {label_key(label): label for label in classifier.class_names}
-    rows = labelled_rows(data, columns.or_else(classifier.columns))
+    rows = labelled_by_people(labelled_rows(data, columns.or_else(classifier.columns)), data)
     counts, shown = LabelCounts(), set(classifier.examples.texts)
     while batch := list(islice(rows, _BATCH_SIZE)):
         usable = [row for row in batch if row.text and row.labels]

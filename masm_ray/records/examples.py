@@ -2,21 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.notices import divert_notices
-from masm_ray.records import relations
+from masm_ray.notices import divert_notices, give_notice
+from masm_ray.records import chat_reply, relations
 from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is_list, value_as_text
 from masm_ray.records.columns import Columns
 from masm_ray.records.files import Patterns, describe_paths, find_record_files
-from masm_ray.records.formats import is_document
+from masm_ray.records.formats import is_document, is_readable
+from masm_ray.records.origin import LABELLED_BY, Origin
 from masm_ray.records.reader import (
     EMPTY_TEXT,
     column_of,
@@ -25,12 +28,14 @@ from masm_ray.records.reader import (
     with_default_fallback,
 )
 from masm_ray.records.sheet import SUGGESTION
-from masm_ray.records.source import MissingColumnError, Source, name_key
+from masm_ray.records.source import Block, MissingColumnError, Source, name_key
 
-_EXAMPLES = pa.schema({"text": pa.string(), "label": pa.string()})
+_EXAMPLES = pa.schema(dict.fromkeys(("text", "label", LABELLED_BY, "description"), pa.string()))
 _LABELS = pa.schema(
     {"label": pa.string(), "description": pa.string(), "synonyms": pa.list_(pa.string())}
 )
+# A column that went unnoticed would pass a model's labels off as people's.
+_ORIGIN_NAMES = (LABELLED_BY, "labelled by", "labeled_by", "labeled by")
 _SYNONYM_SEPARATOR = re.compile(r"[;；,，、|\n]")
 # A soft hyphen, a zero-width space, direction marks, a word joiner and a byte order mark.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
@@ -47,7 +52,10 @@ def label_key(label: str) -> str:
 
 
 def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
-    """A table of `text` and `label`. The text is null for a class that has only a name.
+    """A table of `text`, `label`, `labelled_by` (an `Origin`'s value) and `description`.
+
+    The text is null in a row that only names or describes a class. Only a chat model's reply gives
+    descriptions.
 
     A record with a list of labels is an example of each. Examples are few and each one matters,
     so a broken or unlabelled one is an error.
@@ -58,7 +66,8 @@ def read_examples(patterns: Patterns, columns: Columns) -> pa.Table:
             raise MasmError(f"{row.place} cannot be read: {row.problem}.")
         if row.text and not row.labels:
             raise MasmError(f"{row.place} has a text but no label.")
-        examples += [{"text": row.text, "label": label} for label in row.labels]
+        cells = {"text": row.text, LABELLED_BY: row.origin.value, "description": row.description}
+        examples += [cells | {"label": label} for label in row.labels]
     if not examples:
         raise MasmError(f"{describe_paths(patterns)} has no examples.")
     return pa.Table.from_pylist(examples, _EXAMPLES)
@@ -83,6 +92,8 @@ class LabelledRow(NamedTuple):
     labels: list[str]
     sheet: str | None = None
     id: str | None = None
+    origin: Origin = Origin.PERSON
+    description: str | None = None
 
     @property
     def place(self) -> str:
@@ -104,7 +115,7 @@ def labelled_rows(
     def spelled(label: str) -> str:
         return spellings.setdefault(label_key(label), label)
 
-    for file in find_record_files(patterns):
+    for file in find_record_files(patterns, also=chat_reply.has_plain_name):
         source = Source(file, (), columns=columns)
         if mark_entities and relations.is_fewrel(source):
             rows: Iterator[LabelledRow] = (
@@ -112,8 +123,70 @@ def labelled_rows(
                 for text, label in relations.read_fewrel(source)
             )
         else:
-            rows = _rows_of(source, mark_entities, with_ids)
+            rows = _rows_or_reply(source, _rows_of(source, mark_entities, with_ids))
         yield from (row._replace(labels=list(map(spelled, row.labels))) for row in rows)
+
+
+def labelled_by_people(rows: Iterable[LabelledRow], patterns: Patterns) -> Iterator[LabelledRow]:
+    """The rows that may measure accuracy. A notice counts the others."""
+    others, any_left = Counter[Origin](), False
+    for row in rows:
+        if row.origin is Origin.PERSON:
+            any_left = any_left or bool(row.text and row.labels)
+            yield row
+        else:
+            others[row.origin] += 1
+    if not others:
+        return
+    files = describe_paths(patterns)
+    counts = (
+        f"{others[Origin.INVENTED]:,} invented and {others[Origin.MODEL]:,} model-labelled rows"
+    )
+    why = "only people's labels can measure accuracy"
+    if not any_left:
+        raise MasmError(f"{files} has {counts} but no text that a person labelled, and {why}.")
+    give_notice(f"Leaving out {counts} of {files}, since {why}.")
+
+
+def _rows_or_reply(source: Source, rows: Iterator[LabelledRow]) -> Iterator[LabelledRow]:
+    """`rows`, unless the file turns out to be a chat model's reply."""
+    if not is_readable(source.file.location):
+        return iter(_reply_rows(source))
+    try:
+        first = list(islice(rows, 1))
+    except MissingColumnError:
+        if reply := _reply_rows(source):
+            return iter(reply)
+        raise
+    # A table's rows start below line 1. A document with a label is in a class's subfolder.
+    if first and first[0].line == 1 and is_document(source.file.location):
+        may_be_reply = not first[0].labels or chat_reply.has_invented_records(first[0].text or "")
+        if may_be_reply and (reply := _reply_rows(source)):
+            return iter(reply)
+    return chain(first, rows)
+
+
+def _reply_rows(source: Source) -> list[LabelledRow]:
+    """Each class's description and distinct records; none if the file is not a reply."""
+    rows: dict[tuple[str, str | None], LabelledRow] = {}
+    named: dict[str, chat_reply.Entry] = {}
+    for entry in chat_reply.read_reply(source):
+        key = label_key(entry.label)
+        label = label_spelling(named.setdefault(key, entry).label)
+        row = LabelledRow(source, entry.line, None, None, [label], origin=Origin.INVENTED)
+        if entry.keyword == chat_reply.INVENTED:
+            rows.setdefault((key, label_key(entry.text)), row._replace(text=entry.text))
+        elif entry.keyword == chat_reply.DESCRIPTION:
+            # Of two, the shorter may have been cut off at the end of a part.
+            earlier = rows.get((key, None), row).description or ""
+            rows[key, None] = row._replace(description=max(earlier, entry.text, key=len))
+    used = {key for key, _ in rows}
+    for line in (entry.line for key, entry in named.items() if key not in used):
+        give_notice(
+            f"Passing over the class on line {line} of {source}, since it has no description or "
+            "record: the reply may have been cut off."
+        )
+    return list(rows.values())
 
 
 def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[LabelledRow]:
@@ -123,7 +196,7 @@ def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[La
 
     def read(own: Columns) -> Iterator[LabelledRow]:
         optional: tuple[str, ...] = relations.POSITIONS if mark_entities else ()
-        optional += (own.id_name,) if with_ids else ()
+        optional += (*_ORIGIN_NAMES, own.id_name) if with_ids else _ORIGIN_NAMES
         wanted = Source(source.file, (*own.text_names, own.label_name), optional, columns=own)
         for block in read_blocks(wanted):
             texts, problems = texts_and_problems(block, wanted)
@@ -131,10 +204,11 @@ def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[La
                 texts = relations.with_entity_markers(texts.to_pylist(), block, wanted)
             label_lists = _label_lists(column_of(block, wanted, own.label_name))
             ids = column_as_text(column_of(block, wanted, own.id_name)) if with_ids else None
-            cells = (block.lines, texts, problems, label_lists, ids or [None] * len(block))
-            for line, text, problem, labels, id in _zip_columns(*cells):
+            origins = _origins(block, wanted)
+            cells = (block.lines, texts, problems, label_lists, ids or [None] * len(block), origins)
+            for line, text, problem, labels, id, origin in _zip_columns(*cells):
                 if labels or problem or not is_sheet():
-                    yield LabelledRow(wanted, line, text, problem, labels, block.sheet, id)
+                    yield LabelledRow(wanted, line, text, problem, labels, block.sheet, id, origin)
 
     columns = source.columns
     if columns.names and is_sheet():
@@ -165,12 +239,13 @@ def _class_names_only(source: Source) -> list[LabelledRow]:
     source, rows = replace(source, required=(label_name,), all_columns=True), []
     for block in read_blocks(source):
         for name, column in zip(block.table.column_names, block.table.columns, strict=True):
-            is_known = name_key(name) in (name_key(label_name), "id")
+            is_known = name_key(name) in (name_key(label_name), "id", *_ORIGIN_NAMES)
             if not (is_known or pc.all(is_blank(column_as_text(column))).as_py()):
                 return []
         cells = (block.lines, block.problems, _label_lists(column_of(block, source, label_name)))
-        for line, problem, labels in _zip_columns(*cells):
-            rows.append(LabelledRow(source, line, None, problem, labels, block.sheet))
+        origins = _origins(block, source)
+        for line, problem, labels, origin in _zip_columns(*cells, origins):
+            rows.append(LabelledRow(source, line, None, problem, labels, block.sheet, None, origin))
     return rows
 
 
@@ -189,23 +264,43 @@ def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
 
 def _label_rows(patterns: Patterns, encoding: str | None) -> Iterator[tuple[str, str, list[str]]]:
     columns = Columns(encoding=encoding)
-    for file in find_record_files(patterns):
+    for file in find_record_files(patterns, also=chat_reply.has_plain_name):
         source = Source(file, ("label",), ("description", "synonyms"), columns=columns)
-        for block in read_blocks(source):
-            cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
-            for line, problem, *texts in _zip_columns(block.lines, block.problems, *cells):
-                if problem:
-                    raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
-                label, description, synonyms = ((text or "").strip() for text in texts)
-                others = [*filter(None, map(str.strip, _SYNONYM_SEPARATOR.split(synonyms)))]
-                if label := label_spelling(label):
-                    yield label, description, others
-                elif description or others:
-                    raise MasmError(f"Line {line} of {source} describes a class but has no label.")
+        try:
+            rows = list(_table_of_labels(source)) if is_readable(file.location) else []
+        except MissingColumnError:
+            if not (rows := _labels_in_reply(source)):
+                raise
+        yield from rows or _labels_in_reply(source)
+
+
+def _labels_in_reply(source: Source) -> list[tuple[str, str, list[str]]]:
+    return [(row.labels[0], row.description or "", []) for row in _reply_rows(source)]
+
+
+def _table_of_labels(source: Source) -> Iterator[tuple[str, str, list[str]]]:
+    for block in read_blocks(source):
+        cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
+        for line, problem, *texts in _zip_columns(block.lines, block.problems, *cells):
+            if problem:
+                raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
+            label, description, synonyms = ((text or "").strip() for text in texts)
+            others = [*filter(None, map(str.strip, _SYNONYM_SEPARATOR.split(synonyms)))]
+            if label := label_spelling(label):
+                yield label, description, others
+            elif description or others:
+                raise MasmError(f"Line {line} of {source} describes a class but has no label.")
 
 
 def _zip_columns(*columns: Any) -> Iterator[tuple[Any, ...]]:
     return zip(*(c if isinstance(c, list) else c.to_pylist() for c in columns), strict=True)
+
+
+def _origins(block: Block, source: Source) -> list[Origin]:
+    for name in _ORIGIN_NAMES:
+        if (column := column_of(block, source, name)).null_count < len(block):
+            return list(map(Origin.of, column_as_text(column).to_pylist()))
+    return [Origin.PERSON] * len(block)
 
 
 def _label_lists(column: pa.ChunkedArray) -> list[list[str]]:

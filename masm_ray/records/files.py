@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from masm_ray.storage import (
 )
 
 Patterns = Pattern | Sequence[os.PathLike[str] | Location]
+NameTest = Callable[[Location], bool]
 
 _IGNORED_PREFIXES = (".", "~$", "__MACOSX")
 _IGNORED_NAMES = {"Thumbs.db", "desktop.ini", "_SUCCESS"}
@@ -42,17 +43,19 @@ class NothingReadableError(MasmError):
         self.unread = list(unread)
 
 
-def scan_record_files(pattern: Pattern) -> Scan:
+def scan_record_files(pattern: Pattern, also: NameTest | None = None) -> Scan:
     """The files to read, sorted, and the files that are skipped, which deserve a notice.
 
     Files of other types are skipped, and so are paths that start with `_` (a results folder's
-    bookkeeping). Hidden files and Office's lock files are in neither list.
+    bookkeeping). Hidden files and Office's lock files are in neither list. A file of another type
+    that is named by itself is an error, unless `also` accepts it.
     """
     root = search_root(pattern)
     scan = Scan([], [])
     for file in find_files(pattern):
         if file.location == root:
-            reader_for(root)
+            if not (also and also(root)):
+                reader_for(root)
             return Scan([RecordFile(root, file.size, file.stamp, root.name)], [])
         name = file.location.relative_to(root)
         parts = name.split("/")
@@ -73,11 +76,11 @@ def scan_record_files(pattern: Pattern) -> Scan:
     return Scan(_deduplicated(scan.files), scan.unread)
 
 
-def find_record_files(patterns: Patterns) -> list[RecordFile]:
+def find_record_files(patterns: Patterns, also: NameTest | None = None) -> list[RecordFile]:
     """The files to read, each once. Every other file gets a notice."""
     files: dict[Location, RecordFile] = {}
     for pattern in paths_in(patterns) or []:
-        scan = scan_record_files(pattern)
+        scan = scan_record_files(pattern, also)
         tell_of_unread(scan.unread)
         files |= {file.location: file for file in scan.files if file.location not in files}
     return list(files.values())

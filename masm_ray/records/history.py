@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from masm_ray.errors import MasmError
 from masm_ray.records.columns import Columns
-from masm_ray.records.examples import labelled_rows
+from masm_ray.records.examples import labelled_by_people, labelled_rows
 from masm_ray.storage import Location, Pattern
 
 MAX_TEXTS_PER_CLASS = 2_000
@@ -21,10 +21,11 @@ def sample_history(
 
     Each class keeps the texts with the lowest hashes, so the order of rows plays no part.
     A text in several classes is left out, as it could be both a query and another class's support.
+    So is a text that no person labelled, as any class may be used for validation or testing.
     """
     sample = _Sample()
     salt, rows, left_out = seed.to_bytes(8), 0, Counter[str]()
-    for row in labelled_rows(pattern, columns, mark_entities=True):
+    for row in labelled_by_people(labelled_rows(pattern, columns, mark_entities=True), pattern):
         rows += 1
         if row.text and len(row.labels) == 1:
             digest = blake2b(row.text.encode(), digest_size=8, salt=salt).digest()

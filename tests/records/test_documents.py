@@ -70,7 +70,7 @@ def test_a_table_that_excel_saved_as_text_is_a_table(save, read):
 def test_a_judgment_is_an_example_of_its_subfolder(save, tmp_path):
     save("rent/2024/a.txt", "kept the deposit")
     save("wages/b.pdf", pdf("no pay"))
-    assert read_examples(tmp_path, Columns()).to_pydict() == {
+    assert read_examples(tmp_path, Columns()).select(["text", "label"]).to_pydict() == {
         "text": ["kept the deposit", "no pay"],
         "label": ["rent", "wages"],
     }

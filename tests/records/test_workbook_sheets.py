@@ -100,7 +100,7 @@ def test_no_sheet_of_examples_or_labels_is_lost(save):
 def test_a_label_merged_down_belongs_to_each_row(save, any_block_size):
     rows = [["Examples"], [], ["label", "text"], ["rent", "a"], ["", "b"], [], ["", "c"], [7, "d"]]
     path = save("a.xlsx", xlsx({"Jan": [*rows, ["", "e"]]}, merges=["A1:B2", "A4:A7", "A8:A12"]))
-    examples = read_examples(path, Columns()).to_pydict()
+    examples = read_examples(path, Columns()).select(["text", "label"]).to_pydict()
     assert examples == {"text": list("abcde"), "label": ["rent", "rent", "rent", "7", "7"]}
 
 

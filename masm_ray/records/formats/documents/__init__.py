@@ -17,7 +17,7 @@ from masm_ray.records.source import Block, Source
 
 
 def read(source: Source) -> Iterator[Block]:
-    text_of = _TEXT_OF["." + unpacked_name(source.file.location.name).lower().rpartition(".")[2]]
+    text_of = TEXT_OF["." + unpacked_name(source.file.location.name).lower().rpartition(".")[2]]
     text, problem = None, None
     try:
         if source.file.size > limits.MAX_DOCUMENT_BYTES:
@@ -43,7 +43,7 @@ def _plain_text(source: Source) -> str:
         raise Unreadable(UNDECODABLE) from None
 
 
-_TEXT_OF: dict[str, Callable[[Source], str]] = {
+TEXT_OF: dict[str, Callable[[Source], str]] = {
     ".txt": _plain_text,
     **dict.fromkeys((".html", ".htm", ".xhtml"), html.text_of),
     ".rtf": rtf.text_of,
