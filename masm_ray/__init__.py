@@ -9,16 +9,18 @@ from masm_ray.errors import MasmError
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
     from masm_ray.config import FitConfig
+    from masm_ray.llm import LLM
     from masm_ray.records.columns import Columns
     from masm_ray.results import read_results
 
-__all__ = ["Classifier", "Columns", "Effort", "FitConfig", "MasmError", "read_results"]
+__all__ = ["LLM", "Classifier", "Columns", "Effort", "FitConfig", "MasmError", "read_results"]
 
 # Imported on first use, so that `masm --help` loads no numerical library.
 _HOMES = {
     "Classifier": "classifier",
     "Columns": "records.columns",
     "FitConfig": "config",
+    "LLM": "llm",
     "read_results": "results",
 }
 

@@ -31,6 +31,13 @@ class FitConfig:
     boilerplate_share: Share = 0.1
     new_edge_familiarity: Share = 0.5
 
+    # A language model's texts and labels
+    invented_weight: Positive = 0.7
+    model_label_weight: Positive = 0.8
+    model_label_prior_weight: NonNegative = 0.3
+    labeller_checks: Count = 50
+    labelling_rounds: Count = 6
+
     # The teacher, under the default method. A pair is for few examples a class, then for many.
     name_weight: Positive = 2.5
     lsa_terms: Count = 50_000

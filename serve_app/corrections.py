@@ -4,11 +4,12 @@ import hashlib
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-from masm_ray.classifier.examples import ExampleSet
+from masm_ray.classifier.examples import Example, ExampleSet
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
-from serve_app.schemas import Correction, Described, Example, NewClassifier
+from serve_app.schemas import Correction, NewClassifier
 
 FORMAT_VERSION = 1
 
@@ -41,20 +42,6 @@ def corrected(
 ) -> NewClassifier:
     """What a classifier was fitted on, and the corrections, which overrule an example."""
     changed = {correction.text for correction in corrections}
-    kept = [
-        (row.text, str(label))
-        for row in fitted.rows
-        for label in row.labels
-        if row.text not in changed
-    ]
-    return NewClassifier.model_construct(
-        examples=[
-            Example.model_construct(text=text, label=label)
-            for text, label in [*kept, *((each.text, each.label) for each in corrections)]
-        ],
-        labels=[
-            Described.model_construct(label=str(label), description=detail)
-            for label, detail in zip(fitted.classes, fitted.descriptions, strict=True)
-        ],
-        corpus=corpus,
-    )
+    kept = [row for row in fitted.rows if row.text not in changed]
+    new = [Example(each.text, (each.label,)) for each in corrections]
+    return NewClassifier.of(replace(fitted, rows=kept + new), corpus)

@@ -10,6 +10,7 @@ from fastapi import HTTPException
 from fastapi.exceptions import RequestValidationError
 
 from masm_ray.errors import MasmError
+from masm_ray.llm.question import LLMError
 
 T = TypeVar("T")
 RETRY_SOON = {"Retry-After": "1"}
@@ -28,6 +29,11 @@ async def in_store(work: Callable[[], T]) -> T:
     except MasmError as error:
         logger.error(str(error))
         raise StoreDown from None
+
+
+def llm_down(error: LLMError) -> HTTPException:
+    logger.error(str(error))
+    return HTTPException(502, "The language model failed; the server's log has the cause.")
 
 
 def unexpected(error: Exception) -> HTTPException:

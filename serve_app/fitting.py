@@ -9,10 +9,13 @@ from cachetools import LRUCache
 from fastapi import HTTPException
 
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.examples import Example
 from masm_ray.encoders.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, default_encoder
 from masm_ray.errors import MasmError
+from masm_ray.llm import LLM
 from masm_ray.model import Model
-from serve_app.errors import RETRY_SOON
+from masm_ray.records import Origin
+from serve_app.errors import RETRY_SOON, logger
 from serve_app.limits import MAX_EXAMPLE_CHARACTERS, MAX_WAITING_FITS
 from serve_app.metrics import Meter
 from serve_app.schemas import Described, FitInput
@@ -21,26 +24,30 @@ _CACHED_BYTES = 512 << 20
 
 
 class Fitting:
-    """Fits one at a time, on the served classifier's model."""
+    """Fits one at a time, on the served classifier's model.
+
+    Fits that wait for a language model have a queue of their own, and so hold up no request.
+    """
 
     def __init__(self, model: Model, meter: Meter) -> None:
         self._model, self._meter = model, meter
-        self._thread = ThreadPoolExecutor(1)
+        self._thread, self._llm_thread = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._fitted = LRUCache[bytes, Classifier](_CACHED_BYTES, _size_of)
         self._waiting: dict[bytes, asyncio.Future[Classifier]] = {}
 
     async def classifier_for(
-        self, given: FitInput, earlier: Classifier | None = None
+        self, given: FitInput, earlier: Classifier | None = None, llm: LLM | None = None
     ) -> Classifier:
         """Requests with the same examples share one fit, which outlives any that is cancelled."""
         content = given.model_dump_json(include={"examples", "labels", "corpus"})
-        key = hashlib.sha256(f"{earlier} {content}".encode()).digest()
+        key = hashlib.sha256(f"{earlier} {llm} {content}".encode()).digest()
         if (classifier := self._fitted.get(key)) is not None:
             return classifier
         if key not in self._waiting:
             if len(self._waiting) >= MAX_WAITING_FITS:
                 raise HTTPException(429, "Too many new sets of examples are waiting.", RETRY_SOON)
-            fit = asyncio.wrap_future(self._thread.submit(self._fit, given, earlier))
+            thread = self._llm_thread if llm else self._thread
+            fit = asyncio.wrap_future(thread.submit(self._fit, given, earlier, llm))
             fit.add_done_callback(lambda _: self._keep(key))
             self._waiting[key] = fit
         return await asyncio.shield(self._waiting[key])
@@ -51,21 +58,26 @@ class Fitting:
             self._meter.note("fits")
             self._fitted[key] = fit.result()
 
-    def _fit(self, given: FitInput, earlier: Classifier | None) -> Classifier:
+    def _fit(self, given: FitInput, earlier: Classifier | None, llm: LLM | None) -> Classifier:
         corpus = getattr(given, "corpus", [])
-        examples = [(example.text, str(example.label)) for example in given.examples]
+        examples = [
+            Example(each.text or "", (str(each.label),), Origin.of(each.labelled_by), each.weight)
+            for each in given.examples
+        ]
         labels = dict(
             (each.label, each.description) if isinstance(each, Described) else (each, None)
             for each in given.labels
         )
-        texts = [text for text, _ in examples if text] + [*filter(None, labels.values())]
+        texts = [each.text for each in examples if each.text] + [*filter(None, labels.values())]
         if sum(map(len, texts)) > MAX_EXAMPLE_CHARACTERS:
             raise MasmError(
                 f"The examples are over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters: "
                 "use masm fit."
             )
         model = earlier.teacher.model if earlier else self._model
-        wanted = default_encoder(texts, [label for _, label in examples] + [*labels], corpus)
+        wanted = default_encoder(
+            texts, [str(each.label) for each in given.examples] + [*labels], corpus
+        )
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
         columns, config = (earlier.columns, earlier.config) if earlier else (None, None)
@@ -75,8 +87,10 @@ class Fitting:
             labels,
             columns=columns,
             model=model,
+            llm=llm,
             config=config,
             reuse=earlier,
+            report=logger.info if llm else None,
         )
 
     @cached_property

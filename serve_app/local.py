@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from io import StringIO
 
 from masm_ray.classifier import Classifier
@@ -39,6 +40,10 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
         include={"classifier", "results", "api_key_file"}, exclude_none=True
     )
     settings = settings.model_copy(update={k: str(Location.of(v)) for k, v in paths.items()})
+    if llm := settings.llm:
+        llm = replace(llm, replies=str(llm.replies_folder))
+        settings = settings.model_copy(update={"llm": llm})
+        report(f"New named classifiers will send {llm.what_is_sent} to {llm.host}")
     version = Classifier.load(settings.classifier).version
 
     from ray import serve

@@ -13,8 +13,9 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException as Refusal
 
 from masm_ray.errors import MasmError
+from masm_ray.llm.question import LLMError
 from serve_app import schemas
-from serve_app.errors import in_store, invalid, unexpected
+from serve_app.errors import in_store, invalid, llm_down, unexpected
 from serve_app.guards import DOCS_FILES, Access, BodyLimit
 from serve_app.limits import MAX_NAME_CHARACTERS
 from serve_app.page_routes import add_page
@@ -35,6 +36,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         413: "The body is too large",
         422: "The request is invalid, or past a limit",
         429: "The queue is full; see Retry-After",
+        502: "The language model failed; what it has answered is kept",
         503: "The store is down, so the answer is not kept",
     }.items()
 }
@@ -49,6 +51,8 @@ class _GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             try:
                 return await handle(request)
+            except LLMError as error:
+                raise llm_down(error) from None
             except (RequestValidationError, MasmError) as error:
                 raise invalid(error) from None
             except Refusal:

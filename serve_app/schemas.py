@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import MAX_TOP_K
+from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.effort import Effort
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
@@ -30,6 +31,8 @@ class Record(BaseModel):
 class Example(BaseModel):
     text: Text | None = None
     label: Short | StrictInt
+    labelled_by: Short | None = Field(None, description="invented, model, or else a person.")
+    weight: float = Field(1, gt=0, le=1_000, description="How many examples it counts as.")
 
 
 class Described(BaseModel):
@@ -63,7 +66,21 @@ class Refit(BaseModel):
 
 
 class NewClassifier(FitInput, Refit):
-    pass
+    about: Short | None = Field(
+        None, description="What the records are, for the server's language model if it has one."
+    )
+
+    @classmethod
+    def of(cls, given: ExampleSet, corpus: list[str]) -> "NewClassifier":
+        """It is not checked again, since these were read and checked already."""
+        examples = [
+            Example.model_construct(text=text, label=str(label), labelled_by=origin, weight=weight)
+            for text, labels, origin, weight in given.rows
+            for label in labels
+        ]
+        names = given.described_names.items()
+        labels = [Described.model_construct(label=name, description=text) for name, text in names]
+        return cls.model_construct(examples=examples, labels=labels, corpus=corpus)
 
 
 class Correction(BaseModel):

@@ -3,12 +3,15 @@
 import hashlib
 import secrets
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from masm_ray.bulk.batches import NO_WORDS
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.errors import MasmError
+from masm_ray.llm import LLM
+from masm_ray.records import Origin
 from masm_ray.records.reader import EMPTY_TEXT
 from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
@@ -76,9 +79,17 @@ class Service:
         self, name: str, given: NewClassifier, earlier: Classifier | None = None
     ) -> Details:
         await self.registry.check_room(name)
-        classifier = await self.fitting.classifier_for(given, earlier)
+        classifier = await self.fitting.classifier_for(given, earlier, self._llm_for(given))
         await self.registry.put(name, classifier)
         return Details.of(name, classifier)
+
+    def _llm_for(self, given: NewClassifier) -> LLM | None:
+        """A refit keeps the records that the model has labelled, and they count as sent."""
+        if (llm := self.settings.llm) is None:
+            return None
+        done = sum(Origin.of(each.labelled_by) == Origin.MODEL for each in given.examples)
+        labels = max(llm.labels - done, 0) if given.corpus else 0
+        return replace(llm, about=given.about or llm.about, labels=labels)
 
     async def _chosen(self, request: ClassifyRequest) -> tuple[str | None, Classifier]:
         if not (request.examples or request.labels):

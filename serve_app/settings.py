@@ -6,11 +6,12 @@ from pydantic import BaseModel, ConfigDict
 
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
+from masm_ray.llm import LLM
 from masm_ray.storage import Location
 
 
 class Settings(BaseModel):
-    """The key itself is no setting, since Ray shows an application's arguments."""
+    """A key is no setting, since Ray shows an application's arguments."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -24,6 +25,7 @@ class Settings(BaseModel):
     gpus_per_replica: float = 0
     scale_down_after: float = 300
     max_queued: int = 256
+    llm: LLM | None = None  # for named classifiers
 
     def api_key(self) -> bytes | None:
         if self.api_key_file is None:

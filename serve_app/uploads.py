@@ -10,17 +10,18 @@ import pyarrow.compute as pc
 
 from masm_ray.bulk import BulkJob
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.inputs import read_example_set
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
 from masm_ray.notices import notices_sent_to
 from masm_ray.records import Columns, find_record_files, open_result_file, read_records
-from masm_ray.records.examples import labelled_rows, read_examples
+from masm_ray.records.examples import labelled_rows
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
 from masm_ray.records.writers import arrow
 from masm_ray.results.schema import RESULT_SCHEMA
 from masm_ray.storage.drafts import scratch_folder
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
-from serve_app.schemas import Example, NewClassifier
+from serve_app.schemas import NewClassifier
 
 _MOST_TO_REVIEW, _CORPUS_TEXTS, _RETURNED_CHARACTERS = 500, 10_000, 4_000_000
 
@@ -48,8 +49,7 @@ def examples_in(upload: Upload) -> NewClassifier:
         _check_size(
             ((1, len(r.text or "")) for r in labelled_rows(path, upload.columns)), MAX_EXAMPLES
         )
-        rows = read_examples(path, upload.columns).to_pylist()
-    return NewClassifier.model_construct(examples=[Example.model_construct(**row) for row in rows])
+        return NewClassifier.of(read_example_set(path, None, upload.columns), [])
 
 
 def classify_upload(

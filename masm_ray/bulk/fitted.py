@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.inputs import read_example_set
-from masm_ray.records import Columns
+from masm_ray.llm import LLM
+from masm_ray.records import Columns, Origin
 from masm_ray.records.files import Patterns
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import current_version, delete_bundle
@@ -23,6 +24,7 @@ class FitRequest:
     encoder: str | None = None
     model: Pattern | None = None
     seed: int = 0
+    llm: LLM | None = None
 
     def fit(self, corpus: Pattern, columns: Columns, report: Callable[[str], None]) -> Classifier:
         return Classifier.fit(
@@ -32,6 +34,7 @@ class FitRequest:
             columns=columns,
             encoder=self.encoder,
             model=self.model,
+            llm=self.llm,
             seed=self.seed,
             report=report,
         )
@@ -39,9 +42,14 @@ class FitRequest:
     def place_in(self, out: Location, columns: Columns) -> Location:
         """Named by what the examples say and by the settings, but not by the growing corpus."""
         examples = read_example_set(self.examples, self.labels, columns)
-        numbered = [(examples.class_numbers[row.labels[0]], row.text) for row in examples.rows]
+        # What is optional adds to the name only where it is used, so stored names stay valid.
+        numbered = [
+            (examples.class_numbers[labels[0]], text, *([] if by == Origin.PERSON else [by]))
+            for text, labels, by, _ in examples.rows
+        ]
         model = self.model and current_version(Location.of(self.model), "model")
-        settings = [self.encoder, model, self.seed, columns.text]
+        settings: list[object] = [self.encoder, model, self.seed, columns.text]
+        settings += [self.llm.what_it_teaches] if self.llm else []
         content = [examples.classes, examples.descriptions, sorted(numbered), settings]
         return out / "_classifiers" / hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 

@@ -1,6 +1,7 @@
 """The one object that Python, bulk runs and the endpoint all classify with."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from masm_ray.classifier.answers import Detail, Evidence, with_integer_labels
 from masm_ray.classifier.boilerplate import RepeatedPassages
+from masm_ray.classifier.consultant import LanguageModel, with_writing
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.examples import ExampleSet, Label
 from masm_ray.classifier.inputs import Examples, Labels, read_example_set
@@ -24,7 +26,7 @@ from masm_ray.classifier.texts import texts_in
 from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
-from masm_ray.records import Columns
+from masm_ray.records import Columns, Origin
 from masm_ray.storage import Pattern
 from masm_ray.storage.arrays import from_arrays
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
@@ -73,6 +75,7 @@ class Classifier:
         columns: Columns | None = None,
         encoder: str | None = None,
         model: "Model | Pattern | None" = None,
+        llm: LanguageModel | None = None,
         config: FitConfig | None = None,
         seed: int = 0,
         reuse: "Classifier | None" = None,
@@ -88,6 +91,7 @@ class Classifier:
                 names, and looks for them in the records that it is given later.
             encoder: a sentence-transformers name or folder. By default the text decides.
             model: a trained model or its path, instead of `encoder`.
+            llm: an `LLM`, which writes about the classes and, if it is told to, labels records.
             config: the settings of each stage.
             seed: chooses the corpus sample.
             reuse: an earlier classifier. Texts that it has read are not encoded again.
@@ -100,19 +104,32 @@ class Classifier:
         labelled = read_example_set(examples, labels, columns)
         corpus = rereadable(corpus, columns)
         sample = sample_corpus(corpus, columns, seed, config)
+        if llm and llm.labels and not sample:
+            raise MasmError("The language model is to label records, so give a corpus.")
         from masm_ray.classifier.embedding_cache import EmbeddingCache
         from masm_ray.classifier.fitting import TaskEncoder, fit_stages
+        from masm_ray.classifier.model_labels import with_labels_and_weights
         from masm_ray.model import Model
+        from masm_ray.text.language import main_language
 
-        model = Model.chosen(model, encoder, report, labelled.texts, labelled.class_texts, sample)
-        model.method.check_classes(len(labelled.classes))
-        given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
-        report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
-        cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
-        if passages := RepeatedPassages.fit(sample, labelled, cache, config):
-            report("Many records share a long passage, such as a footer. It will be left out.")
+        real = labelled.without(Origin.INVENTED)
+        with llm.consult(report) if llm else nullcontext() as consultant:
+            if consultant:
+                labelled = with_writing(labelled, consultant, main_language(sample or real.texts))
+            # A bad writer's slips into another language must not choose the encoder.
+            texts = (real if sample or real.rows else labelled).texts
+            model = Model.chosen(model, encoder, report, texts, labelled.class_texts, sample)
+            model.method.check_classes(len(labelled.classes))
+            given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
+            report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
+            cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
+            if passages := RepeatedPassages.fit(sample, real, cache, config):
+                report("Many records share a long passage, such as a footer. It will be left out.")
+            reader = TaskEncoder(model, cache, passages)
+            labelled = with_labels_and_weights(
+                labelled, reader, sample, consultant, llm.labels if llm else 0, config, report
+            )
         more = partial(beyond_sample, sample, corpus, columns, seed, config)
-        reader = TaskEncoder(model, cache, passages)
         stages = fit_stages(reader, labelled, sample, more, config, report)
         report(stages.deferral.describe(config))
         files = StoredClassifier.of(stages, labelled, config, columns, cache.to_buffer()).files

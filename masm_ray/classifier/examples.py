@@ -1,24 +1,19 @@
 """The labelled texts and the classes that a classifier is fitted on."""
 
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from masm_ray.records import Origin
 from masm_ray.text.class_names import describe_class
 from masm_ray.text.terms import Array
 
 Label = str | int
 
-
-class Origin(StrEnum):
-    """Where a label came from. Only a person's counts as evidence of accuracy."""
-
-    PERSON = "person"
-    MODEL = "model"
-    INVENTED = "invented"
+_DESCRIPTION_WEIGHT = 3.0
 
 
 class Example(NamedTuple):
@@ -29,14 +24,35 @@ class Example(NamedTuple):
     origin: Origin = Origin.PERSON
     weight: float = 1.0
 
+    @classmethod
+    def describing(cls, label: Label, description: str) -> Self:
+        """A model's description of a class, which then stands or falls with its other texts."""
+        text = describe_class(str(label), description)
+        return cls(text, (label,), Origin.INVENTED, _DESCRIPTION_WEIGHT)
+
 
 @dataclass(frozen=True)
 class ExampleSet:
-    """The classes, sorted; the user's description of each, if any; and the examples."""
+    """The classes, sorted; a person's description of each, if any; and the examples.
+
+    `origin_weights` multiply the weights of the examples that no person labelled.
+    """
 
     classes: list[Label]
     descriptions: list[str | None]
     rows: list[Example]
+    origin_weights: Mapping[Origin, float] = field(default_factory=dict)
+
+    def with_rows(self, more: Iterable[Example]) -> Self:
+        """People's examples come first, and overrule any other label of the same text."""
+        rows = [*self.rows, *more]
+        people = [row for row in rows if row.origin == Origin.PERSON]
+        others = dict.fromkeys(row for row in rows if row.origin != Origin.PERSON)
+        decided = {_same_text(row.text) for row in people} if others else set()
+        return replace(self, rows=people + [r for r in others if _same_text(r.text) not in decided])
+
+    def without(self, *origins: Origin) -> Self:
+        return replace(self, rows=[row for row in self.rows if row.origin not in origins])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -47,6 +63,10 @@ class ExampleSet:
         return {label: number for number, label in enumerate(self.classes)}
 
     @property
+    def described_names(self) -> dict[str, str | None]:
+        return dict(zip(map(str, self.classes), self.descriptions, strict=True))
+
+    @property
     def class_texts(self) -> list[str]:
         """What the encoder reads for each class."""
         return list(map(describe_class, map(str, self.classes), self.descriptions))
@@ -55,9 +75,17 @@ class ExampleSet:
     def labelled_by_people(self) -> list[int]:
         return [row for row, example in enumerate(self.rows) if example.origin == Origin.PERSON]
 
+    def weights(self) -> Array:
+        weights = [row.weight * self.origin_weights.get(row.origin, 1) for row in self.rows]
+        return np.array(weights, np.float32)
+
     def targets(self) -> Array:
         """(examples, classes), where each row adds up to 1."""
         matrix = np.zeros((len(self.rows), len(self.classes)), np.float32)
         for row, (_, labels, _, _) in zip(matrix, self.rows, strict=True):
             row[[self.class_numbers[label] for label in labels]] = 1 / len(labels)
         return matrix
+
+
+def _same_text(text: str) -> str:
+    return " ".join(text.split()).casefold()

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 
 from masm_ray.classifier.boilerplate import RepeatedPassages
+from masm_ray.classifier.calibration import Top
 from masm_ray.classifier.cross_validation import HeldOut, cross_validate
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
@@ -23,6 +25,7 @@ from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import Scorer
 from masm_ray.model import Model
+from masm_ray.records import Origin
 from masm_ray.text.terms import Array, as_arrow
 
 _MIN_RECORDS_TO_ESTIMATE = 30
@@ -53,9 +56,10 @@ class TaskEncoder:
         return Task(
             examples=model.with_words(self.cache.encode_examples(texts)),
             targets=targets,
-            weights=torch.tensor([row.weight for row in examples.rows], dtype=torch.float32),
+            weights=torch.from_numpy(examples.weights()),
             names=model.with_words(names.encode(model.encoder, synonym_weights)),
             unlabelled=model.with_words(self.cache.encode_corpus(self._own(sample))),
+            origins=np.array([row.origin for row in examples.rows], str),
         )
 
     def records(self, texts: list[str]) -> Encoded:
@@ -79,12 +83,15 @@ def fit_stages(
     report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
     scorer, adapted = method.adapt_and_score(task, config)
     scores = adapted.numpy()
-    held_out = cross_validate(method, scorer, task, examples.labelled_by_people, config)
+    real = np.flatnonzero(~task.is_from(Origin.INVENTED)).tolist()
+    held_out = cross_validate(method, scorer, task, real, config)
     fresh = _testable_records(task, config)
     on_fresh = replace(task, unlabelled=task.unlabelled.take(torch.from_numpy(fresh)))
-    teacher, accuracy = _calibrated(
-        encoder.model, scorer, on_fresh, scores[fresh], held_out, config
-    )
+    teacher, top = _calibrated(encoder.model, scorer, on_fresh, scores[fresh], held_out, config)
+    confidence = teacher.calibrator.confidence(top)
+    accuracy = _corpus_accuracy(confidence, on_fresh.unlabelled, task, held_out)
+    people = held_out.only(task.is_from(Origin.PERSON).numpy())
+    quality = Quality.of(examples.classes, people, teacher.calibrator, accuracy)
 
     student, test = distil(teacher, task, scores, fresh, config)
     if test and test.regret.mean() >= config.more_records_from_loss and (more := more_records()):
@@ -95,7 +102,6 @@ def fit_stages(
         student, test = distil(teacher, larger, scores, fresh, config)
     student = replace(student, repeated_passages=encoder.passages)
 
-    quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy)
     counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
     return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)
 
@@ -108,19 +114,38 @@ def _testable_records(task: Task, config: FitConfig) -> Array:
 
 def _calibrated(
     model: Model, scorer: Scorer, task: Task, scores: Array, held_out: HeldOut, config: FitConfig
-) -> tuple[Teacher, float | None]:
-    """The teacher, and its estimated accuracy on the corpus if there is enough of one."""
+) -> tuple[Teacher, Top]:
+    """The teacher, and its answers to the corpus and then to the held-out examples."""
     novelty, records = NoveltyDetector.fit(scorer, task, config), len(scores)
     unseen = Encoded.join(task.unlabelled, task.examples.take(torch.from_numpy(held_out.rows)))
-    scores, closeness = (
-        np.vstack([scores, held_out.scores]),
-        novelty.score(scorer, unseen).closeness,
-    )
+    scores = np.vstack([scores, held_out.scores])
+    closeness = novelty.score(scorer, unseen).closeness
     match = Match.fit(scores, closeness, config)
-    on_corpus = matched_top(match, scores[:records], closeness[:records])
-    on_examples = matched_top(match, held_out.scores, closeness[records:])
+    by_people = task.is_from(Origin.PERSON).numpy()
+    people = held_out.only(by_people)
+    on_people = matched_top(match, people.scores, closeness[records:][by_people[held_out.rows]])
     typical = scores if len(scores) else scorer.score(task.names).numpy()
-    calibrator = calibrate_teacher(typical, held_out, on_examples, task, config)
-    enough = records >= _MIN_RECORDS_TO_ESTIMATE and len(held_out)
-    accuracy = float(calibrator.confidence(on_corpus).mean()) if enough else None
-    return Teacher(model, scorer, calibrator, novelty, match), accuracy
+    calibrator = calibrate_teacher(typical, people, on_people, task, config)
+    return Teacher(model, scorer, calibrator, novelty, match), matched_top(match, scores, closeness)
+
+
+def _corpus_accuracy(
+    confidence: Array, corpus: Encoded, task: Task, held_out: HeldOut
+) -> float | None:
+    """The mean confidence in `corpus`, given that in each record and then each held-out example.
+
+    The records that a model labelled are often the hard ones. So they count too, as they were
+    scored when held out, though their labels do not.
+    """
+    by_model = task.examples.texts.filter(task.is_from(Origin.MODEL).numpy())
+    in_corpus = pc.is_in(by_model, task.unlabelled.texts)
+    was_asked = np.asarray(pc.is_in(task.examples.texts, by_model.filter(in_corpus)))
+    scored = was_asked[held_out.rows]
+    weights = np.concatenate(
+        [
+            ~np.asarray(pc.is_in(corpus.texts, by_model)),
+            scored * was_asked.sum() / max(scored.sum(), 1),
+        ]
+    )
+    enough = weights.sum() >= _MIN_RECORDS_TO_ESTIMATE
+    return float(np.average(confidence, weights=weights)) if enough else None

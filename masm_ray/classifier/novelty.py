@@ -18,6 +18,7 @@ from masm_ray.config import FitConfig
 from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
+from masm_ray.records import Origin
 from masm_ray.text.terms import Array
 
 _MIN_SPREAD, _MIN_TO_COMPARE, _MAX_DEVIATIONS = 0.05, 20, 6
@@ -99,8 +100,10 @@ class NoveltyDetector:
     def fit(cls, scorer: Scorer, task: Task, config: FitConfig) -> Self:
         corpus = next(task.unlabelled.batches(config.reference_records))
         anchors, points = class_anchors(scorer, task), scorer.embed(corpus)
-        count = min(len(task.examples), config.reference_examples)
-        some = torch.linspace(0, len(task.examples) - 1, count).long()
+        # Invented texts are more typical than real ones, and those that a model labelled less so.
+        people = task.is_from(Origin.PERSON).nonzero()[:, 0]
+        count = min(len(people), config.reference_examples)
+        some = people[torch.linspace(0, len(people) - 1, count).long()]
         examples, members = scorer.embed(task.examples.take(some)), task.memberships[some]
         reference = ReferenceSample.fit(points, anchors, examples, members, config)
         if count >= 2 * task.classes:
@@ -108,7 +111,8 @@ class NoveltyDetector:
         else:
             usual = reference.similarity_of(points, points @ anchors.T)
         records = torch.cat([corpus.vectors, task.examples.vectors[some]])
-        in_domain = torch.cat([records, task.names.vectors]).half()
+        others = task.examples.vectors[~task.is_from(Origin.PERSON)][: config.reference_examples]
+        in_domain = torch.cat([records, others, task.names.vectors]).half()
         closeness = _dots_with_others(records, in_domain).amax(1)
         return cls(
             anchors,

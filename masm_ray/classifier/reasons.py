@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.classifier.examples import ExampleSet
+from masm_ray.classifier.examples import Example, ExampleSet
 from masm_ray.classifier.student import Student
+from masm_ray.records import Origin
 from masm_ray.text.terms import Array, as_arrow
 from masm_ray.text.words import FUNCTION_WORDS, split_words
 
 _WORDS, _EXAMPLES, _EXAMPLE_CHARACTERS = 5, 3, 300
 _RECORDS_AT_ONCE = 256
+_MARKS = {Origin.PERSON: "", Origin.MODEL: "[model-labelled] ", Origin.INVENTED: "[invented] "}
 _EXAMPLE = pa.struct({"label": pa.string(), "text": pa.string()})
 
 
@@ -64,9 +66,14 @@ class Reasons:
                 similarity[own[similarity[own].argmax()]] = np.inf
             nearest = np.argsort(-similarity, kind="stable")[:_EXAMPLES]
             rows = (self._examples.rows[at] for at in nearest[similarity[nearest] > 0])
-            found.append([(str(row.labels[0]), row.text[:_EXAMPLE_CHARACTERS]) for row in rows])
+            found.append([(str(row.labels[0]), _shown(row)) for row in rows])
         return found
 
     @cached_property
     def _example_terms(self) -> Any:
         return self._student.lexicon.vectors(as_arrow(self._examples.texts)).T.tocsr()
+
+
+def _shown(example: Example) -> str:
+    """The mark is part of the text, so that no view of the results can lose it."""
+    return _MARKS[example.origin] + example.text[:_EXAMPLE_CHARACTERS]

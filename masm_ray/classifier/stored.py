@@ -9,16 +9,16 @@ import pyarrow as pa
 from safetensors.numpy import load, save
 
 from masm_ray.classifier import format_1, format_2
-from masm_ray.classifier.examples import Example, ExampleSet, Origin
+from masm_ray.classifier.examples import Example, ExampleSet
 from masm_ray.config import FitConfig
-from masm_ray.records import Columns
+from masm_ray.records import Columns, Origin
 from masm_ray.storage.arrays import Arrays, to_arrays
 from masm_ray.storage.bundle import Bundle, nested, unnested
 
 if TYPE_CHECKING:
     from masm_ray.classifier.fitting import Stages
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 VECTORS_FILE, _MODEL_FOLDER = "features.safetensors", "model/"
 
 
@@ -49,10 +49,11 @@ class StoredClassifier:
             "config": asdict(config),
         }
         rows = [row._asdict() for row in examples.rows]
+        labelled = {"descriptions": examples.descriptions, "rows": rows}
         student = to_arrays(stages.student, "student") | to_arrays(stages.deferral, "deferral")
         files = {
             "summary.json": _as_json(summary),
-            "examples.json": _as_json({"descriptions": examples.descriptions, "rows": rows}),
+            "examples.json": _as_json(labelled | {"origin_weights": examples.origin_weights}),
             "student.safetensors": pa.py_buffer(save(student)),
             "teacher.safetensors": pa.py_buffer(save(stages.teacher.to_arrays())),
             VECTORS_FILE: vectors,
@@ -83,7 +84,9 @@ class StoredClassifier:
             Example(r["text"], tuple(r["labels"]), Origin(r["origin"]), r["weight"])
             for r in stored["rows"]
         ]
-        return ExampleSet(self.summary["classes"], stored["descriptions"], rows)
+        weights = stored.get("origin_weights", {})  # there were none before format 4
+        weights = {Origin(origin): weight for origin, weight in weights.items()}
+        return ExampleSet(self.summary["classes"], stored["descriptions"], rows, weights)
 
     def arrays(self, part: Literal["student", "teacher"]) -> Arrays:
         arrays = load(self.files[f"{part}.safetensors"].to_pybytes())

@@ -3,18 +3,20 @@
 from functools import partial
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from masm_ray.cli import options
-from masm_ray.cli.display import progress_bar, report, show_quality
+from masm_ray.cli import llm_options, options
+from masm_ray.cli.display import report, show_quality
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
+from masm_ray.progress import counting
 
 _results = partial(Option, rich_help_panel="Results")
 _later = partial(Option, rich_help_panel="Later runs into the same --out folder")
 
 
 def classify(
+    context: Context,
     records: Annotated[
         str, Argument(help="The records to classify: a file, folder, glob or s3:// address.")
     ],
@@ -49,6 +51,16 @@ def classify(
     encoder: options.Encoder = None,
     model: options.Model = None,
     seed: options.Seed = 0,
+    llm: llm_options.Address = None,
+    llm_model: llm_options.Model = None,
+    about: llm_options.About = None,
+    language: llm_options.Language = None,
+    llm_invented: llm_options.Invented = None,
+    llm_labels: llm_options.Labels = None,
+    llm_budget: llm_options.Budget = None,
+    llm_concurrency: llm_options.Concurrency = None,
+    llm_timeout: llm_options.Timeout = None,
+    llm_replies: llm_options.Replies = None,
     id_column: options.IdColumn = None,
     text_columns: options.TextColumns = None,
     label_column: options.LabelColumn = None,
@@ -60,9 +72,10 @@ def classify(
     """Label each record, with a saved classifier or straight from examples."""
     if (examples and classifier) or not (examples or labels or classifier):
         raise MasmError("Give either --examples or --classifier.")
-    if classifier is not None and (labels or encoder or model or seed):
+    language_model = llm_options.chosen_llm(context)
+    if classifier is not None and (labels or encoder or model or seed or llm):
         raise MasmError(
-            "--labels, --encoder, --model and --seed need --examples, not --classifier."
+            "--labels, --encoder, --model, --llm and --seed need --examples, not --classifier."
         )
 
     from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
@@ -91,12 +104,13 @@ def classify(
         fitted = Classifier.load(classifier)
     else:
         example_files = options.locations(examples)
-        request = FitRequest(example_files, options.locations(labels), encoder, model, seed)
+        label_files = options.locations(labels)
+        request = FitRequest(example_files, label_files, encoder, model, seed, language_model)
         fitted = job.fit(request, report)
         show_quality(fitted, example_files, columns)
     incomplete = None
     try:
-        with progress_bar() as show_progress:
+        with counting("Classifying", "records", report) as show_progress:
             summary = job.run(fitted, show_progress)
     except IncompleteResultsError as error:
         summary, incomplete = error.summary, error

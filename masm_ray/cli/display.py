@@ -1,15 +1,12 @@
 """What commands show. Progress goes to standard error, and the outcome to standard output."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from masm_ray.errors import MasmError
+from masm_ray.progress import bar
 
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
@@ -17,7 +14,6 @@ if TYPE_CHECKING:
     from masm_ray.records.files import Patterns
     from masm_ray.training import checkpoint_actor
 
-SECONDS_BETWEEN_LOG_LINES = 30
 _PROBLEMS_SHOWN = 5
 
 
@@ -25,42 +21,19 @@ def report(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def _bar(doing: str, count: str) -> Progress:
-    console = Console(stderr=True)
-    columns = (TextColumn(doing), BarColumn(), TextColumn(count), TimeElapsedColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-
-
 @contextmanager
 def training_progress(max_steps: int) -> Iterator[Callable[["checkpoint_actor.Progress"], None]]:
     """Yield a function that moves a bar, and prints a line for each new validation."""
-    with _bar("Training", "step {task.completed:,} of at most {task.total:,}") as bar:
-        task, shown = bar.add_task("", total=max_steps), 0
+    with bar("Training", "step {task.completed:,} of at most {task.total:,}") as steps:
+        task, shown = steps.add_task("", total=max_steps), 0
 
         def show(progress: "checkpoint_actor.Progress") -> None:
             nonlocal shown
-            bar.update(task, completed=progress.step)
+            steps.update(task, completed=progress.step)
             for step, loss, accuracy in progress.curve[shown:]:
                 said = "untrained" if loss is None else f"loss {loss:.3f}"
                 report(f"Step {step:>5,}: {said}, validation accuracy {accuracy:.1%}")
                 shown += 1
-
-        yield show
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the count of records done. A log gets occasional lines."""
-    with _bar("Classifying", "{task.completed:,} records") as progress:
-        task = progress.add_task("", total=None)
-        last_line = time.monotonic()
-
-        def show(done: int) -> None:
-            nonlocal last_line
-            progress.update(task, completed=done)
-            if progress.disable and time.monotonic() > last_line + SECONDS_BETWEEN_LOG_LINES:
-                report(f"{done:,} records so far")
-                last_line = time.monotonic()
 
         yield show
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from masm_ray.cli import options
+from masm_ray.cli import llm_options, options
 from masm_ray.cli.display import report, show_quality
 from masm_ray.cli.settings import chosen_settings
 from masm_ray.errors import MasmError
@@ -33,6 +33,16 @@ def fit(
         list[str] | None,
         Option("--set", help="A setting from docs/config.md, such as review_below_confidence=0.8."),
     ] = None,
+    llm: llm_options.Address = None,
+    llm_model: llm_options.Model = None,
+    about: llm_options.About = None,
+    language: llm_options.Language = None,
+    llm_invented: llm_options.Invented = None,
+    llm_labels: llm_options.Labels = None,
+    llm_budget: llm_options.Budget = None,
+    llm_concurrency: llm_options.Concurrency = None,
+    llm_timeout: llm_options.Timeout = None,
+    llm_replies: llm_options.Replies = None,
     id_column: options.IdColumn = None,
     text_columns: options.TextColumns = None,
     label_column: options.LabelColumn = None,
@@ -41,6 +51,7 @@ def fit(
     """Make a classifier from a few examples of each class, or from their names alone."""
     if not (examples or labels):
         raise MasmError("Give examples, or the names of the classes with --labels.")
+    language_model = llm_options.chosen_llm(context)
 
     from masm_ray.classifier import Classifier
     from masm_ray.config import FitConfig
@@ -62,6 +73,7 @@ def fit(
         columns=columns,
         encoder=encoder,
         model=model,
+        llm=language_model,
         config=config,
         seed=seed,
         reuse=earlier,

@@ -4,8 +4,9 @@ import os
 from functools import partial
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+from masm_ray.cli import llm_options
 from masm_ray.cli.display import report
 from masm_ray.cli.options import EFFORT_HELP
 from masm_ray.effort import Effort
@@ -14,6 +15,7 @@ _scaling = partial(Option, rich_help_panel="Scaling (a replica is one process th
 
 
 def serve(
+    context: Context,
     classifier: Annotated[str, Argument(help="A classifier saved by 'masm fit'.")],
     results: Annotated[
         str, Option(help="The folder or s3:// prefix that stores answers and new classifiers.")
@@ -44,6 +46,16 @@ def serve(
     max_queued: Annotated[
         int, _scaling(min=1, help="How many requests may wait. Any more get HTTP status 429.")
     ] = 256,
+    llm: llm_options.Address = None,
+    llm_model: llm_options.Model = None,
+    about: llm_options.About = None,
+    language: llm_options.Language = None,
+    llm_invented: llm_options.Invented = None,
+    llm_labels: llm_options.Labels = None,
+    llm_budget: llm_options.Budget = None,
+    llm_concurrency: llm_options.Concurrency = None,
+    llm_timeout: llm_options.Timeout = None,
+    llm_replies: llm_options.Replies = None,
 ) -> None:
     """Start an HTTP endpoint and a web page that classify records and store every answer."""
     from serve_app.local import serve_locally
@@ -60,5 +72,6 @@ def serve(
         gpus_per_replica=gpus_per_replica,
         scale_down_after=scale_down_after,
         max_queued=max_queued,
+        llm=llm_options.chosen_llm(context),
     )
     serve_locally(settings, host, port, report)

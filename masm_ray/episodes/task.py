@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from masm_ray.encoders.base import Encoder
+from masm_ray.records.origin import Origin
 from masm_ray.text.terms import Array, as_arrow
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ class Task:
     weights: Tensor  # (examples,); an ordinary example weighs 1
     names: Encoded
     unlabelled: Encoded
+    origins: Array | None = None  # each example's `Origin`; by default all are people's
 
     @classmethod
     def of(cls, examples: Encoded, labels: Tensor, names: Encoded, unlabelled: Encoded) -> Self:
@@ -97,7 +99,16 @@ class Task:
 
     def with_examples(self, rows: Tensor) -> Self:
         labelled = self.examples.take(rows), self.targets[rows], self.weights[rows]
-        return type(self)(*labelled, self.names, self.unlabelled)
+        origins = None if self.origins is None else self.origins[rows.numpy()]
+        return type(self)(*labelled, self.names, self.unlabelled, origins)
+
+    def all_texts(self) -> Encoded:
+        return Encoded.join(self.examples, self.names, self.unlabelled)
+
+    def is_from(self, origin: Origin) -> Tensor:
+        if self.origins is None:
+            return torch.full((len(self.examples),), origin == Origin.PERSON)
+        return torch.from_numpy(self.origins == origin)
 
     def fresh_rows(self) -> Array:
         """The unlabelled texts that are not also examples."""

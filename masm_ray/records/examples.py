@@ -19,7 +19,7 @@ from masm_ray.records.cells import column_as_lines, column_as_text, is_blank, is
 from masm_ray.records.columns import Columns
 from masm_ray.records.files import Patterns, describe_paths, find_record_files
 from masm_ray.records.formats import is_document, is_readable
-from masm_ray.records.origin import LABELLED_BY, Origin
+from masm_ray.records.origin import LABELLED_BY, ORIGIN_COLUMNS, Origin
 from masm_ray.records.reader import (
     EMPTY_TEXT,
     column_of,
@@ -32,10 +32,14 @@ from masm_ray.records.source import Block, MissingColumnError, Source, name_key
 
 _EXAMPLES = pa.schema(dict.fromkeys(("text", "label", LABELLED_BY, "description"), pa.string()))
 _LABELS = pa.schema(
-    {"label": pa.string(), "description": pa.string(), "synonyms": pa.list_(pa.string())}
+    {
+        "label": pa.string(),
+        "description": pa.string(),
+        "synonyms": pa.list_(pa.string()),
+        LABELLED_BY: pa.string(),
+    }
 )
-# A column that went unnoticed would pass a model's labels off as people's.
-_ORIGIN_NAMES = (LABELLED_BY, "labelled by", "labeled_by", "labeled by")
+_DETAILS = ("description", "synonyms")
 _SYNONYM_SEPARATOR = re.compile(r"[;；,，、|\n]")
 # A soft hyphen, a zero-width space, direction marks, a word joiner and a byte order mark.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
@@ -196,7 +200,7 @@ def _rows_of(source: Source, mark_entities: bool, with_ids: bool) -> Iterator[La
 
     def read(own: Columns) -> Iterator[LabelledRow]:
         optional: tuple[str, ...] = relations.POSITIONS if mark_entities else ()
-        optional += (*_ORIGIN_NAMES, own.id_name) if with_ids else _ORIGIN_NAMES
+        optional += (*ORIGIN_COLUMNS, own.id_name) if with_ids else ORIGIN_COLUMNS
         wanted = Source(source.file, (*own.text_names, own.label_name), optional, columns=own)
         for block in read_blocks(wanted):
             texts, problems = texts_and_problems(block, wanted)
@@ -239,7 +243,7 @@ def _class_names_only(source: Source) -> list[LabelledRow]:
     source, rows = replace(source, required=(label_name,), all_columns=True), []
     for block in read_blocks(source):
         for name, column in zip(block.table.column_names, block.table.columns, strict=True):
-            is_known = name_key(name) in (name_key(label_name), "id", *_ORIGIN_NAMES)
+            is_known = name_key(name) in (name_key(label_name), "id", *ORIGIN_COLUMNS)
             if not (is_known or pc.all(is_blank(column_as_text(column))).as_py()):
                 return []
         cells = (block.lines, block.problems, _label_lists(column_of(block, source, label_name)))
@@ -250,10 +254,14 @@ def _class_names_only(source: Source) -> list[LabelledRow]:
 
 
 def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
-    """`label`, `description` (or null) and `synonyms`, one row a class. Repeats are merged."""
-    classes: dict[str, dict[str, Any]] = {}
-    for label, description, synonyms in _label_rows(patterns, encoding):
-        entry = classes.setdefault(label_key(label), {"label": label, "synonyms": []})
+    """`label`, `description` (or null), `synonyms` and who wrote those, in `labelled_by`.
+
+    The rows of one class and origin are merged.
+    """
+    classes: dict[tuple[str, Origin], dict[str, Any]] = {}
+    for label, description, synonyms, origin in _label_rows(patterns, encoding):
+        empty = {"label": label, "synonyms": [], LABELLED_BY: origin.value}
+        entry = classes.setdefault((label_key(label), origin), empty)
         descriptions = filter(None, (entry.get("description"), description))
         entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
         entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
@@ -262,10 +270,17 @@ def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
     return pa.Table.from_pylist(list(classes.values()), _LABELS)
 
 
-def _label_rows(patterns: Patterns, encoding: str | None) -> Iterator[tuple[str, str, list[str]]]:
+class _DescribedClass(NamedTuple):
+    label: str
+    description: str
+    synonyms: list[str]
+    origin: Origin
+
+
+def _label_rows(patterns: Patterns, encoding: str | None) -> Iterator[_DescribedClass]:
     columns = Columns(encoding=encoding)
     for file in find_record_files(patterns, also=chat_reply.has_plain_name):
-        source = Source(file, ("label",), ("description", "synonyms"), columns=columns)
+        source = Source(file, ("label",), (*_DETAILS, *ORIGIN_COLUMNS), columns=columns)
         try:
             rows = list(_table_of_labels(source)) if is_readable(file.location) else []
         except MissingColumnError:
@@ -274,20 +289,22 @@ def _label_rows(patterns: Patterns, encoding: str | None) -> Iterator[tuple[str,
         yield from rows or _labels_in_reply(source)
 
 
-def _labels_in_reply(source: Source) -> list[tuple[str, str, list[str]]]:
-    return [(row.labels[0], row.description or "", []) for row in _reply_rows(source)]
+def _labels_in_reply(source: Source) -> list[_DescribedClass]:
+    rows = _reply_rows(source)
+    return [_DescribedClass(row.labels[0], row.description or "", [], row.origin) for row in rows]
 
 
-def _table_of_labels(source: Source) -> Iterator[tuple[str, str, list[str]]]:
+def _table_of_labels(source: Source) -> Iterator[_DescribedClass]:
     for block in read_blocks(source):
-        cells = [column_as_lines(column_of(block, source, name)) for name in source.wanted]
-        for line, problem, *texts in _zip_columns(block.lines, block.problems, *cells):
+        cells = [column_as_lines(column_of(block, source, name)) for name in ("label", *_DETAILS)]
+        rows = _zip_columns(block.lines, block.problems, _origins(block, source), *cells)
+        for line, problem, origin, *texts in rows:
             if problem:
                 raise MasmError(f"Line {line} of {source} cannot be read: {problem}.")
             label, description, synonyms = ((text or "").strip() for text in texts)
             others = [*filter(None, map(str.strip, _SYNONYM_SEPARATOR.split(synonyms)))]
             if label := label_spelling(label):
-                yield label, description, others
+                yield _DescribedClass(label, description, others, origin)
             elif description or others:
                 raise MasmError(f"Line {line} of {source} describes a class but has no label.")
 
@@ -297,7 +314,7 @@ def _zip_columns(*columns: Any) -> Iterator[tuple[Any, ...]]:
 
 
 def _origins(block: Block, source: Source) -> list[Origin]:
-    for name in _ORIGIN_NAMES:
+    for name in ORIGIN_COLUMNS:
         if (column := column_of(block, source, name)).null_count < len(block):
             return list(map(Origin.of, column_as_text(column).to_pylist()))
     return [Origin.PERSON] * len(block)

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 # The column of an examples file that holds each label's origin.
 LABELLED_BY = "labelled_by"
+# A column that went unnoticed would pass a model's labels off as people's.
+ORIGIN_COLUMNS = (LABELLED_BY, "labelled by", "labeled_by", "labeled by")
 
 
 class Origin(StrEnum):

@@ -19,6 +19,7 @@ from masm_ray.methods.adaptive.self_training import SelfTraining
 from masm_ray.methods.adaptive.views import Views, blend, less_their_mean
 from masm_ray.methods.base import Method, Scorer
 from masm_ray.methods.parts.classes import class_sums
+from masm_ray.records import Origin
 from masm_ray.storage.arrays import Arrays, from_arrays
 
 _TRAINING_INVERSE_TEMPERATURE = 10.0
@@ -45,7 +46,7 @@ class Adaptive(Method):
         return self.adapt_and_score(task, FitConfig())[0]
 
     def adapt_and_score(self, task: Task, config: FitConfig) -> tuple[AdaptiveScorer, Tensor]:
-        return self._fit(task, Views.fit(_all_texts(task), task.memberships, config), config)
+        return self._fit(task, Views.fit(task, config), config)
 
     def readapt(self, task: Task, earlier: Scorer, config: FitConfig) -> AdaptiveScorer:
         assert isinstance(earlier, AdaptiveScorer)
@@ -58,7 +59,7 @@ class Adaptive(Method):
     def _fit(self, task: Task, views: Views, config: FitConfig) -> tuple[AdaptiveScorer, Tensor]:
         labelled = len(task.examples) + task.classes
         names = slice(len(task.examples), labelled) if self._centre_names else None
-        dense, lsa = views.transform(_all_texts(task), names)
+        dense, lsa = views.transform(task.all_texts(), names)
         members = _memberships(task, torch.cat([dense[:labelled], lsa[:labelled]], 1), config)
         lsa_share = lsa_share_of((dense[:labelled], lsa[:labelled]), members)
         points, axes = blend(dense, lsa, lsa_share), None
@@ -76,11 +77,14 @@ class Adaptive(Method):
                 axes = class_axes_of(points, labels, config.stretch_strength)
             head, scores = training.run(stretched(points, axes), scores, config.later_rounds)
         bias = config.prior_weight_in_answers * prior
+        bias += config.model_label_prior_weight * _log_shares_of_model_labels(task)
         return AdaptiveScorer(views, lsa_share, axes, head, bias), scores[labelled:] + bias
 
 
-def _all_texts(task: Task) -> Encoded:
-    return Encoded.join(task.examples, task.names, task.unlabelled)
+def _log_shares_of_model_labels(task: Task) -> Tensor:
+    """Unlike examples, the records that a model labelled show how common each class is."""
+    logs = (task.targets[task.is_from(Origin.MODEL)].sum(0) + 1).log()
+    return logs - logs.mean()
 
 
 def _memberships(task: Task, points: Tensor, config: FitConfig) -> Tensor:

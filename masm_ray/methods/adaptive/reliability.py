@@ -1,5 +1,7 @@
 """What a task's examples say about how far to rely on the class names, and on each view."""
 
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -28,19 +30,37 @@ def lsa_share_of(views: tuple[Tensor, Tensor], members: Tensor) -> float:
 
     `members` weighs each row in each class: first the examples, then one name a class.
     """
-    own = members[: -members.shape[1]]
-    dots, squared_norms = [], []
-    for view in views:
-        prototypes, examples = members.T @ view, view[: len(own)]
-        dot, self_dot = examples @ prototypes.T, examples.square().sum(1, keepdim=True)
-        dots.append(dot - own * self_dot)
-        squared_norms.append(prototypes.square().sum(1) + own * (own * self_dot - 2 * dot))
-
-    def log_likelihood(share: Tensor) -> Tensor:
-        norms = torch.lerp(squared_norms[0], squared_norms[1], share).clamp(min=1e-4).sqrt()
-        cosines = torch.lerp(dots[0], dots[1], share) / norms
-        losses = [cross_entropy(cosines * t, own, reduction="sum") for t in _INVERSE_TEMPERATURES]
-        return -torch.stack(losses).min()
-
-    evidence = torch.stack([log_likelihood(share) for share in _SHARES])
+    examples = torch.arange(len(members) - members.shape[1])
+    first, second = (LeftOut.of(view, members, examples) for view in views)
+    evidence = torch.stack(
+        [log_likelihood(first.mixed(second, s).cosines(), members[examples]) for s in _SHARES]
+    )
     return float((evidence / _DISCOUNT).softmax(0) @ _SHARES)
+
+
+class LeftOut(NamedTuple):
+    """Some rows against each class's prototype, from which the row's own part is removed."""
+
+    dots: Tensor
+    squared_norms: Tensor
+
+    @classmethod
+    def of(cls, points: Tensor, members: Tensor, rows: Tensor) -> Self:
+        prototypes, some, own = members.T @ points, points[rows], members[rows]
+        dots, self_dots = some @ prototypes.T, some.square().sum(1, keepdim=True)
+        squared_norms = prototypes.square().sum(1) + own * (own * self_dots - 2 * dots)
+        return cls(dots - own * self_dots, squared_norms)
+
+    def mixed(self, other: Self, share: Tensor) -> Self:
+        return type(self)(*(torch.lerp(a, b, share) for a, b in zip(self, other, strict=True)))
+
+    def cosines(self) -> Tensor:
+        return self.dots / self.squared_norms.clamp(min=1e-4).sqrt()
+
+
+def log_likelihood(cosines: Tensor, memberships: Tensor) -> Tensor:
+    """Of the labels, at the temperature that suits them best."""
+    losses = (
+        cross_entropy(cosines * t, memberships, reduction="sum") for t in _INVERSE_TEMPERATURES
+    )
+    return -torch.stack(list(losses)).min()

@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from masm_ray.config import FitConfig
-from masm_ray.episodes.task import Encoded
+from masm_ray.episodes.task import Encoded, Task
+from masm_ray.records import Origin
 from masm_ray.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
@@ -28,13 +29,13 @@ class Views:
     full_coverage: float  # below this vocabulary coverage, the LSA view counts for less
 
     @classmethod
-    def fit(cls, corpus: Encoded, memberships: Tensor, config: FitConfig) -> Self:
-        """The examples come first in `corpus`, and `memberships` weighs them in each class."""
-        terms = min(config.lsa_terms, _MAX_TERMS_TIMES_CLASSES // memberships.shape[1])
+    def fit(cls, task: Task, config: FitConfig) -> Self:
+        corpus = task.all_texts()
+        terms = min(config.lsa_terms, _MAX_TERMS_TIMES_CLASSES // task.classes)
         lexicon = Lexicon.fit(corpus.texts, terms)
         tf_idf = lexicon.vectors(corpus.texts)
         axes = _principal_axes(tf_idf, config.lsa_dimensions)
-        weights = _centre_weights(len(corpus), memberships, config)
+        weights = _centre_weights(len(corpus), task, config)
         lsa_centre = torch.from_numpy(tf_idf.T @ weights.numpy()) @ axes
         return cls(lexicon, axes, weights @ corpus.vectors, lsa_centre, config.lsa_full_coverage)
 
@@ -61,15 +62,18 @@ def less_their_mean(names: Tensor) -> Tensor:
     return names - names.sum(-2, keepdim=True) / (names.shape[-2] + 1)
 
 
-def _centre_weights(texts: int, memberships: Tensor, config: FitConfig) -> Tensor:
+def _centre_weights(texts: int, task: Task, config: FitConfig) -> Tensor:
     """Each text's part in the centre, which lies amid the classes however common each one is.
 
     The corpus's own mean would turn a class that dominates it into the zero vector, so it counts
-    only as a few more examples. The mean of a few texts is shrunk towards zero.
+    only as a few more examples. The mean of a few texts is shrunk towards zero. Invented texts
+    are no guide, since they all differ from real ones in the same way.
     """
     weights = torch.full((texts,), config.centre_corpus_weight / (texts + config.centre_shrinkage))
+    real = (~task.is_from(Origin.INVENTED)).nonzero()[:, 0]
+    memberships = task.memberships[real]
     even = (memberships / memberships.sum(0).clamp(min=1e-6)).sum(1)
-    weights[: len(even)] += even * len(even) / even.sum()
+    weights[real] += even * len(even) / even.sum()
     return weights / (len(even) + config.centre_corpus_weight)
 
 

@@ -1,0 +1,131 @@
+"""Active learning with a language model as the labeller."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from masm_ray.classifier.calibration import top_class
+from masm_ray.classifier.consultant import NO_CLASS, Consultant
+from masm_ray.classifier.examples import Example, ExampleSet
+from masm_ray.classifier.fitting import TaskEncoder
+from masm_ray.classifier.origin_weights import Weigher
+from masm_ray.classifier.quality import wilson_interval
+from masm_ray.config import FitConfig
+from masm_ray.episodes.task import Task
+from masm_ray.notices import give_notice
+from masm_ray.records import Origin
+
+_NEAR_COPY = 0.95
+_ENOUGH_TO_JUDGE = 50
+_KINDS = {Origin.INVENTED: "invented", Origin.MODEL: "model-labelled"}
+
+
+@torch.no_grad()
+def with_labels_and_weights(
+    examples: ExampleSet,
+    encoder: TaskEncoder,
+    sample: list[str],
+    consultant: Consultant | None,
+    count: int,
+    config: FitConfig,
+    report: Callable[[str], None],
+) -> ExampleSet:
+    """With the consultant's labels of up to `count` records, and a weight for each origin."""
+    if not count and len(examples.labelled_by_people) == len(examples.rows):
+        return examples
+    weigher = Weigher.fit(encoder, encoder.task(examples, sample), config)
+    if consultant and count:
+        examples = _Labelling(consultant, weigher, sample, report).add_labels(examples, count)
+    weighed, counts = weigher.weighed(examples), Counter(row.origin for row in examples.rows)
+    for origin, weight in weighed.origin_weights.items():
+        texts = f"{counts[origin]:,} {_KINDS[origin]} texts"
+        if weight:
+            report(f"Each of the {texts} counts as {weight:g} of a person's example")
+        else:
+            give_notice(f"The {texts} do not help, so they are left out.")
+    return weighed
+
+
+@dataclass(frozen=True)
+class _Labelling:
+    consultant: Consultant
+    weigher: Weigher
+    sample: list[str]
+    report: Callable[[str], None]
+
+    def add_labels(self, examples: ExampleSet, count: int) -> ExampleSet:
+        """Have up to `count` records labelled, in rounds. Each learns from those before it."""
+        weighed, encoder = self.weigher.weighed(examples), self.weigher.encoder
+        if not self._passes_check(weighed):
+            return examples
+        unasked, asked = encoder.task(examples, self.sample).fresh_rows().tolist(), list[int]()
+        count, rounds = min(count, len(unasked)), self.weigher.config.labelling_rounds
+        class_of, answers = {str(label): label for label in examples.classes}, list[str | None]()
+        for done in range(1, rounds + 1):
+            if not (size := count * done // rounds - len(asked)):
+                continue
+            chosen = self._least_sure(encoder.task(weighed, self.sample), unasked, asked, size)
+            asked, unasked = asked + chosen, sorted({*unasked} - {*chosen})
+            texts = [self.sample[row] for row in chosen]
+            answers += (labels := self.consultant.label(texts, examples.described_names))
+            found = zip(texts, labels, strict=True)
+            examples = examples.with_rows(
+                Example(text, (class_of[label],), Origin.MODEL) for text, label in found if label
+            )
+            weighed = self.weigher.weighed(examples)
+            if weighed.origin_weights.get(Origin.MODEL) == 0 and len(asked) >= _ENOUGH_TO_JUDGE:
+                break
+        self.report(
+            f"The language model labelled {sum(map(bool, answers)):,} records, and said that "
+            f"{answers.count(NO_CLASS):,} more fit none of the classes"
+        )
+        return examples
+
+    def _passes_check(self, examples: ExampleSet) -> bool:
+        """A labeller that is clearly worse than the classifier has nothing to teach it."""
+        people = np.array(examples.labelled_by_people, int)
+        rows = np.random.default_rng(0).permutation(people)[: self.weigher.config.labeller_checks]
+        if not len(rows):
+            give_notice("There are no people's examples to check the language model's labels on.")
+            return True
+        texts = [examples.texts[row] for row in rows]
+        labels = self.consultant.label(texts, examples.described_names)
+        # A text with several labels is an example of each.
+        right_pairs = {
+            (examples.texts[row], str(label))
+            for row in people
+            for label in examples.rows[row].labels
+        }
+        right = sum(pair in right_pairs for pair in zip(texts, labels, strict=True))
+        ours = self.weigher.accuracy(examples, torch.from_numpy(rows))
+        result = (
+            f"The language model got {right} of {len(rows)} examples right "
+            f"({right / len(rows):.0%}), where the classifier gets about {ours:.0%}"
+        )
+        if wilson_interval(right, len(rows))[1] < ours:
+            give_notice(f"{result}, so it is sent no corpus records.")
+            return False
+        self.report(result)
+        return True
+
+    def _least_sure(self, task: Task, unasked: list[int], asked: list[int], size: int) -> list[int]:
+        """The narrowest margins. Near copies of a record that was asked about come last."""
+        quick = replace(self.weigher.config, first_rounds=1, later_rounds=1, landmarks=(400, 600))
+        scores = self.weigher.encoder.model.method.adapt_and_score(task, quick)[1].numpy()
+        points = normalize(task.unlabelled.vectors - task.unlabelled.vectors.mean(0))
+        order = np.array(unasked)[top_class(scores[unasked]).margin.argsort(kind="stable")]
+        nearest = (points @ points[asked].T).amax(1) if asked else torch.zeros(len(points))
+        chosen, copies = list[int](), list[int]()
+        for row in order.tolist():
+            if nearest[row] >= _NEAR_COPY:
+                copies.append(row)
+                continue
+            chosen.append(row)
+            if len(chosen) == size:
+                break
+            nearest = nearest.maximum(points @ points[row])
+        return (chosen + copies)[:size]
