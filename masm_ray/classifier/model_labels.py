@@ -43,8 +43,8 @@ def with_labels_and_weights(
     weighed, counts = weigher.weighed(examples), Counter(row.origin for row in examples.rows)
     for origin, weight in weighed.origin_weights.items():
         texts = f"{counts[origin]:,} {_KINDS[origin]} texts"
-        if weight:
-            report(f"Each of the {texts} counts as {weight:g} of a person's example")
+        if kept := sum(row.origin == origin for row in weighed.rows):
+            report(f"Using {kept:,} of the {texts}, each as {weight:g} of a person's example")
         else:
             give_notice(f"The {texts} do not help, so they are left out.")
     return weighed

@@ -7,19 +7,19 @@ Nearest prototypes stand in for the teacher, since they can leave an example out
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import normalize
 
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.fitting import TaskEncoder
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.adaptive.reliability import LeftOut, log_likelihood
+from masm_ray.methods.adaptive.reliability import INVERSE_TEMPERATURES, LeftOut, log_likelihood
 from masm_ray.methods.adaptive.views import Views, blend
-from masm_ray.methods.parts.spread import spread_of
 from masm_ray.records import Origin
 
 _FACTORS = torch.tensor([0.25, 0.5, 1.0, 1.5])  # of the usual weight
@@ -29,6 +29,7 @@ _DISCOUNT = 3.0
 _LOG_ODDS_OF_USE, _MAX_LOG_ODDS = 2.0, 12.0
 # A good writer raises the views' agreement by 0.05 to 0.3, and a bad one does not raise it.
 _AGREEMENT_GAIN, _LOG_ODDS_A_GAIN = 0.05, 100
+_GUESSED_SHARES, _MOST_GUESSED = torch.linspace(0, 1, 21), 0.7
 _MOST_ROWS = 2_000
 
 
@@ -49,30 +50,29 @@ class Weigher:
         return cls(encoder, views, views.transform(corpus) if enough else None, config)
 
     def weighed(self, examples: ExampleSet) -> ExampleSet:
-        """With `origin_weights`, and without the texts of an origin that does harm or no good."""
+        """With `origin_weights`, and without the texts that do harm or no good."""
         task = self.encoder.task(replace(examples, origin_weights={}), [])
         views, weights = self._labelled(task), dict[Origin, float]()
-        points, people = blend(*views, 0.5), _some(task.is_from(Origin.PERSON))
-        own = task.memberships
-        members = self._with_names(own * task.is_from(Origin.PERSON)[:, None])
-        usual = {
-            Origin.INVENTED: self.config.invented_weight,
-            Origin.MODEL: self.config.model_label_weight,
-        }
-        for origin, weight in usual.items():
+        points, kept = blend(*views, 0.5), task.is_from(Origin.PERSON)
+        members, people = self._with_names(task.memberships * kept[:, None]), _some(kept)
+        for origin, usual in (
+            (Origin.INVENTED, self.config.invented_weight),
+            (Origin.MODEL, self.config.model_label_weight),
+        ):
             if not (rows := task.is_from(origin)).any():
                 continue
-            added = (
-                torch.cat([own * rows[:, None], torch.zeros(task.classes, task.classes)]) * weight
-            )
+            added, log_odds = torch.zeros_like(members), _LOG_ODDS_OF_USE
+            added[: len(rows)] = usual * task.memberships * rows[:, None]
             if origin == Origin.INVENTED:
-                log_odds = self._by_agreement(views, added)
+                log_odds += self._log_odds_by_agreement(views, added)
             else:
-                log_odds = _by_consistency(points, members + added, _some(rows))
+                rows[rows.clone()] = _are_not_guesses(points, members + added, rows.nonzero()[:, 0])
+                added[: len(rows)] *= rows[:, None]
+                log_odds = _MAX_LOG_ODDS if rows.any() else -math.inf
             factor = _factor(points, members, added, people, log_odds)
-            members, weights[origin] = members + factor * added, round(factor * weight, 2)
-        useless = [origin for origin, weight in weights.items() if not weight]
-        return replace(examples.without(*useless), origin_weights=weights)
+            members, weights[origin] = members + factor * added, round(factor * usual, 2)
+            kept |= rows & (factor > 0)
+        return replace(examples, rows=list(compress(examples.rows, kept)), origin_weights=weights)
 
     def accuracy(self, examples: ExampleSet, rows: Tensor) -> float:
         """The share of these examples that the prototypes get right, each being left out."""
@@ -88,14 +88,14 @@ class Weigher:
     def _with_names(self, memberships: Tensor) -> Tensor:
         return torch.cat([memberships, self.config.name_weight * torch.eye(memberships.shape[1])])
 
-    def _by_agreement(self, views: tuple[Tensor, Tensor], invented: Tensor) -> float:
+    def _log_odds_by_agreement(self, views: tuple[Tensor, Tensor], invented: Tensor) -> float:
         """The log odds that invented texts are of use, from the corpus alone.
 
         Texts that say what a class's records are like make the dense and the LSA view agree on
         more records than the names alone do. Nonsense does not, and nor does repeating the name.
         """
         if (corpus := self.corpus) is None:
-            return _LOG_ODDS_OF_USE
+            return 0.0
 
         def agreement(members: Tensor) -> float:
             dense, lsa = (
@@ -107,14 +107,22 @@ class Weigher:
         names = self._with_names(torch.zeros_like(invented[: -invented.shape[1]]))
         gain = agreement(names + invented) - agreement(names)
         share_of_classes = float((invented.sum(0) > 0).float().mean())
-        return _LOG_ODDS_OF_USE + _LOG_ODDS_A_GAIN * (gain - _AGREEMENT_GAIN * share_of_classes)
+        return _LOG_ODDS_A_GAIN * (gain - _AGREEMENT_GAIN * share_of_classes)
 
 
-def _by_consistency(points: Tensor, members: Tensor, rows: Tensor) -> float:
-    """The log odds that these labels follow from the texts, and were not drawn at random."""
-    cosines, targets = LeftOut.of(points, members, rows).cosines(), normalize(members[rows], p=1)
-    loss = cross_entropy(cosines / spread_of(cosines), targets, reduction="sum")
-    return _LOG_ODDS_OF_USE + len(rows) * math.log(members.shape[1]) - float(loss)
+def _are_not_guesses(points: Tensor, members: Tensor, rows: Tensor) -> Tensor:
+    """Which labels follow from their texts, as all the other labels see it.
+
+    Each is taken to be a guess with one probability, and otherwise to follow a softmax of the
+    cosines. Both are fitted. A good labeller then keeps its surprising labels, which teach the
+    most, and a careless one loses them.
+    """
+    cosines, own = LeftOut.of(points, members, rows).cosines(), members[rows] > 0
+    if_read = torch.stack([((cosines * t).softmax(1) * own).sum(1) for t in INVERSE_TEMPERATURES])
+    read = (1 - _GUESSED_SHARES)[:, None, None] * if_read
+    guessed = (_GUESSED_SHARES[:, None, None] * own.float().mean(1)).expand_as(read)
+    best = torch.unravel_index((read + guessed).log().sum(2).argmax(), read.shape[:2])
+    return (read[best] > guessed[best]) & (_GUESSED_SHARES[best[0]] <= _MOST_GUESSED)
 
 
 def _factor(

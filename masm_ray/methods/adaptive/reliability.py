@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from masm_ray.methods.parts.spread import spread_of
 
 _SHARES = torch.linspace(0.1, 0.9, 9)
-_INVERSE_TEMPERATURES = (5, 7, 10, 14, 20, 28, 40)
+INVERSE_TEMPERATURES = (5, 7, 10, 14, 20, 28, 40)
 # Examples of a class resemble each other, so their evidence counts for less than it seems.
 _DISCOUNT = 1.5
 _NAMES_PRIOR_LOG_ODDS = 3
@@ -61,6 +61,6 @@ class LeftOut(NamedTuple):
 def log_likelihood(cosines: Tensor, memberships: Tensor) -> Tensor:
     """Of the labels, at the temperature that suits them best."""
     losses = (
-        cross_entropy(cosines * t, memberships, reduction="sum") for t in _INVERSE_TEMPERATURES
+        cross_entropy(cosines * t, memberships, reduction="sum") for t in INVERSE_TEMPERATURES
     )
     return -torch.stack(list(losses)).min()
