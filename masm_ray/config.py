@@ -70,6 +70,7 @@ class FitConfig:
     label_noise_share: Share = 0.35
     confidence_slope: Positive = 4.4
     fold_bonus: NonNegative = 0.5
+    accuracy_per_agreement: Positive = 1.15
 
     # The novelty detector
     reference_records: Count = 4_000

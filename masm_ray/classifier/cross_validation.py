@@ -35,15 +35,14 @@ class HeldOut:
 def cross_validate(
     method: Method, scorer: Scorer, task: Task, testable: list[int], config: FitConfig
 ) -> HeldOut:
-    """Hold out stratified folds of the `testable` examples, until enough people's are scored.
+    """Hold out stratified folds of the `testable` examples, until enough have been scored.
 
     The method adapts anew for each fold. A closed form will not do, since an example's label
     comes back through the corpus texts that it helped to label.
     """
     rows = torch.tensor(testable, dtype=torch.long)
     folds = torch.full_like(task.labels, -1)
-    by_people = task.is_from(Origin.PERSON)
-    strata = task.labels + task.classes * ~by_people
+    strata = task.labels + task.classes * task.is_from(Origin.MODEL)
     folds[rows[strata[rows].argsort(stable=True)]] = torch.arange(len(rows)) % config.folds
     scores, tested = torch.empty(0, task.classes), rows[:0]
     for fold in folds[rows].unique():
@@ -51,6 +50,6 @@ def cross_validate(
         without = method.readapt(task.with_examples(shown), scorer, config)
         scores = torch.cat([scores, without.score_in_batches(task.examples.take(hidden))])
         tested = torch.cat([tested, hidden])
-        if by_people[tested].sum() >= config.held_out_examples:
+        if len(tested) >= config.held_out_examples:
             break
     return HeldOut(tested.numpy(), scores.numpy(), task.targets[tested].numpy())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from masm_ray.classifier.answers import Threshold
@@ -34,9 +35,17 @@ class _CrossPredicted(NamedTuple):
 
 
 def distil(
-    teacher: Teacher, task: Task, corpus_scores: Array, testable: Array, config: FitConfig
+    teacher: Teacher,
+    task: Task,
+    corpus_scores: Array,
+    testable: Array,
+    unseen_scores: Array,
+    config: FitConfig,
 ) -> tuple[Student, StudentTest | None]:
-    """The student, and its test on the corpus's `testable` rows. With too few there is no test."""
+    """The student, and its test on the corpus's `testable` rows. With too few there is no test.
+
+    `unseen_scores` are what the teacher would give those rows if none of them had a label.
+    """
     labelled = Encoded.join(task.examples, task.names)
     seen = Encoded.join(task.unlabelled, labelled)
     scores = np.concatenate([corpus_scores, teacher.score(labelled)])
@@ -62,8 +71,9 @@ def distil(
     held_out, coverage, pairs = _cross_predict(seen.texts, logits, tested, task, config)
     match = Match.fit(held_out, coverage, config)
     top = matched_top(match, held_out, coverage)
-    confidence = teacher.calibrator.confidence(taught.top)[tested]
-    targets = teacher.calibrator.probabilities(scores[tested], taught.top.best[tested], confidence)
+    wanted = teacher.evidence(seen.take(torch.from_numpy(tested)), unseen_scores[: len(tested)])
+    confidence = teacher.calibrator.confidence(wanted.top)
+    targets = teacher.calibrator.probabilities(wanted.scores, wanted.top.best, confidence)
     regret = confidence - targets[range(len(tested)), top.best]
     calibrator = Calibrator.fit(
         top,
@@ -93,7 +103,8 @@ def _cross_predict(
     folds = max(1, round(config.folds * len(tested) / len(task.unlabelled)))
     scores, coverage, pairs = [], [], []
     for fold in np.array_split(tested, folds):
-        shown, hidden = np.delete(np.arange(len(texts)), fold), texts.take(fold)
+        hidden = texts.take(fold)
+        shown = np.flatnonzero(pc.invert(pc.is_in(texts, hidden)))  # nor a labelled copy of it
         lexicon = _lexicon(texts.take(shown), task, config)
         weights, bias = fit_linear(lexicon.vectors(texts.take(shown)), logits[shown], config)
         outputs, known = lexicon.project(hidden, weights)

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 import torch
 
 from masm_ray.classifier.boilerplate import RepeatedPassages
-from masm_ray.classifier.calibration import Top
 from masm_ray.classifier.cross_validation import HeldOut, cross_validate
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
@@ -23,7 +22,7 @@ from masm_ray.classifier.teacher_calibration import calibrate_teacher
 from masm_ray.config import FitConfig
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.task import Encoded, Task
-from masm_ray.methods.base import Scorer
+from masm_ray.methods.base import Method, Scorer
 from masm_ray.model import Model
 from masm_ray.records import Origin
 from masm_ray.text.terms import Array, as_arrow
@@ -83,69 +82,68 @@ def fit_stages(
     report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
     scorer, adapted = method.adapt_and_score(task, config)
     scores = adapted.numpy()
-    real = np.flatnonzero(~task.is_from(Origin.INVENTED)).tolist()
-    held_out = cross_validate(method, scorer, task, real, config)
+    held_out, unseen = _as_if_unseen(method, scorer, task, scores, config)
     fresh = _testable_records(task, config)
     on_fresh = replace(task, unlabelled=task.unlabelled.take(torch.from_numpy(fresh)))
-    teacher, top = _calibrated(encoder.model, scorer, on_fresh, scores[fresh], held_out, config)
-    confidence = teacher.calibrator.confidence(top)
-    accuracy = _corpus_accuracy(confidence, on_fresh.unlabelled, task, held_out)
-    people = held_out.only(task.is_from(Origin.PERSON).numpy())
-    quality = Quality.of(examples.classes, people, teacher.calibrator, accuracy)
+    teacher, accuracy = _calibrated(
+        encoder.model, scorer, on_fresh, unseen[fresh], held_out, config
+    )
 
-    student, test = distil(teacher, task, scores, fresh, config)
+    student, test = distil(teacher, task, scores, fresh, unseen[fresh], config)
     if test and test.regret.mean() >= config.more_records_from_loss and (more := more_records()):
         report(f"The teacher is labelling {len(more):,} more records for the student")
         records = encoder.records(more)
         larger = replace(task, unlabelled=Encoded.join(task.unlabelled, records))
         scores = np.vstack([scores, teacher.score(records)])
-        student, test = distil(teacher, larger, scores, fresh, config)
+        student, test = distil(teacher, larger, scores, fresh, unseen[fresh], config)
     student = replace(student, repeated_passages=encoder.passages)
 
+    quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy)
     counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
     return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)
 
 
+def _as_if_unseen(
+    method: Method, scorer: Scorer, task: Task, scores: Array, config: FitConfig
+) -> tuple[HeldOut, Array]:
+    """Held-out scores for people's examples, and for the corpus, given its `scores`.
+
+    The records that a model labelled are the hard ones, so no test of the corpus can leave them
+    out. They are scored with their labels hidden, and those labels are never taken for answers.
+    """
+    by_people, by_model = (task.is_from(each).numpy() for each in (Origin.PERSON, Origin.MODEL))
+    place = pc.index_in(task.examples.texts, task.unlabelled.texts).fill_null(-1).to_numpy()
+    asked = by_model & (place >= 0)
+    testable = np.flatnonzero(by_people | asked).tolist()
+    every = replace(config, held_out_examples=len(testable)) if asked.any() else config
+    held_out, unseen = cross_validate(method, scorer, task, testable, every), scores.copy()
+    records = held_out.only(asked)
+    unseen[place[records.rows]] = records.scores
+    return held_out.only(by_people), unseen
+
+
 def _testable_records(task: Task, config: FitConfig) -> Array:
     """The corpus's rows that can stand for new records. Its copies of examples are too easy."""
-    fresh = task.fresh_rows()
+    fresh = task.with_examples((~task.is_from(Origin.MODEL)).nonzero()[:, 0]).fresh_rows()
     return fresh if len(fresh) >= config.min_corpus_records else np.arange(len(task.unlabelled))
 
 
 def _calibrated(
     model: Model, scorer: Scorer, task: Task, scores: Array, held_out: HeldOut, config: FitConfig
-) -> tuple[Teacher, Top]:
-    """The teacher, and its answers to the corpus and then to the held-out examples."""
+) -> tuple[Teacher, float | None]:
+    """The teacher, and its estimated accuracy on the corpus if there is enough of one."""
     novelty, records = NoveltyDetector.fit(scorer, task, config), len(scores)
     unseen = Encoded.join(task.unlabelled, task.examples.take(torch.from_numpy(held_out.rows)))
-    scores = np.vstack([scores, held_out.scores])
-    closeness = novelty.score(scorer, unseen).closeness
-    match = Match.fit(scores, closeness, config)
-    by_people = task.is_from(Origin.PERSON).numpy()
-    people = held_out.only(by_people)
-    on_people = matched_top(match, people.scores, closeness[records:][by_people[held_out.rows]])
-    typical = scores if len(scores) else scorer.score(task.names).numpy()
-    calibrator = calibrate_teacher(typical, people, on_people, task, config)
-    return Teacher(model, scorer, calibrator, novelty, match), matched_top(match, scores, closeness)
-
-
-def _corpus_accuracy(
-    confidence: Array, corpus: Encoded, task: Task, held_out: HeldOut
-) -> float | None:
-    """The mean confidence in `corpus`, given that in each record and then each held-out example.
-
-    The records that a model labelled are often the hard ones. So they count too, as they were
-    scored when held out, though their labels do not.
-    """
-    by_model = task.examples.texts.filter(task.is_from(Origin.MODEL).numpy())
-    in_corpus = pc.is_in(by_model, task.unlabelled.texts)
-    was_asked = np.asarray(pc.is_in(task.examples.texts, by_model.filter(in_corpus)))
-    scored = was_asked[held_out.rows]
-    weights = np.concatenate(
-        [
-            ~np.asarray(pc.is_in(corpus.texts, by_model)),
-            scored * was_asked.sum() / max(scored.sum(), 1),
-        ]
+    scores, closeness = (
+        np.vstack([scores, held_out.scores]),
+        novelty.score(scorer, unseen).closeness,
     )
-    enough = weights.sum() >= _MIN_RECORDS_TO_ESTIMATE
-    return float(np.average(confidence, weights=weights)) if enough else None
+    match = Match.fit(scores, closeness, config)
+    on_corpus = matched_top(match, scores[:records], closeness[:records])
+    on_examples = matched_top(match, held_out.scores, closeness[records:])
+    typical = scores if len(scores) else scorer.score(task.names).numpy()
+    top = on_examples if len(held_out) else on_corpus
+    calibrator = calibrate_teacher(typical, held_out, top, task, config)
+    enough = records >= _MIN_RECORDS_TO_ESTIMATE and len(held_out)
+    accuracy = float(calibrator.confidence(on_corpus).mean()) if enough else None
+    return Teacher(model, scorer, calibrator, novelty, match), accuracy

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from masm_ray.classifier.agreement import TwoViews
 from masm_ray.classifier.calibration import top_class
 from masm_ray.classifier.consultant import NO_CLASS, Consultant
 from masm_ray.classifier.examples import Example, ExampleSet
@@ -37,7 +38,7 @@ def with_labels_and_weights(
     """With the consultant's labels of up to `count` records, and a weight for each origin."""
     if not count and len(examples.labelled_by_people) == len(examples.rows):
         return examples
-    weigher = Weigher.fit(encoder, encoder.task(examples, sample), config)
+    weigher = Weigher(encoder, TwoViews.fit(encoder.task(examples, sample), config), config)
     if consultant and count:
         examples = _Labelling(consultant, weigher, sample, report).add_labels(examples, count)
     weighed, counts = weigher.weighed(examples), Counter(row.origin for row in examples.rows)

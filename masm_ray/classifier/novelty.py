@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -111,7 +112,9 @@ class NoveltyDetector:
         else:
             usual = reference.similarity_of(points, points @ anchors.T)
         records = torch.cat([corpus.vectors, task.examples.vectors[some]])
-        others = task.examples.vectors[~task.is_from(Origin.PERSON)][: config.reference_examples]
+        is_new = np.asarray(pc.invert(pc.is_in(task.examples.texts, corpus.texts)))
+        others = task.examples.vectors[~task.is_from(Origin.PERSON) & torch.from_numpy(is_new)]
+        others = others[:: len(others) // config.reference_examples + 1]
         in_domain = torch.cat([records, others, task.names.vectors]).half()
         closeness = _dots_with_others(records, in_domain).amax(1)
         return cls(

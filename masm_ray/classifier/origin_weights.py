@@ -8,18 +8,16 @@ Nearest prototypes stand in for the teacher, since they can leave an example out
 import math
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
+from masm_ray.classifier.agreement import InEachView, TwoViews
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.fitting import TaskEncoder
 from masm_ray.config import FitConfig
-from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.adaptive.reliability import INVERSE_TEMPERATURES, LeftOut, log_likelihood
-from masm_ray.methods.adaptive.views import Views, blend
+from masm_ray.methods.adaptive.views import blend
 from masm_ray.records import Origin
 
 _FACTORS = torch.tensor([0.25, 0.5, 1.0, 1.5])  # of the usual weight
@@ -35,26 +33,18 @@ _MOST_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Weigher:
-    """It can weigh any examples over the corpus that it was fitted to."""
+    """It can weigh any examples over the corpus that `views` were fitted to."""
 
     encoder: TaskEncoder
-    views: Views
-    corpus: tuple[Tensor, Tensor] | None  # in each view, if there is enough of one
+    views: TwoViews
     config: FitConfig
-
-    @classmethod
-    def fit(cls, encoder: TaskEncoder, task: Task, config: FitConfig) -> Self:
-        corpus = next(task.unlabelled.batches(_MOST_ROWS))
-        views = Views.fit(replace(task, unlabelled=corpus), config)
-        enough = len(corpus) >= config.min_corpus_records
-        return cls(encoder, views, views.transform(corpus) if enough else None, config)
 
     def weighed(self, examples: ExampleSet) -> ExampleSet:
         """With `origin_weights`, and without the texts that do harm or no good."""
         task = self.encoder.task(replace(examples, origin_weights={}), [])
-        views, weights = self._labelled(task), dict[Origin, float]()
-        points, kept = blend(*views, 0.5), task.is_from(Origin.PERSON)
-        members, people = self._with_names(task.memberships * kept[:, None]), _some(kept)
+        labelled, weights = self.views.labelled(task), dict[Origin, float]()
+        points, kept = blend(*labelled, 0.5), task.is_from(Origin.PERSON)
+        members, people = self.views.with_names(task.memberships * kept[:, None]), _some(kept)
         for origin, usual in (
             (Origin.INVENTED, self.config.invented_weight),
             (Origin.MODEL, self.config.model_label_weight),
@@ -64,7 +54,7 @@ class Weigher:
             added, log_odds = torch.zeros_like(members), _LOG_ODDS_OF_USE
             added[: len(rows)] = usual * task.memberships * rows[:, None]
             if origin == Origin.INVENTED:
-                log_odds += self._log_odds_by_agreement(views, added)
+                log_odds += self._log_odds_by_agreement(labelled, added)
             else:
                 rows[rows.clone()] = _are_not_guesses(points, members + added, rows.nonzero()[:, 0])
                 added[: len(rows)] *= rows[:, None]
@@ -77,37 +67,25 @@ class Weigher:
     def accuracy(self, examples: ExampleSet, rows: Tensor) -> float:
         """The share of these examples that the prototypes get right, each being left out."""
         task = self.encoder.task(examples, [])
-        points, members = blend(*self._labelled(task), 0.5), self._with_names(task.memberships)
+        points, members = (
+            blend(*self.views.labelled(task), 0.5),
+            self.views.with_names(task.memberships),
+        )
         best = LeftOut.of(points, members, rows).cosines().argmax(1)
         return float((task.targets[rows, best] > 0).float().mean())
 
-    def _labelled(self, task: Task) -> tuple[Tensor, Tensor]:
-        names = slice(len(task.examples), None)
-        return self.views.transform(Encoded.join(task.examples, task.names), names)
-
-    def _with_names(self, memberships: Tensor) -> Tensor:
-        return torch.cat([memberships, self.config.name_weight * torch.eye(memberships.shape[1])])
-
-    def _log_odds_by_agreement(self, views: tuple[Tensor, Tensor], invented: Tensor) -> float:
+    def _log_odds_by_agreement(self, labelled: InEachView, invented: Tensor) -> float:
         """The log odds that invented texts are of use, from the corpus alone.
 
-        Texts that say what a class's records are like make the dense and the LSA view agree on
-        more records than the names alone do. Nonsense does not, and nor does repeating the name.
+        Texts that say what a class's records are like make the two views agree on more records
+        than the names alone do. Nonsense does not, and nor does repeating the name.
         """
-        if (corpus := self.corpus) is None:
+        if self.views.corpus is None:
             return 0.0
-
-        def agreement(members: Tensor) -> float:
-            dense, lsa = (
-                (records @ normalize(members.T @ view).T).argmax(1)
-                for records, view in zip(corpus, views, strict=True)
-            )
-            return float((dense == lsa).float().mean())
-
-        names = self._with_names(torch.zeros_like(invented[: -invented.shape[1]]))
-        gain = agreement(names + invented) - agreement(names)
+        names = self.views.with_names(torch.zeros_like(invented[: -invented.shape[1]]))
+        before, after = (self.views.agreement(labelled, m) for m in (names, names + invented))
         share_of_classes = float((invented.sum(0) > 0).float().mean())
-        return _LOG_ODDS_A_GAIN * (gain - _AGREEMENT_GAIN * share_of_classes)
+        return _LOG_ODDS_A_GAIN * (after - before - _AGREEMENT_GAIN * share_of_classes)
 
 
 def _are_not_guesses(points: Tensor, members: Tensor, rows: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class Quality:
             int((predicted == labels).sum()),
             [(*pair, count) for pair, count in pairs.most_common(_MAX_LISTED) if count > 1],
             [(int(rows[at]) + 1, classes[labels[at]], classes[predicted[at]]) for at in worst],
-            corpus_accuracy if len(rows) else None,
+            corpus_accuracy,
         )
 
 

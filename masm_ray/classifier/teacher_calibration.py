@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import torch
 
+from masm_ray.classifier.agreement import TwoViews
 from masm_ray.classifier.calibration import (
     OFFSETS,
     Calibrator,
@@ -22,16 +23,25 @@ from masm_ray.episodes.task import Task
 from masm_ray.methods.parts.spread import spread_of
 from masm_ray.text.terms import Array
 
+# With no example to test, a guess from the corpus stands in for this many of them.
+_GUESS_IN_EXAMPLES, _BEST_GUESS = 25, 0.88
+
 
 def calibrate_teacher(
-    typical_scores: Array, held_out: HeldOut, held_out_top: Top, task: Task, config: FitConfig
+    typical_scores: Array, held_out: HeldOut, top: Top, task: Task, config: FitConfig
 ) -> Calibrator:
-    """`typical_scores` are of texts that the teacher did not learn from, and set the scale."""
-    right, tested, typical = int(held_out.is_right.sum()), len(held_out), top_class(typical_scores)
+    """`typical_scores` are of texts that the teacher did not learn from, and set the scale.
+
+    `top` has the answers to the held-out examples or, if there are none, to the corpus.
+    """
+    right, tested = held_out.is_right.sum(), len(held_out)
+    if not tested and len(task.unlabelled) >= config.min_corpus_records:
+        right, tested = _GUESS_IN_EXAMPLES * _guessed_accuracy(task, config), _GUESS_IN_EXAMPLES
+    typical = top_class(typical_scores)
     prior = config.prior_inverse_temperature / float(spread_of(torch.from_numpy(typical_scores)))
     noise = config.label_noise_share * _share(tested - right, tested)
     calibrator = Calibrator.fit(
-        held_out_top if tested else typical,
+        top if tested else typical,
         accuracy=_share(right, tested),
         classes=task.classes,
         inverse_temperature=fit_inverse_temperature(
@@ -48,6 +58,12 @@ def calibrate_teacher(
     return replace(calibrator, offset=min(offset, OFFSETS[1]))
 
 
-def _share(count: int, total: int) -> float:
+def _guessed_accuracy(task: Task, config: FitConfig) -> float:
+    views = TwoViews.fit(task, config)
+    agreement = views.agreement(views.labelled(task), views.with_names(task.memberships))
+    return min(config.accuracy_per_agreement * agreement, _BEST_GUESS)
+
+
+def _share(count: float, total: int) -> float:
     """By Laplace's rule, which has an answer for no trials too."""
     return (count + 1) / (total + 2)
