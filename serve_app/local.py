@@ -43,7 +43,6 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
     if llm := settings.llm:
         llm = replace(llm, replies=str(llm.replies_folder))
         settings = settings.model_copy(update={"llm": llm})
-        report(f"New named classifiers will send {llm.what_is_sent} to {llm.host}")
     version = Classifier.load(settings.classifier).version
 
     from ray import serve
@@ -59,6 +58,8 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
             cause = str(error).strip().splitlines()[-1].rstrip(".")
             raise MasmError(f"The endpoint could not start: {cause}.") from None
         report(f"Answers are stored in {settings.results}")
+        if llm:
+            report(f"New named classifiers will send {llm.what_is_sent} to {llm.host}")
         report(f"Serving classifier {version} at http://{host}:{port}")
         with suppress(KeyboardInterrupt):
             threading.Event().wait()

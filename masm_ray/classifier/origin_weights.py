@@ -11,6 +11,7 @@ from itertools import compress
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from masm_ray.classifier.agreement import InEachView, TwoViews
 from masm_ray.classifier.examples import ExampleSet
@@ -28,6 +29,7 @@ _LOG_ODDS_OF_USE, _MAX_LOG_ODDS = 2.0, 12.0
 # A good writer raises the views' agreement by 0.05 to 0.3, and a bad one does not raise it.
 _AGREEMENT_GAIN, _LOG_ODDS_A_GAIN = 0.05, 100
 _GUESSED_SHARES, _MOST_GUESSED = torch.linspace(0, 1, 21), 0.7
+_MOST_SWAY, _MISREAD = 1.5, 0.5
 _MOST_ROWS = 2_000
 
 
@@ -44,21 +46,22 @@ class Weigher:
         task = self.encoder.task(replace(examples, origin_weights={}), [])
         labelled, weights = self.views.labelled(task), dict[Origin, float]()
         points, kept = blend(*labelled, 0.5), task.is_from(Origin.PERSON)
-        members, people = self.views.with_names(task.memberships * kept[:, None]), _some(kept)
+        members = by_people = self.views.with_names(task.memberships * kept[:, None])
+        people = _some(kept)
         for origin, usual in (
             (Origin.INVENTED, self.config.invented_weight),
             (Origin.MODEL, self.config.model_label_weight),
         ):
             if not (rows := task.is_from(origin)).any():
                 continue
-            added, log_odds = torch.zeros_like(members), _LOG_ODDS_OF_USE
+            added = torch.zeros_like(members)
             added[: len(rows)] = usual * task.memberships * rows[:, None]
-            if origin == Origin.INVENTED:
-                log_odds += self._log_odds_by_agreement(labelled, added)
-            else:
-                rows[rows.clone()] = _are_not_guesses(points, members + added, rows.nonzero()[:, 0])
-                added[: len(rows)] *= rows[:, None]
-                log_odds = _MAX_LOG_ODDS if rows.any() else -math.inf
+            added[_are_guesses(points, members, added)] = 0
+            added[:, _misread_classes(points, by_people, added)] = 0
+            rows = added[: len(rows)].sum(1) > 0
+            log_odds = _MAX_LOG_ODDS if rows.any() else -math.inf
+            if origin == Origin.INVENTED and rows.any():
+                log_odds = _LOG_ODDS_OF_USE + self._log_odds_by_agreement(labelled, added)
             factor = _factor(points, members, added, people, log_odds)
             members, weights[origin] = members + factor * added, round(factor * usual, 2)
             kept |= rows & (factor > 0)
@@ -88,19 +91,35 @@ class Weigher:
         return _LOG_ODDS_A_GAIN * (after - before - _AGREEMENT_GAIN * share_of_classes)
 
 
-def _are_not_guesses(points: Tensor, members: Tensor, rows: Tensor) -> Tensor:
-    """Which labels follow from their texts, as all the other labels see it.
+def _are_guesses(points: Tensor, members: Tensor, added: Tensor) -> Tensor:
+    """Which of the `added` labels do not follow from their texts, as all other labels see it.
 
     Each is taken to be a guess with one probability, and otherwise to follow a softmax of the
     cosines. Both are fitted. A good labeller then keeps its surprising labels, which teach the
     most, and a careless one loses them.
     """
-    cosines, own = LeftOut.of(points, members, rows).cosines(), members[rows] > 0
+    is_guess = added.sum(1) > 0
+    rows = is_guess.nonzero()[:, 0]
+    # A labeller that always gives one class must not make that class over in its own image.
+    limited = added * (_MOST_SWAY * members.sum(0) / added.sum(0)).clamp(max=1)
+    cosines, own = LeftOut.of(points, members + limited, rows).cosines(), added[rows] > 0
     if_read = torch.stack([((cosines * t).softmax(1) * own).sum(1) for t in INVERSE_TEMPERATURES])
     read = (1 - _GUESSED_SHARES)[:, None, None] * if_read
     guessed = (_GUESSED_SHARES[:, None, None] * own.float().mean(1)).expand_as(read)
     best = torch.unravel_index((read + guessed).log().sum(2).argmax(), read.shape[:2])
-    return (read[best] > guessed[best]) & (_GUESSED_SHARES[best[0]] <= _MOST_GUESSED)
+    if _GUESSED_SHARES[best[0]] <= _MOST_GUESSED:
+        is_guess[rows] = guessed[best] > read[best]
+    return is_guess
+
+
+def _misread_classes(points: Tensor, by_people: Tensor, added: Tensor) -> Tensor:
+    """Where the `added` texts are far more like another class's examples than like their own's.
+
+    An office may mean by a name something other than the model takes it to mean.
+    """
+    cosines = normalize(added.T @ points) @ normalize(by_people.T @ points).T
+    has_examples = by_people[: -len(cosines)].sum(0) > 0
+    return has_examples & (cosines.diagonal() < _MISREAD * cosines.amax(1))
 
 
 def _factor(

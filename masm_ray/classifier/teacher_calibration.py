@@ -21,6 +21,7 @@ from masm_ray.classifier.cross_validation import HeldOut
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Task
 from masm_ray.methods.parts.spread import spread_of
+from masm_ray.records import Origin
 from masm_ray.text.terms import Array
 
 # With no example to test, a guess from the corpus stands in for this many of them.
@@ -54,7 +55,9 @@ def calibrate_teacher(
     )
     # Each fold lacks some examples, which costs most where a class has only one.
     examples_per_class = max(float(task.weights.sum()) / task.classes, 1)
-    offset = calibrator.offset + config.fold_bonus / examples_per_class
+    # It lacks some of a model's labels too, and each of those was chosen to teach much.
+    by_model = float(task.is_from(Origin.MODEL).sum()) / max(len(task.examples), 1)
+    offset = calibrator.offset + config.fold_bonus * (1 / examples_per_class + by_model)
     return replace(calibrator, offset=min(offset, OFFSETS[1]))
 
 

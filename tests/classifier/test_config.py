@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from masm_ray import Classifier, FitConfig, MasmError
+from masm_ray import LLM, Classifier, FitConfig, MasmError
 from masm_ray.cli import main
+from tests.llm.stand_in import stand_in
 from tests.toy import toy_model, toy_pairs, write_rows
 
 ROOT = Path(__file__).parents[2]
@@ -46,6 +47,7 @@ OTHER_VALUES = {
     "more_records_from_loss": 1,
     "student_records": 130,
     "weak_match_share": 0,
+    "labeller_checks": 5,
 }
 # A base at which each of these limits binds.
 MORE_RECORDS = {"sample_records": 120, "more_records_from_loss": 0}
@@ -64,8 +66,17 @@ BASES = {
 }
 
 
-def outcome(config):
-    fitted = Classifier.fit(EXAMPLES, CORPUS, model=toy_model(), config=config)
+WITH_A_LANGUAGE_MODEL = {
+    "invented_weight",
+    "model_label_weight",
+    "model_label_prior_weight",
+    "labeller_checks",
+    "labelling_rounds",
+}
+
+
+def outcome(config, examples=EXAMPLES, llm=None):
+    fitted = Classifier.fit(examples, CORPUS, model=toy_model(), config=config, llm=llm)
     return [
         fitted.predict(ASKED, effort, 2) for effort in ("balanced", "thorough")
     ], fitted.deferral
@@ -77,13 +88,22 @@ def by_default():
 
 
 @pytest.mark.parametrize("name", [field.name for field in fields(FitConfig)])
-def test_every_setting_changes_the_classifier(name, by_default):
+def test_every_setting_changes_the_classifier(name, by_default, tmp_path):
     base = FitConfig(**BASES.get(name, {}))
     halved = np.multiply(getattr(base, name), 0.5)
     other = OTHER_VALUES.get(name, halved.astype(np.asarray(getattr(base, name)).dtype).tolist())
-    assert outcome(replace(base, **{name: other})) != (
-        outcome(base) if name in BASES else by_default
-    )
+    configs = base, replace(base, **{name: other})
+    if name in WITH_A_LANGUAGE_MODEL:
+        outcomes = []
+        for config in configs:
+            with stand_in() as server:
+                llm = LLM(server.url, "m", labels=30, replies=tmp_path / str(len(outcomes)))
+                outcomes.append((outcome(config, llm=llm), len(server.requests)))
+    elif name == "accuracy_per_agreement":
+        outcomes = [outcome(config, {label: [] for _, label in EXAMPLES}) for config in configs]
+    else:
+        outcomes = [outcome(base) if name in BASES else by_default, outcome(configs[1])]
+    assert outcomes[0] != outcomes[1]
 
 
 def test_the_manual_lists_every_setting_with_its_default():

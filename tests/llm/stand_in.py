@@ -4,10 +4,11 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from random import Random
 from typing import NamedTuple
 
-from tests.toy import FILLERS, TOPICS
+from tests.toy import TOPICS
+
+TWINS = dict(zip(TOPICS[:6], TOPICS[6:12], strict=True))
 
 
 class Raw(NamedTuple):
@@ -33,16 +34,16 @@ def subject_of(request):
 
 
 def expert(request):
-    """A model that knows the toy corpus."""
+    """A model that knows the toy corpus, and that each class has a second topic: see `TWINS`."""
     subject, fields = subject_of(request), fields_of(request)
     if "class" in fields:
-        found = (name for name in fields["class"]["enum"] if name in TOPICS and name in subject)
+        names = [name for name in fields["class"]["enum"] if name in TWINS]
+        found = (name for name in names if name in subject or TWINS[name] in subject)
         return {"class": next(found, "none of these")}
-    rng = Random(subject)
+    topics = [subject, TWINS[subject]] * fields["records"]["minItems"]
     records = [
-        " ".join([f"{subject}{n % 3}", "imagined", f"{subject}{rng.randrange(3)}"])
-        + f" {rng.choice(FILLERS)} {n}"
-        for n in range(fields["records"]["minItems"])
+        f"{topic}{n % 3} imagined {topic}{n // 3 % 3} {n}"
+        for n, topic in enumerate(topics[: len(topics) // 2])
     ]
     return {"description": f"about {subject}0 {subject}1 {subject}2", "records": records}
 

@@ -16,8 +16,8 @@ from tests.s3_server import free_ports
 
 
 class Server:
-    def __init__(self, process, url, results, headers):
-        self.process, self.url, self.results = process, url, results
+    def __init__(self, process, url, results, headers, said):
+        self.process, self.url, self.results, self.said = process, url, results, said
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
         self.http = httpx.Client(base_url=url, headers=headers, timeout=120, limits=limits)
 
@@ -58,7 +58,7 @@ def serving(classifier, results, *options, key=None, environment=None):
                 said += line
             assert said.startswith("Answers are stored"), said
             headers = {"Authorization": f"Bearer {key}"} if key else {}
-            yield Server(process, f"http://127.0.0.1:{port}", results, headers)
+            yield Server(process, f"http://127.0.0.1:{port}", results, headers, said)
         finally:
             process.terminate()
             rest = process.stderr.read()
