@@ -100,6 +100,7 @@ class FitConfig:
 
     # The deferral policy
     tolerated_loss: Share = 0.03
+    tolerated_loss_with_llm: Share = 0.07
     min_deferral_cost: Share = 0.1
     max_deferral_cost: Share = 0.4
     deferral_coverage: Share = 0.5

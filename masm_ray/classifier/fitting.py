@@ -100,6 +100,9 @@ def fit_stages(
 
     quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy)
     counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
+    if not task.is_from(Origin.PERSON).all():
+        # A language model lifts the teacher more than the student, which must not slow bulk runs.
+        config = replace(config, tolerated_loss=config.tolerated_loss_with_llm)
     return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)
 
 

@@ -39,7 +39,8 @@ def with_labels_and_weights(
     if not count and len(examples.labelled_by_people) == len(examples.rows):
         return examples
     weigher = Weigher(encoder, TwoViews.fit(encoder.task(examples, sample), config), config)
-    if consultant and count:
+    if consultant and count and (checked := _checked(consultant, examples, weigher, report)):
+        weigher = checked
         examples = _Labelling(consultant, weigher, sample, report).add_labels(examples, count)
     weighed, counts = weigher.weighed(examples), Counter(row.origin for row in examples.rows)
     for origin, weight in weighed.origin_weights.items():
@@ -61,8 +62,6 @@ class _Labelling:
     def add_labels(self, examples: ExampleSet, count: int) -> ExampleSet:
         """Have up to `count` records labelled, in rounds. Each learns from those before it."""
         weighed, encoder = self.weigher.weighed(examples), self.weigher.encoder
-        if not self._passes_check(weighed):
-            return examples
         unasked, asked = encoder.task(examples, self.sample).fresh_rows().tolist(), list[int]()
         count, rounds = min(count, len(unasked)), self.weigher.config.labelling_rounds
         class_of, answers = {str(label): label for label in examples.classes}, list[str | None]()
@@ -86,33 +85,6 @@ class _Labelling:
         )
         return examples
 
-    def _passes_check(self, examples: ExampleSet) -> bool:
-        """A labeller that is clearly worse than the classifier has nothing to teach it."""
-        people = np.array(examples.labelled_by_people, int)
-        rows = np.random.default_rng(0).permutation(people)[: self.weigher.config.labeller_checks]
-        if not len(rows):
-            give_notice("There are no people's examples to check the language model's labels on.")
-            return True
-        texts = [examples.texts[row] for row in rows]
-        labels = self.consultant.label(texts, examples.described_names)
-        # A text with several labels is an example of each.
-        right_pairs = {
-            (examples.texts[row], str(label))
-            for row in people
-            for label in examples.rows[row].labels
-        }
-        right = sum(pair in right_pairs for pair in zip(texts, labels, strict=True))
-        ours = self.weigher.accuracy(examples, torch.from_numpy(rows))
-        result = (
-            f"The language model got {right} of {len(rows)} examples right "
-            f"({right / len(rows):.0%}), where the classifier gets about {ours:.0%}"
-        )
-        if wilson_interval(right, len(rows))[1] < ours:
-            give_notice(f"{result}, so it is sent no corpus records.")
-            return False
-        self.report(result)
-        return True
-
     def _least_sure(self, task: Task, unasked: list[int], asked: list[int], size: int) -> list[int]:
         """The narrowest margins. Near copies of a record that was asked about come last."""
         quick = replace(self.weigher.config, first_rounds=1, later_rounds=1, landmarks=(400, 600))
@@ -130,3 +102,35 @@ class _Labelling:
                 break
             nearest = nearest.maximum(points @ points[row])
         return (chosen + copies)[:size]
+
+
+def _checked(
+    consultant: Consultant, examples: ExampleSet, weigher: Weigher, report: Callable[[str], None]
+) -> Weigher | None:
+    """A weigher that knows how the labeller did on some people's examples.
+
+    None if it did clearly worse than the classifier, and so has nothing to teach it.
+    """
+    people = np.array(examples.labelled_by_people, int)
+    rows = np.random.default_rng(0).permutation(people)[: weigher.config.labeller_checks]
+    if not len(rows):
+        give_notice("There are no people's examples to check the language model's labels on.")
+        return weigher
+    texts = [examples.texts[row] for row in rows]
+    labels = consultant.label(texts, examples.described_names)
+    # A text with several labels is an example of each.
+    given = {
+        (examples.texts[row], str(label)) for row in people for label in examples.rows[row].labels
+    }
+    right = sum(pair in given for pair in zip(texts, labels, strict=True))
+    ours = weigher.accuracy(weigher.weighed(examples), torch.from_numpy(rows))
+    result = (
+        f"The language model got {right} of {len(rows)} examples right ({right / len(rows):.0%}), "
+        f"where the classifier gets about {ours:.0%}"
+    )
+    at_worst, at_best = wilson_interval(right, len(rows))
+    if at_best < ours:
+        give_notice(f"{result}, so it is sent no corpus records.")
+        return None
+    report(result)
+    return replace(weigher, labeller_errs=1 - at_worst)

@@ -28,7 +28,7 @@ _DISCOUNT = 3.0
 _LOG_ODDS_OF_USE, _MAX_LOG_ODDS = 2.0, 12.0
 # A good writer raises the views' agreement by 0.05 to 0.3, and a bad one does not raise it.
 _AGREEMENT_GAIN, _LOG_ODDS_A_GAIN = 0.05, 100
-_GUESSED_SHARES, _MOST_GUESSED = torch.linspace(0, 1, 21), 0.7
+_LOG_ODDS_AGAINST_GUESSING, _MOST_GUESSED = 4.0, 0.7
 _MOST_SWAY, _MISREAD = 1.5, 0.5
 _MOST_ROWS = 2_000
 
@@ -40,13 +40,14 @@ class Weigher:
     encoder: TaskEncoder
     views: TwoViews
     config: FitConfig
+    labeller_errs: float = 1.0  # on at most this share of texts, as far as a check has shown
 
     def weighed(self, examples: ExampleSet) -> ExampleSet:
         """With `origin_weights`, and without the texts that do harm or no good."""
         task = self.encoder.task(replace(examples, origin_weights={}), [])
         labelled, weights = self.views.labelled(task), dict[Origin, float]()
         points, kept = blend(*labelled, 0.5), task.is_from(Origin.PERSON)
-        members = by_people = self.views.with_names(task.memberships * kept[:, None])
+        members = self.views.with_names(task.memberships * kept[:, None])
         people = _some(kept)
         for origin, usual in (
             (Origin.INVENTED, self.config.invented_weight),
@@ -56,8 +57,11 @@ class Weigher:
                 continue
             added = torch.zeros_like(members)
             added[: len(rows)] = usual * task.memberships * rows[:, None]
-            added[_are_guesses(points, members, added)] = 0
-            added[:, _misread_classes(points, by_people, added)] = 0
+            if origin == Origin.INVENTED:
+                added[_are_guesses(points, members, added, 1.0)] = 0
+                added[:, _misread_classes(points, members, added)] = 0
+            else:
+                added[_are_guesses(points, members, added, self.labeller_errs)] = 0
             rows = added[: len(rows)].sum(1) > 0
             log_odds = _MAX_LOG_ODDS if rows.any() else -math.inf
             if origin == Origin.INVENTED and rows.any():
@@ -91,12 +95,12 @@ class Weigher:
         return _LOG_ODDS_A_GAIN * (after - before - _AGREEMENT_GAIN * share_of_classes)
 
 
-def _are_guesses(points: Tensor, members: Tensor, added: Tensor) -> Tensor:
+def _are_guesses(points: Tensor, members: Tensor, added: Tensor, most: float) -> Tensor:
     """Which of the `added` labels do not follow from their texts, as all other labels see it.
 
-    Each is taken to be a guess with one probability, and otherwise to follow a softmax of the
-    cosines. Both are fitted. A good labeller then keeps its surprising labels, which teach the
-    most, and a careless one loses them.
+    Each is taken to be a guess with one probability, of up to `most`, and otherwise to follow a
+    softmax of the cosines. Both are fitted. A good labeller then keeps its surprising labels, which
+    teach the most, and a careless one loses them.
     """
     is_guess = added.sum(1) > 0
     rows = is_guess.nonzero()[:, 0]
@@ -104,16 +108,18 @@ def _are_guesses(points: Tensor, members: Tensor, added: Tensor) -> Tensor:
     limited = added * (_MOST_SWAY * members.sum(0) / added.sum(0)).clamp(max=1)
     cosines, own = LeftOut.of(points, members + limited, rows).cosines(), added[rows] > 0
     if_read = torch.stack([((cosines * t).softmax(1) * own).sum(1) for t in INVERSE_TEMPERATURES])
-    read = (1 - _GUESSED_SHARES)[:, None, None] * if_read
-    guessed = (_GUESSED_SHARES[:, None, None] * own.float().mean(1)).expand_as(read)
-    best = torch.unravel_index((read + guessed).log().sum(2).argmax(), read.shape[:2])
-    if _GUESSED_SHARES[best[0]] <= _MOST_GUESSED:
+    shares = torch.linspace(0, most, 21)[:, None]
+    read = (1 - shares[..., None]) * if_read
+    guessed = (shares[..., None] * own.float().mean(1)).expand_as(read)
+    posterior = (read + guessed).log().sum(2) - _LOG_ODDS_AGAINST_GUESSING * shares
+    best = torch.unravel_index(posterior.argmax(), posterior.shape)
+    if shares[best[0]] <= _MOST_GUESSED:
         is_guess[rows] = guessed[best] > read[best]
     return is_guess
 
 
 def _misread_classes(points: Tensor, by_people: Tensor, added: Tensor) -> Tensor:
-    """Where the `added` texts are far more like another class's examples than like their own's.
+    """Where the invented texts are far more like another class's examples than like their own's.
 
     An office may mean by a name something other than the model takes it to mean.
     """

@@ -7,7 +7,8 @@ import pytest
 
 from masm_ray import LLM, Classifier, FitConfig, MasmError
 from masm_ray.cli import main
-from tests.llm.stand_in import stand_in
+from masm_ray.llm.prompts import NONE_OF_THESE
+from tests.llm.stand_in import expert, stand_in
 from tests.toy import toy_model, toy_pairs, write_rows
 
 ROOT = Path(__file__).parents[2]
@@ -48,6 +49,7 @@ OTHER_VALUES = {
     "student_records": 130,
     "weak_match_share": 0,
     "labeller_checks": 5,
+    "tolerated_loss_with_llm": 1,
 }
 # A base at which each of these limits binds.
 MORE_RECORDS = {"sample_records": 120, "more_records_from_loss": 0}
@@ -61,6 +63,7 @@ BASES = {
     "min_sample_records": {"sample_bytes": 2_000},
     "regret_discount": {"student_terms": 45},
     "tolerated_loss": {"student_terms": 45, "tolerated_loss": 0},
+    "tolerated_loss_with_llm": {"student_terms": 45, "tolerated_loss_with_llm": 0},
     "min_deferral_cost": {"student_terms": 45, "max_deferral_cost": 1, "min_deferral_cost": 0},
     "max_deferral_cost": {"student_terms": 45, "min_deferral_cost": 1, "max_deferral_cost": 1},
 }
@@ -72,7 +75,15 @@ WITH_A_LANGUAGE_MODEL = {
     "model_label_prior_weight",
     "labeller_checks",
     "labelling_rounds",
+    "tolerated_loss_with_llm",
 }
+
+
+def never_declining(request):
+    """The records that a fit asks about are mostly of the topic that has no class."""
+    return (
+        {"class": "topica"} if (reply := expert(request)).get("class") == NONE_OF_THESE else reply
+    )
 
 
 def outcome(config, examples=EXAMPLES, llm=None):
@@ -96,7 +107,7 @@ def test_every_setting_changes_the_classifier(name, by_default, tmp_path):
     if name in WITH_A_LANGUAGE_MODEL:
         outcomes = []
         for config in configs:
-            with stand_in() as server:
+            with stand_in(never_declining) as server:
                 llm = LLM(server.url, "m", labels=30, replies=tmp_path / str(len(outcomes)))
                 outcomes.append((outcome(config, llm=llm), len(server.requests)))
     elif name == "accuracy_per_agreement":

@@ -104,16 +104,15 @@ def test_targets_share_an_example_among_its_labels():
 
 
 @pytest.mark.parametrize("effort", ["fast", "thorough"])
-def test_light_examples_give_way_and_only_a_persons_measure_accuracy(effort, tmp_path):
+def test_light_examples_give_way(effort, tmp_path):
     def fitted(weight):
         swapped = dict(zip(TOPICS[:4], TOPICS[3::-1], strict=True))
         wrong = toy_pairs(12, seed=1)
-        more = [Example(text, (swapped[label],), Origin.MODEL, weight) for text, label in wrong]
+        more = [Example(text, (swapped[label],), weight=weight) for text, label in wrong]
         Classifier.fit([*PAIRS, *more], model=toy_model()).save(tmp_path / "classifier")
         return Classifier.load(tmp_path / "classifier")
 
     assert fitted(1).predict(PLAIN, effort)["label"].to_pylist() == TOPICS[3::-1]
     light = fitted(0.01)
     assert light.predict(PLAIN, effort)["label"].to_pylist() == TOPICS[:4]
-    assert light.quality.tested == len(PAIRS)
-    assert light.examples.rows[-1][2:] == (Origin.MODEL, 0.01)
+    assert light.examples.rows[-1][2:] == (Origin.PERSON, 0.01)

@@ -68,8 +68,13 @@ def test_a_reply_is_read_however_it_was_saved(save, name):
     path = save(name, SAVED[name])
     assert rows(path) == rows(path, text=("body",), label="kind") == ROWS
     assert read_labels(path).to_pylist() == [
-        {"label": "unpaid_wages", "description": "Work was not paid for.", "synonyms": []},
-        {"label": "rent", "description": None, "synonyms": []},
+        {
+            "label": "unpaid_wages",
+            "description": "Work was not paid for.",
+            "synonyms": [],
+            "labelled_by": "invented",
+        },
+        {"label": "rent", "description": None, "synonyms": [], "labelled_by": "invented"},
     ]
 
 

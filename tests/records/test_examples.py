@@ -49,7 +49,7 @@ def test_no_example_is_dropped_without_a_word(save, content, cause):
     ],
 )
 def test_a_table_of_labels_has_one_row_a_class(save, name, content):
-    assert read_labels(save(name, content)).to_pylist() == [
+    assert read_labels(save(name, content)).drop_columns("labelled_by").to_pylist() == [
         {"label": "rent", "description": "Unpaid.", "synonyms": ["lease", "租金", "欠租"]},
         {"label": "NA", "description": None, "synonyms": []},
     ]
