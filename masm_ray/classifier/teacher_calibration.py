@@ -35,7 +35,7 @@ def calibrate_teacher(
 
     `top` has the answers to the held-out examples or, if there are none, to the corpus.
     """
-    right, tested = held_out.is_right.sum(), len(held_out)
+    right, tested = float(held_out.is_right.sum()), len(held_out)
     if not tested and len(task.unlabelled) >= config.min_corpus_records:
         right, tested = _GUESS_IN_EXAMPLES * _guessed_accuracy(task, config), _GUESS_IN_EXAMPLES
     typical = top_class(typical_scores)

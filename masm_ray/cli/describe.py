@@ -37,14 +37,15 @@ def describe(
     """
     from masm_ray.classifier.inputs import read_example_set
     from masm_ray.llm import described
-    from masm_ray.records import sample_texts
+    from masm_ray.records import read_labels, sample_texts
     from masm_ray.storage import Location
     from masm_ray.text.language import TEXTS_TO_TELL, main_language
 
     without_server = ("about", "language", "llm_invented")
     chosen, folder = llm_options.chosen_llm(context, without_server), Location.of(out)
     columns = options.columns_from(None, text_columns, None, encoding)
-    known = read_example_set(None, options.locations([classes]), columns)
+    # Descriptions are sent, and an examples file may keep its records in a column of that name.
+    known = read_example_set(None, read_labels(classes, encoding, merge=False), columns)
     if (files := options.locations(corpus)) and not language:
         language = main_language(sample_texts(files, columns, TEXTS_TO_TELL, 0))
         if language is None:

@@ -253,20 +253,26 @@ def _class_names_only(source: Source) -> list[LabelledRow]:
     return rows
 
 
-def read_labels(patterns: Patterns, encoding: str | None = None) -> pa.Table:
+def read_labels(patterns: Patterns, encoding: str | None = None, merge: bool = True) -> pa.Table:
     """`label`, `description` (or null), `synonyms` and who wrote those, in `labelled_by`.
 
-    The rows of one class and origin are merged.
+    The rows of one class and origin are merged. Without `merge`, they must not differ in their
+    descriptions.
     """
     classes: dict[tuple[str, Origin], dict[str, Any]] = {}
     for label, description, synonyms, origin in _label_rows(patterns, encoding):
         empty = {"label": label, "synonyms": [], LABELLED_BY: origin.value}
         entry = classes.setdefault((label_key(label), origin), empty)
-        descriptions = filter(None, (entry.get("description"), description))
-        entry["description"] = "\n".join(dict.fromkeys(descriptions)) or None
+        descriptions = dict.fromkeys(filter(None, (entry.get("description"), description)))
+        if len(descriptions) > 1 and not merge:
+            raise MasmError(
+                f"{describe_paths(patterns)} has several descriptions of '{label}', so they may be "
+                "records. Give a table with one row for each class."
+            )
+        entry["description"] = "\n".join(descriptions) or None
         entry["synonyms"] = list(dict.fromkeys([*entry["synonyms"], *synonyms]))
     if not classes:
-        raise MasmError(f"{describe_paths(patterns)} has no labels.")
+        raise MasmError(f"{describe_paths(patterns)} has no labels under a first line of 'label'.")
     return pa.Table.from_pylist(list(classes.values()), _LABELS)
 
 

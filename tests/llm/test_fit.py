@@ -78,6 +78,13 @@ def test_no_record_or_example_is_sent_without_llm_labels(server, office, command
     assert not [word for word in words - {*CLASSES} if word in sent]
 
 
+def test_describe_takes_no_records_for_descriptions(server, office):
+    write_rows(Path("cases.jsonl"), [{"description": text, "label": c} for text, c in EXAMPLES])
+    llm = ("--llm", server.url, "--llm-model", "m")
+    assert "may be records" in masm("describe", "cases.jsonl", "--out", "out", *llm)
+    assert not server.requests
+
+
 def test_writing_helps_and_is_no_evidence_of_accuracy(server):
     described = fit(server, None)
     assert origins(described) == {Origin.INVENTED: 11 * len(CLASSES)}
