@@ -14,7 +14,7 @@ from benchmarks.speed import time_command
 from benchmarks.tables import print_heading, print_row
 from masm_ray import Classifier
 
-COMPARED = ("no-llm", "five", "chosen")
+COMPARED = ("no-llm", "chosen")
 
 
 def main() -> None:
