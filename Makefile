@@ -1,5 +1,5 @@
 # Every target sets up what it needs in .venv. Only that set-up uses the network.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: setup demo test soak lint

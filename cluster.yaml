@@ -47,8 +47,10 @@ rsync_filter: [.gitignore]
 
 setup_commands:
   - chmod 600 ~/.ray/auth_token
-  - sudo apt-get update -qq && sudo apt-get install -y -qq python3-venv python3-dev g++
-  - test -x ~/venv/bin/pip || python3 -m venv ~/venv
+  - sudo apt-get update -qq && sudo apt-get install -y -qq python3-venv g++
+  # The image's Python is too old. One release of uv gives every node the same one, as Ray needs.
+  - test -x ~/uv/bin/uv || (python3 -m venv ~/uv && ~/uv/bin/pip install --quiet uv==0.14.0)
+  - test -x ~/venv/bin/pip || (cd ~/masm-ray && ~/uv/bin/uv venv --quiet --seed ~/venv)
   - cd ~/masm-ray && ~/venv/bin/pip install --quiet --constraint constraints.txt --editable .
   - >-
     grep -q RAY_AUTH_MODE ~/.bashrc ||

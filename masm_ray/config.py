@@ -114,7 +114,7 @@ class FitConfig:
     __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
 
     @classmethod
-    def checked(cls, settings: Mapping[str, Any]) -> "FitConfig":
+    def checked(cls, settings: Mapping[str, Any]) -> FitConfig:
         """The defaults with these settings, or an error that names the first bad one."""
         from pydantic import TypeAdapter, ValidationError
 

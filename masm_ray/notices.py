@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from typing import TypeVar
 
 Listener = Callable[[str], None]
-Item = TypeVar("Item")
 
 _listener: ContextVar[Listener] = ContextVar("listener")
 
@@ -30,7 +28,9 @@ def notices_sent_to(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def divert_notices(items: Iterator[Item], listener: Listener = lambda _: None) -> Iterator[Item]:
+def divert_notices[Item](
+    items: Iterator[Item], listener: Listener = lambda _: None
+) -> Iterator[Item]:
     """Yield the items, and send the notices that making them gives to `listener`, or drop them.
 
     The listener is unset between items, so it never gets the notices of the code that uses them.

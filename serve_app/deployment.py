@@ -29,13 +29,13 @@ class Endpoint:
         meter = Meter(totals, serve.get_replica_context().replica_id.unique_id)
         self._service = Service(settings, default, meter)
 
-    def __serve_build_asgi_app__(self) -> "FastAPI":
+    def __serve_build_asgi_app__(self) -> FastAPI:
         from serve_app.routes import build_api
 
         return build_api(self._service, self._key)
 
 
-def _start_up(settings: Settings) -> tuple[bytes | None, "Classifier"]:
+def _start_up(settings: Settings) -> tuple[bytes | None, Classifier]:
     from masm_ray.classifier import Classifier
     from masm_ray.results.journal import Journal
     from masm_ray.storage import Location

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Callable
-from typing import TypeVar
 
 from fastapi import HTTPException
 from fastapi.exceptions import RequestValidationError
@@ -12,7 +11,6 @@ from fastapi.exceptions import RequestValidationError
 from masm_ray.errors import MasmError
 from masm_ray.llm.question import LLMError
 
-T = TypeVar("T")
 RETRY_SOON = {"Retry-After": "1"}
 logger = logging.getLogger("ray.serve")
 
@@ -22,7 +20,7 @@ class StoreDown(HTTPException):
         super().__init__(503, "The store cannot be used at present; try again.", RETRY_SOON)
 
 
-async def in_store(work: Callable[[], T]) -> T:
+async def in_store[T](work: Callable[[], T]) -> T:
     """A failure's cause names paths and servers, so it goes to the operator, not the client."""
     try:
         return await asyncio.to_thread(work)

@@ -71,7 +71,7 @@ class NewClassifier(FitInput, Refit):
     )
 
     @classmethod
-    def of(cls, given: ExampleSet, corpus: list[str]) -> "NewClassifier":
+    def of(cls, given: ExampleSet, corpus: list[str]) -> NewClassifier:
         """It is not checked again, since these were read and checked already."""
         examples = [
             Example.model_construct(text=text, label=str(label), labelled_by=origin, weight=weight)
@@ -131,7 +131,7 @@ class Details(Listed):
     encoder: str
 
     @classmethod
-    def of(cls, name: str, classifier: Classifier) -> "Details":
+    def of(cls, name: str, classifier: Classifier) -> Details:
         facts = {"classes": classifier.class_names, "encoder": classifier.encoder_name}
         return cls.model_validate({"name": name, "version": classifier.version, **facts})
 

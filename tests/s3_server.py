@@ -102,7 +102,7 @@ class S3Server:
                 for key in ("first", "ready"):
                     client.put_object(Bucket=BUCKET, Key=key, Body=b"ready")
                 return
-            except (BotoCoreError, ClientError):
+            except BotoCoreError, ClientError:
                 time.sleep(0.2)
         log = (self.folder / "server.log").read_text()[-2000:]
         raise RuntimeError(f"The S3 server did not start:\n{log}")

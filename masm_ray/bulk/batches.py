@@ -76,7 +76,7 @@ class Reader:
         if waiting or endings:
             yield self._batch(waiting, endings)
 
-    def split(self, count: int) -> list["Reader"]:
+    def split(self, count: int) -> list[Reader]:
         """At most `count` readers with about the same number of bytes each."""
         shares: list[dict[int, StoredFile]] = [{} for _ in range(count)]
         loads = [(0, share) for share in range(count)]

@@ -234,7 +234,7 @@ class BulkJob:
 
     def _classified(
         self, reader: Reader, classifier: Classifier, on_ray: bool
-    ) -> Generator[pa.Table, None, None]:
+    ) -> Generator[pa.Table]:
         if not (on_ray and reader.files):
             for batch in reader.batches():
                 yield classify_batch(batch, classifier, self.effort, self._detail)

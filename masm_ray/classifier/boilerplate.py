@@ -35,8 +35,8 @@ class RepeatedPassages:
     def fit(
         cls,
         sample: Sequence[str],
-        examples: "ExampleSet",
-        cache: "EmbeddingCache",
+        examples: ExampleSet,
+        cache: EmbeddingCache,
         config: FitConfig,
     ) -> Self | None:
         """None if there are none. A passage that is about one class is its content, and stays."""
@@ -105,9 +105,7 @@ def _shingles(tokens: Tokens) -> tuple[Array, Array]:
     return tokens.shingles(SHINGLE_TOKENS)[whole], rows[whole]
 
 
-def _are_about_a_class(
-    passages: list[str], examples: "ExampleSet", cache: "EmbeddingCache"
-) -> Array:
+def _are_about_a_class(passages: list[str], examples: ExampleSet, cache: EmbeddingCache) -> Array:
     """Whether each passage points to a class as clearly as a typical labelled text does."""
     members = np.vstack([examples.targets(), np.eye(len(examples.classes))])
     texts = [*examples.texts, *examples.class_texts, *passages]

@@ -49,7 +49,7 @@ class Classifier:
     ['wages']
     """
 
-    def __init__(self, files: Bundle, version: str, teacher: "Teacher | None" = None) -> None:
+    def __init__(self, files: Bundle, version: str, teacher: Teacher | None = None) -> None:
         self._stored = StoredClassifier(files)
         summary, arrays = self._stored.summary, self._stored.arrays("student")
         self.version = version
@@ -74,11 +74,11 @@ class Classifier:
         *,
         columns: Columns | None = None,
         encoder: str | None = None,
-        model: "Model | Pattern | None" = None,
+        model: Model | Pattern | None = None,
         llm: LanguageModel | None = None,
         config: FitConfig | None = None,
         seed: int = 0,
-        reuse: "Classifier | None" = None,
+        reuse: Classifier | None = None,
         report: Callable[[str], None] | None = None,
     ) -> Self:
         """Learn the classes of `examples`. The same inputs and seed give the same classifier.
@@ -187,11 +187,11 @@ class Classifier:
         evidence, deferred = self._student_evidence(texts, effort)
         return self._table(texts, evidence, detail), deferred
 
-    def ask_teacher(self, records: "Encoded", detail: Detail) -> pa.Table:
+    def ask_teacher(self, records: Encoded, detail: Detail) -> pa.Table:
         """The second half, for the deferred texts, encoded after `student.without_boilerplate`."""
         return self._table(records.texts, self._teacher_evidence(records), detail)
 
-    def _encode(self, texts: pa.LargeStringArray) -> Iterator["Encoded"]:
+    def _encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         return self.teacher.encode(self.student.without_boilerplate(texts))
 
     def _batches(self, texts: Texts, effort: Effort | str) -> Iterator[pa.LargeStringArray]:
@@ -209,7 +209,7 @@ class Classifier:
         deferred = self.deferral.defers(evidence.top.margin, coverage, effort)
         return evidence, deferred & ~evidence.rejected
 
-    def _teacher_evidence(self, records: "Encoded") -> Evidence:
+    def _teacher_evidence(self, records: Encoded) -> Evidence:
         evidence = self.teacher.evidence(records)
         # The teacher can read words that are new to the student, so they call only for a review.
         by_words = self.student.evidence(records.texts)[0].out_of_domain.clip(max=-0.05)
@@ -238,7 +238,7 @@ class Classifier:
         rows = suggest(model.method, reader.task(self.examples, sample), count, self.config)
         return [sample[row] for row in rows]
 
-    def _cache_for(self, model: "Model") -> "EmbeddingCache":
+    def _cache_for(self, model: Model) -> EmbeddingCache:
         """With this classifier's vectors, if they are from that model's encoder."""
         from masm_ray.classifier.embedding_cache import EmbeddingCache
 
@@ -255,7 +255,7 @@ class Classifier:
         return Reasons(self.student, self.examples)
 
     @property
-    def teacher(self) -> "Teacher":
+    def teacher(self) -> Teacher:
         """Built on first use: `fast` effort never imports torch."""
         with self._teacher_lock:
             if self._teacher is None:

@@ -22,7 +22,7 @@ class HeldOut:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def only(self, is_kept: Array) -> "HeldOut":
+    def only(self, is_kept: Array) -> HeldOut:
         """`is_kept` has a value for each example."""
         kept = is_kept[self.rows]
         return HeldOut(self.rows[kept], self.scores[kept], self.targets[kept])

@@ -18,7 +18,7 @@ _BIAS_SHARE = float32(0.01)
 _MAX_CLASSES_TO_FACTORISE = 200
 
 
-def fit_linear(rows: "csr_array", targets: Array, config: FitConfig) -> tuple[Array, Array]:
+def fit_linear(rows: csr_array, targets: Array, config: FitConfig) -> tuple[Array, Array]:
     """Weights and a bias that give `targets`, which are centred logits.
 
     They are a mean of two models. In the first, cross-entropy draws the boundaries and squared

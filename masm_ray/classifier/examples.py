@@ -69,7 +69,7 @@ class ExampleSet:
     @property
     def class_texts(self) -> list[str]:
         """What the encoder reads for each class."""
-        return list(map(describe_class, map(str, self.classes), self.descriptions))
+        return list(map(describe_class, map(str, self.classes), self.descriptions, strict=True))
 
     @property
     def labelled_by_people(self) -> list[int]:

@@ -41,7 +41,7 @@ class Quality:
     def of(
         cls,
         classes: list[Label],
-        held_out: "HeldOut",
+        held_out: HeldOut,
         calibrator: Calibrator,
         corpus_accuracy: float | None,
     ) -> Self:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import accumulate
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from masm_ray.records.files import Patterns, paths_in
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.terms import Texts
 
-Corpus: TypeAlias = Patterns | Texts
+type Corpus = Patterns | Texts
 
 
 def rereadable(corpus: Corpus | None, columns: Columns) -> Corpus | None:

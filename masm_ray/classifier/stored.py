@@ -31,7 +31,7 @@ class StoredClassifier:
     @classmethod
     def of(
         cls,
-        stages: "Stages",
+        stages: Stages,
         examples: ExampleSet,
         config: FitConfig,
         columns: Columns,

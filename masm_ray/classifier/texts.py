@@ -33,7 +33,7 @@ def texts_in(given: Any, columns: Columns) -> pa.LargeStringArray:
     values = given if hasattr(given, "__len__") else list(given)
     try:
         return as_arrow(values)
-    except (pa.ArrowException, TypeError, ValueError):  # Arrow's own message quotes the value.
+    except pa.ArrowException, TypeError, ValueError:  # Arrow's own message quotes the value.
         return as_arrow([_text_of(value, place) for place, value in enumerate(values, 1)])
 
 

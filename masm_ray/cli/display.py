@@ -22,12 +22,12 @@ def report(message: str) -> None:
 
 
 @contextmanager
-def training_progress(max_steps: int) -> Iterator[Callable[["checkpoint_actor.Progress"], None]]:
+def training_progress(max_steps: int) -> Iterator[Callable[[checkpoint_actor.Progress], None]]:
     """Yield a function that moves a bar, and prints a line for each new validation."""
     with bar("Training", "step {task.completed:,} of at most {task.total:,}") as steps:
         task, shown = steps.add_task("", total=max_steps), 0
 
-        def show(progress: "checkpoint_actor.Progress") -> None:
+        def show(progress: checkpoint_actor.Progress) -> None:
             nonlocal shown
             steps.update(task, completed=progress.step)
             for step, loss, accuracy in progress.curve[shown:]:
@@ -38,7 +38,7 @@ def training_progress(max_steps: int) -> Iterator[Callable[["checkpoint_actor.Pr
         yield show
 
 
-def show_quality(classifier: "Classifier", examples: "Patterns | None", columns: "Columns") -> None:
+def show_quality(classifier: Classifier, examples: Patterns | None, columns: Columns) -> None:
     from masm_ray.classifier.quality import wilson_interval
     from masm_ray.records.examples import label_key, places_of_examples
 

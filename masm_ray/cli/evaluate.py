@@ -75,7 +75,7 @@ def evaluate(
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else _described(result))
 
 
-def _described(result: "Evaluation") -> str:
+def _described(result: Evaluation) -> str:
     shape = result.shape
     lines = [
         f"{result.method} on {result.encoder}, {'with' if result.class_names else 'without'} "

@@ -75,7 +75,7 @@ UseRay = Annotated[
 ]
 
 
-def locations(paths: list[str] | None) -> "list[Location] | None":
+def locations(paths: list[str] | None) -> list[Location] | None:
     """A list of plain strings would be taken for texts or class names."""
     from masm_ray.storage import Location
 

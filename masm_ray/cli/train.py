@@ -78,7 +78,7 @@ def train(
     print(f"The model is in {job.out}, and its curves in {training_folder(job.out)}")
 
 
-def _summary(start: "Point", best: "Point", split: "ClassSplit") -> str:
+def _summary(start: Point, best: Point, split: ClassSplit) -> str:
     shape, classes = split.val_shape, len(split.val.classes)
     test = f"{shape.ways}-way {shape.shots}-shot episodes of {classes} validation classes"
     if best.step == 0:

@@ -84,7 +84,7 @@ def _from_bin(path: Path, wanted: list[str], source: str) -> WordVectors:
 
     try:
         model = fasttext.load_model(str(path))
-    except (ValueError, MemoryError):
+    except ValueError, MemoryError:
         raise MasmError(f"{source} is not a fastText model.") from None
     general = model.get_words(on_unicode_error="replace")[:_GENERAL_WORDS]
     words = list(dict.fromkeys(wanted + [word.lower() for word in general if word.isalnum()]))

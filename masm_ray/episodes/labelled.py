@@ -34,7 +34,7 @@ class LabelledTexts:
         columns: Columns,
         seed: int,
         report: Callable[[str], None],
-    ) -> "LabelledTexts":
+    ) -> LabelledTexts:
         """Read a bounded sample of each class. The `splits` file may rename the classes."""
         names = {} if splits is None else _read_split_file(splits)[1]
         by_label = sample_history(data, columns, seed, report)
@@ -47,7 +47,7 @@ class LabelledTexts:
     def labels(self) -> Tensor:
         return torch.repeat_interleave(torch.tensor(self.sizes))
 
-    def only(self, classes: Iterable[str]) -> "LabelledTexts":
+    def only(self, classes: Iterable[str]) -> LabelledTexts:
         return LabelledTexts({name: self.by_class[name] for name in classes})
 
     def spread_sample(self) -> list[str]:
@@ -92,7 +92,7 @@ def _read_split_file(where: Pattern) -> tuple[dict[str, list[str]], dict[str, st
             label_key(label): (name[0] if isinstance(name, list) else name).strip()
             for label, name in content.get("names", {}).items()
         }
-    except (ValueError, AttributeError, TypeError, IndexError):
+    except ValueError, AttributeError, TypeError, IndexError:
         raise MasmError(
             f"{location} must be a JSON object with lists of classes named train, val and test, "
             "and may have an object of names."

@@ -28,10 +28,10 @@ class Words:
     """Each text's word numbers, in an array of arrays, and the encoder that they are from."""
 
     tokens: Array
-    encoder: "WordEncoder"
+    encoder: WordEncoder
 
     @classmethod
-    def of(cls, tokens: Sequence[Any], encoder: "WordEncoder") -> Self:
+    def of(cls, tokens: Sequence[Any], encoder: WordEncoder) -> Self:
         return cls(np.fromiter(tokens, object, len(tokens)), encoder)
 
 
@@ -55,7 +55,7 @@ class Encoded:
         return cls(as_arrow(texts), encoder.embed(texts))
 
     @classmethod
-    def join(cls, *parts: "Encoded") -> Self:
+    def join(cls, *parts: Encoded) -> Self:
         texts = pa.concat_arrays([part.texts for part in parts])
         return cls(texts, torch.cat([part.vectors for part in parts]))
 
@@ -72,7 +72,7 @@ class Encoded:
     def batches(self, size: int) -> Iterator[Self]:
         return map(self.take, torch.arange(len(self)).split(size))
 
-    def word_batch(self) -> "WordBatch":
+    def word_batch(self) -> WordBatch:
         assert self.words, "Model.with_words adds them"
         return self.words.encoder.batch(list(self.words.tokens.ravel()), self.vectors.device)
 

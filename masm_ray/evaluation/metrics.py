@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
     margin: float
 
     @classmethod
-    def of(cls, values: Tensor) -> "Estimate":
+    def of(cls, values: Tensor) -> Estimate:
         values = values.double()
         margin = _Z_95 * float(values.std()) / len(values) ** 0.5 if len(values) > 1 else 1.0
         return cls(float(values.mean()), margin)
@@ -32,7 +32,7 @@ class Scores(NamedTuple):
     f1: Estimate
 
     @classmethod
-    def of(cls, predictions: Tensor, query_labels: Tensor, ways: int) -> "Scores":
+    def of(cls, predictions: Tensor, query_labels: Tensor, ways: int) -> Scores:
         """Both have shape (episodes, queries). scikit-learn would need a call for each episode."""
         predicted, true = one_hot(predictions, ways), one_hot(query_labels, ways)
         hits = (predicted * true).sum(1)

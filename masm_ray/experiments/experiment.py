@@ -89,7 +89,7 @@ class Experiment:
             if result["format_version"] > FORMAT_VERSION:
                 raise MasmError(f"{file} is from a newer masm-ray.")
             other = [k for k, v in self._fingerprint(run).items() if result["fingerprint"][k] != v]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise MasmError(f"{file} is damaged: delete it, and that run is repeated.") from None
         if other:
             raise MasmError(f"{file} was made with other {other[0]}: choose another --out.")

@@ -24,7 +24,7 @@ class KeptReplies:
         try:
             kept: dict[str, Any] = json.loads(file.read_bytes())
             version = kept["format_version"]
-        except (MissingFileError, ValueError, LookupError, TypeError):
+        except MissingFileError, ValueError, LookupError, TypeError:
             return None  # a damaged file is asked for again, and replaced
         if version != FORMAT_VERSION:
             raise MasmError(f"The reply {file} is from a newer masm-ray.")

@@ -63,7 +63,7 @@ class LLM:
         return urlsplit(self.url).netloc
 
     @property
-    def replies_folder(self) -> "Location":
+    def replies_folder(self) -> Location:
         from masm_ray.storage import Location
 
         cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
@@ -81,7 +81,7 @@ class LLM:
         return [self.model, self.about, self.labels, self.invented, self.language]
 
     @contextmanager
-    def consult(self, report: Callable[[str], None]) -> Iterator["Consultation"]:
+    def consult(self, report: Callable[[str], None]) -> Iterator[Consultation]:
         """Connect for one job. `report` gets its progress, and its cost even if it fails."""
         from masm_ray.llm.client import Client
         from masm_ray.llm.consultation import Consultation

@@ -17,7 +17,7 @@ def method_names() -> list[str]:
     return sorted(name.replace("_", "-") for name in names)
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> type[Method]:
     if name not in method_names():
         raise MasmError(f"There is no method {name}; choose one of {', '.join(method_names())}.")
     found: type[Method] = import_module(f"{__name__}.{name.replace('-', '_')}").METHOD

@@ -39,7 +39,7 @@ class Scorer(ABC):
 class BoundScorer(Scorer):
     """A method's `forward`, with the tensors fitted to a task as its keyword arguments."""
 
-    method: "Method"
+    method: Method
     fitted: dict[str, Tensor]
 
     def score(self, records: Encoded) -> Tensor:

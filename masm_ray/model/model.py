@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 # In format 2 an encoder may have a prompt or shortened vectors, which older releases would ignore.
 FORMAT_VERSION = 2
 _ENCODER = "encoder/"
-_SHARED: "WeakValueDictionary[str, Model]" = WeakValueDictionary()
+_SHARED: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _SHARING = Lock()
 
 
@@ -58,11 +58,11 @@ class Model(nn.Module):
     @classmethod
     def chosen(
         cls,
-        model: "Model | Pattern | None",
+        model: Model | Pattern | None,
         encoder: str | None,
         announce: Callable[[str], None],
         *samples: Sequence[str],
-    ) -> "Model":
+    ) -> Model:
         """The model given; else the encoder given, or the default one for these texts."""
         if model is not None and encoder is not None:
             raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
@@ -79,7 +79,7 @@ class Model(nn.Module):
         return cls.pretrained(encoder).for_inference()
 
     @classmethod
-    def shared(cls, bundle: Bundle) -> "Model":
+    def shared(cls, bundle: Bundle) -> Model:
         """The process's one model for inference with these files. It must not be changed."""
         version = bundle_version(bundle)
         with _SHARING:

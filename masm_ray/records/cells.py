@@ -49,7 +49,7 @@ def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if not isinstance(column.type, pa.BaseExtensionType):
         try:
             return column.cast(pa.string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             pass
     return pa.chunked_array([list(map(value_as_text, column.to_pylist()))], pa.string())
 

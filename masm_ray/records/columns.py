@@ -44,7 +44,7 @@ class Columns:
         """Make every name optional, for files whose headers may differ from each other."""
         return replace(self, optional=self.names)
 
-    def or_else(self, fitted: "Columns") -> Self:
+    def or_else(self, fitted: Columns) -> Self:
         """Fill each unset name with the one that a classifier was fitted with, as optional."""
         both = replace(
             self,

@@ -84,7 +84,7 @@ def unpacked_chunks(source: Source) -> Iterator[bytes]:
                         f"{source} unpacks to over {ratio} times its size, which is the limit."
                     )
                 yield chunk
-        except (EOFError, OSError, lzma.LZMAError, zlib.error):
+        except EOFError, OSError, lzma.LZMAError, zlib.error:
             raise MasmError(f"{source} is a damaged or incomplete {codec.name} file.") from None
 
 

@@ -131,5 +131,5 @@ def _codec_name(name: str) -> str:
     try:
         "".encode(name)  # Refuses codecs such as base64.
         return codecs.lookup(name).name
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise MasmError(f"'{name}' is not an encoding; try utf-8, gbk or cp1252.") from None

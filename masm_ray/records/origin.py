@@ -16,7 +16,7 @@ class Origin(StrEnum):
     INVENTED = "invented"
 
     @classmethod
-    def of(cls, cell: object) -> "Origin":
+    def of(cls, cell: object) -> Origin:
         """What a `labelled_by` cell means. Any other value, such as a name or none, is a person."""
         return _BY_VALUE.get(cell.strip().casefold() if isinstance(cell, str) else "", cls.PERSON)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +30,6 @@ RECORD_SCHEMA = pa.schema(
         "problem": pa.string(),
     }
 )
-Item = TypeVar("Item")
 
 
 def read_records(
@@ -75,7 +73,7 @@ class ReadAttempt:
             self.error = error
 
 
-def with_default_fallback(
+def with_default_fallback[Item](
     file: StoredFile, columns: Columns, read: Callable[[Columns], Iterator[Item]]
 ) -> Iterator[Item]:
     """Yield from `read(columns)`, retrying with the default for each optional name not found."""

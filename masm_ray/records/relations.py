@@ -35,7 +35,7 @@ def with_entity_markers(texts: list[str | None], block: Block, source: Source) -
                 text = _marked_tokens(text.split("\n"), head, tail)
             elif text and None not in bounds:
                 text = _marked(text, list(map(int, bounds)))
-        except (ValueError, IndexError, TypeError):
+        except ValueError, IndexError, TypeError:
             raise MasmError(
                 f"Line {line} of {source} has a head or tail outside its text."
             ) from None
@@ -60,7 +60,7 @@ def read_fewrel(source: Source) -> Iterator[tuple[str, str]]:
         for relation, sentences in json.loads(content).items():
             for each in sentences:
                 yield _marked_tokens(each["tokens"], each["h"][2][0], each["t"][2][0]), relation
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise MasmError(
             f"{source} starts like a FewRel file, but is not valid JSON with tokens, h and t."
         ) from None

@@ -32,7 +32,7 @@ def _writer_for(location: Location) -> Writer:
 
 
 @contextmanager
-def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator["ResultFile"]:
+def open_result_file(where: Pattern, even_if_empty: bool = True) -> Iterator[ResultFile]:
     """Collect tables with `.write(table)`, and write the file when the block succeeds."""
     location = Location.of(where)
     if not is_result_file(location):

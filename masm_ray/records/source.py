@@ -99,7 +99,7 @@ class Block:
     @classmethod
     def of(
         cls, table: pa.Table, lines: Iterable[int], problems: Sequence[str | None] | None = None
-    ) -> "Block":
+    ) -> Block:
         numbers = pa.array(lines, pa.int64())
         if problems is None:
             return cls(table, numbers, pa.nulls(len(numbers), pa.string()))

@@ -14,7 +14,7 @@ def text_hashes(texts: pa.ChunkedArray) -> pa.Array:
     """XXH3 of each text, ignoring carriage returns and outer spaces, which editors change."""
     data, bounds = raw_bytes(as_arrow(texts))
     view, starts, ends = data.data, bounds[:-1].astype(int), bounds[1:].astype(int)
-    contents = map(view.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+    contents = map(view.__getitem__, map(slice, starts.tolist(), ends.tolist(), strict=True))
     hashes = np.fromiter(map(xxh3_64_intdigest, contents), uint64, len(starts))
     # Copying a text takes longer than hashing it, so only the few that need tidying are copied.
     for row in np.flatnonzero(_may_need_tidying(data, bounds)).tolist():

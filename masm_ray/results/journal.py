@@ -57,7 +57,7 @@ class Journal:
             version = json.loads(self._marker.read_bytes())["format_version"]
         except MissingFileError:
             return bool(self._files())  # The folder was emptied while the endpoint wrote to it.
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise MasmError(f"{self._marker} is damaged.") from None
         if version > FORMAT_VERSION:
             raise MasmError(f"{self.location} is from a newer masm-ray: upgrade to use it.")

@@ -75,7 +75,7 @@ class Manifest:
     unreadable: dict[str, str] = field(default_factory=dict)
     superseded: bool = False
 
-    def emptied(self) -> "Manifest":
+    def emptied(self) -> Manifest:
         """The stub that replaces a superseded manifest, so that it names no pruned input."""
         origin = (self.generation, self.run, self.finished_at, self.classifier_version)
         return Manifest(*origin, self.settings, superseded=True)
@@ -85,7 +85,7 @@ class Manifest:
         return json.dumps(fields, default=vars).encode()
 
     @classmethod
-    def load(cls, location: Location) -> "Manifest":
+    def load(cls, location: Location) -> Manifest:
         try:
             fields = json.loads(location.read_bytes())
             if (version := fields.pop("format_version")) > FORMAT_VERSION:
@@ -96,7 +96,7 @@ class Manifest:
             for name in ("parts", "lost_parts"):
                 fields[name] = [PartEntry(**entry) for entry in fields.get(name, [])]
             return cls(**fields)
-        except (MissingFileError, ValueError, KeyError, TypeError, AttributeError):
+        except MissingFileError, ValueError, KeyError, TypeError, AttributeError:
             raise LostManifestError(
                 f"The manifest {location} is missing or damaged: run masm classify to rebuild it."
             ) from None

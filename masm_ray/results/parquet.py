@@ -22,7 +22,7 @@ def read_part(
             content, read_dictionary=as_dictionaries, page_checksum_verification=True
         )
         return file.read(columns, use_threads=False)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise DamagedPartError(
             f"The results in {location} are damaged: restore that file from a backup, or move it "
             "out of the folder."

@@ -82,7 +82,7 @@ class PartWriter:
             try:
                 part = read_part(location)
                 note = json.loads(part.schema.metadata[METADATA_KEY])
-            except (MasmError, TypeError, KeyError):
+            except MasmError, TypeError, KeyError:
                 continue  # its rows are simply classified again
             if note["work"] != self._work or "text_hash" not in part.column_names:
                 continue

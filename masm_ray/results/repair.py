@@ -77,7 +77,7 @@ def _rebuilt(folder: ResultFolder, listing: Listing, generation: int) -> FolderS
         try:
             part = read_part(folder.location / name)
             version, settings = json.loads(json.loads(part.schema.metadata[METADATA_KEY])["work"])
-        except (DamagedPartError, TypeError, KeyError):
+        except DamagedPartError, TypeError, KeyError:
             damaged.append(name)
             continue
         size = listing.sizes[name] if "text_hash" in part.column_names else None

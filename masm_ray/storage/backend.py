@@ -11,7 +11,7 @@ class MissingFileError(MasmError):
     """The file to read does not exist."""
 
     @classmethod
-    def at(cls, address: str) -> "MissingFileError":
+    def at(cls, address: str) -> MissingFileError:
         return cls(f"{address} does not exist.")
 
 

@@ -137,7 +137,7 @@ def _read_index(folder: Location, kind: str, newest_format: int | None = None) -
             return index
     except MissingFileError:
         raise _UnusableIndexError(_describe_absence(folder, kind)) from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         pass
     raise _UnusableIndexError(f"The {kind} in {folder} is damaged: {kind}.json is not valid.")
 

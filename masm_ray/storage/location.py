@@ -26,7 +26,7 @@ class Location:
     address: str
 
     @classmethod
-    def of(cls, where: "str | os.PathLike[str] | Location") -> "Location":
+    def of(cls, where: str | os.PathLike[str] | Location) -> Location:
         if isinstance(where, Location):
             return where
         given = os.fspath(where)
@@ -45,7 +45,7 @@ class Location:
     def __str__(self) -> str:
         return self.address
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(f"{self.address.rstrip('/')}/{name.strip('/')}")
 
     @property
@@ -57,7 +57,7 @@ class Location:
         return posixpath.basename(self.address)
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         is_bucket = not self.is_local and self.address.count("/") == 2
         return self if is_bucket else Location(posixpath.dirname(self.address))
 
@@ -68,19 +68,19 @@ class Location:
             raise ValueError(f"{self} is not local")
         return Path(self.address)
 
-    def resolved(self) -> "Location":
+    def resolved(self) -> Location:
         """With symbolic links followed."""
         return Location(os.path.realpath(self.address)) if self.is_local else self
 
-    def is_inside(self, folder: "Location") -> bool:
+    def is_inside(self, folder: Location) -> bool:
         return self.address.startswith((folder / "").address)
 
-    def relative_to(self, folder: "Location") -> str:
+    def relative_to(self, folder: Location) -> str:
         if not self.is_inside(folder):
             raise ValueError(f"{self} is not inside {folder}")
         return self.address.removeprefix((folder / "").address)
 
-    def as_file(self) -> "StoredFile | None":
+    def as_file(self) -> StoredFile | None:
         """The file here, or None if there is a folder or nothing."""
         entry = self._backend.stat(self.address)
         return entry and StoredFile(self, entry.size, entry.stamp)
@@ -89,7 +89,7 @@ class Location:
         """Whether there is a file or a folder here."""
         return self.as_file() is not None or self._backend.is_folder(self.address)
 
-    def list_files(self) -> "list[StoredFile]":
+    def list_files(self) -> list[StoredFile]:
         """Every file below this folder, at any depth, sorted; none if there is no such folder."""
         entries = sorted(self._backend.walk(self.address))
         return [StoredFile(Location(address), size, stamp) for address, size, stamp in entries]
@@ -122,7 +122,7 @@ class Location:
         """Remove this file, or this folder with all in it. It need not exist."""
         self._backend.delete(self.address)
 
-    def move_to(self, other: "Location") -> None:
+    def move_to(self, other: Location) -> None:
         """Move this file to the same kind of storage, atomically replacing any file there."""
         if self.is_local != other.is_local:
             raise ValueError(f"cannot move {self} to {other}")

@@ -44,7 +44,7 @@ class Lexicon:
     def __len__(self) -> int:
         return len(self.idf)
 
-    def vectors(self, texts: pa.LargeStringArray) -> "csr_array":
+    def vectors(self, texts: pa.LargeStringArray) -> csr_array:
         """One sparse row a text."""
         from scipy.sparse import csr_array
 

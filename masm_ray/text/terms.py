@@ -8,7 +8,7 @@ The loops share one file because Numba's cache does not notice a change to a cal
 """
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from masm_ray.text.characters import SEPARATOR, STANDS_ALONE, folding_table
 
-Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
+type Texts = Iterable[str | None] | pa.Array | pa.ChunkedArray
 Array = NDArray[Any]
 
 _MIX = uint64(0x9E3779B97F4A7C15)

@@ -47,7 +47,9 @@ def test_a_fit_with_it_is_repeatable_and_no_worse(url):
     assert first.version == again.version
 
     def right(classifier):
-        return sum(map(str.__eq__, classifier.predict(texts)["label"].to_pylist(), truth))
+        return sum(
+            map(str.__eq__, classifier.predict(texts)["label"].to_pylist(), truth, strict=True)
+        )
 
     assert right(first) >= right(plain) - 6
 

@@ -1,4 +1,4 @@
-"""Commits 6adc1ad and d32254a fitted these, from the inputs and the `words` model of 5b7730f/."""
+"""Commits 6adc1ad, d32254a and 2633131 fitted these, from the inputs and a model in 5b7730f/."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from masm_ray import Classifier, Effort, FitConfig
 
 
-@pytest.fixture(params=["format-2", "format-3"])
+@pytest.fixture(params=["format-2", "format-3", "format-4"])
 def stored(request):
     return Path(__file__).parent / request.param
 

@@ -18,7 +18,7 @@ class Fit(NamedTuple):
     weights: Tensor
     held_out: Tensor
 
-    def with_spread(self, spread: float) -> "Fit":
+    def with_spread(self, spread: float) -> Fit:
         factor = spread / spread_of(self.held_out)
         return Fit(self.weights * factor, self.held_out * factor)
 

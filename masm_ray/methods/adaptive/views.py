@@ -77,7 +77,7 @@ def _centre_weights(texts: int, task: Task, config: FitConfig) -> Tensor:
     return weights / (len(even) + config.centre_corpus_weight)
 
 
-def _principal_axes(rows: "csr_array", rank: int) -> Tensor:
+def _principal_axes(rows: csr_array, rank: int) -> Tensor:
     """A randomised SVD of the centred rows. scikit-learn's cannot centre a sparse matrix."""
     if len(rows.data) == 0:
         return torch.zeros(rows.shape[1], 1)

@@ -108,7 +108,7 @@ def _parse_line(text: bytes, source: Source) -> Fields | str:
         return fields_of(json.loads(text.decode("utf-8-sig").rstrip(", \t"), strict=False), source)
     except UnicodeDecodeError:
         return UNDECODABLE
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return "the line is not valid JSON"
 
 
@@ -143,7 +143,7 @@ def _parse_regular(piece: bytes, ends: np.ndarray, source: Source) -> pa.Table |
             ),
         )
         table.validate(full=True)
-    except (ValueError, RecursionError, pa.ArrowException):
+    except ValueError, RecursionError, pa.ArrowException:
         return None
     if len(table) != len(ends):
         return None

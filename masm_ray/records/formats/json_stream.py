@@ -51,7 +51,7 @@ class JsonStream:
             text, start = self._text, self._position
             try:
                 value, end = _DECODER.raw_decode(text, start)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 if len(text) - start <= limits.MAX_RECORD_BYTES and self._read_more():
                     continue
                 raise self._invalid() from None

@@ -192,7 +192,7 @@ class _Rewriter:
             code_page = self._code_page
         try:
             return _escaped(data.decode(code_page, KEEP_BAD_BYTES))
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             return _escaped(data.decode("ascii", KEEP_BAD_BYTES))
 
 

@@ -40,7 +40,7 @@ def text_of(source: Source) -> str:
 class _WordPackage(Package):
     """Its parts, and those of the Word files inserted in it, share one limit on their size."""
 
-    def __init__(self, stream: IO[bytes], outer: "_WordPackage | None" = None) -> None:
+    def __init__(self, stream: IO[bytes], outer: _WordPackage | None = None) -> None:
         super().__init__(ZipFile(stream))
         self._outermost: _WordPackage = outer._outermost if outer else self
         self._bytes_read = 0

@@ -21,7 +21,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 def read(source: Source) -> Iterator[Block]:
     try:
         yield from _blocks(source)
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         raise MasmError(f"{source} is damaged, or is not a Parquet file.") from None
 
 

@@ -41,7 +41,7 @@ class _Rows(NamedTuple):
     size: int
     oversized: Sequence[int] = ()
 
-    def cut(self, start: int, end: int) -> "_Rows":
+    def cut(self, start: int, end: int) -> _Rows:
         oversized = [row - start for row in self.oversized if start <= row < end]
         return _Rows(self.batch[start:end], self.size * (end - start) // len(self.batch), oversized)
 
@@ -178,7 +178,7 @@ def _coded_rows(batches: Iterator[pa.RecordBatch], dtypes: list[pa.DataType]) ->
         blocks = np.cumsum(sizes) // limits.BLOCK_BYTES
         for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(blocks)) + 1):
             taken = batch.take(pa.array(rows, mask=is_oversized[rows]))
-            columns = list(map(_as_stored, taken.columns, dtypes))
+            columns = list(map(_as_stored, taken.columns, dtypes, strict=True))
             oversized = np.flatnonzero(is_oversized[rows]).tolist()
             decoded = pa.record_batch(columns, batch.schema.names)
             yield _Rows(decoded, max(int(sizes[rows].sum()), decoded.nbytes), oversized)

@@ -24,7 +24,7 @@ _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 @contextmanager
-def open_book(source: Source) -> Iterator["Book"]:
+def open_book(source: Source) -> Iterator[Book]:
     from python_calamine import CalamineError
 
     if source.file.size > limits.MAX_WORKBOOK_BYTES:

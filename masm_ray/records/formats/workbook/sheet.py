@@ -25,7 +25,7 @@ class Merge(NamedTuple):
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    cells: "CalamineSheet"
+    cells: CalamineSheet
     merges: list[Merge]
 
     @property
