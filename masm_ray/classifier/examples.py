@@ -35,13 +35,15 @@ class Example(NamedTuple):
 class ExampleSet:
     """The classes, sorted; a person's description of each, if any; and the examples.
 
-    `origin_weights` multiply the weights of the examples that no person labelled.
+    `origin_weights` multiply the weights of the examples that no person labelled. Under
+    `multi_label`, an example has all the labels that apply to its text.
     """
 
     classes: list[Label]
     descriptions: list[str | None]
     rows: list[Example]
     origin_weights: Mapping[Origin, float] = field(default_factory=dict)
+    multi_label: bool = False
 
     def with_rows(self, more: Iterable[Example]) -> Self:
         """People's examples come first, and overrule any other label of the same text."""

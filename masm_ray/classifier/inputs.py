@@ -29,7 +29,10 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def read_example_set(
-    examples: Examples | None, labels: Labels | None, columns: Columns
+    examples: Examples | None,
+    labels: Labels | None,
+    columns: Columns,
+    multi_label: bool | None = None,
 ) -> ExampleSet:
     rows = [] if examples is None else list(_examples(examples, columns))
     listed = [] if labels is None else list(_described_classes(labels, columns))

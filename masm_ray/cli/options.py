@@ -25,6 +25,12 @@ TextColumns = Annotated[
     _files("--text-column", help="The column of text, if not 'text'. Repeat it to join several."),
 ]
 LabelColumn = Annotated[str | None, _files(help="The examples' column of classes, if not 'label'.")]
+ParentColumn = Annotated[
+    str | None,
+    _files(
+        help="The column that restricts a record to the classes under a parent, if not 'parent'."
+    ),
+]
 Encoding = Annotated[
     str | None, _files(help="The text files' encoding, such as gbk. By default it is detected.")
 ]
@@ -32,6 +38,16 @@ Encoding = Annotated[
 Labels = Annotated[
     list[str] | None,
     _fitting(help="A table of classes: label, and optional description and synonyms; repeatable."),
+]
+MultiLabel = Annotated[
+    bool | None,
+    _fitting(
+        "--multi-label/--single-label",
+        help="Whether a record may have several labels. By default it may if the examples have "
+        "lists of several. --multi-label also reads them from repeated texts, from several label "
+        "columns, and from separators in a cell.",
+        show_default=False,
+    ),
 ]
 Encoder = Annotated[
     str | None,
