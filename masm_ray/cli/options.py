@@ -103,6 +103,7 @@ def columns_from(
     text_columns: list[str] | None,
     label_column: str | None,
     encoding: str | None,
+    parent_column: str | None = None,
 ) -> Columns:
     text = tuple(text_columns or ())
-    return Columns(id=id_column, text=text, label=label_column, encoding=encoding)
+    return Columns(id=id_column, text=text, label=label_column, encoding=encoding, parent=parent_column)

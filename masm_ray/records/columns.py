@@ -10,7 +10,8 @@ class Columns:
 
     Several text columns are joined by a newline. `meta.accusation` names a nested field.
     `encoding` is for text files whose encoding is detected wrongly. A file may lack the names that
-    are also in `optional`, and its column of the default name is read instead.
+    are also in `optional`, and its column of the default name is read instead. `parent`, by default
+    `parent`, holds the part of a hierarchy that a record is already known to be under.
     """
 
     id: str | None = None
@@ -18,6 +19,7 @@ class Columns:
     label: str | None = None
     encoding: str | None = None
     optional: tuple[str, ...] = ()
+    parent: str | None = None
 
     def __post_init__(self) -> None:
         names = (self.text,) if isinstance(self.text, str) else tuple(self.text or ())
@@ -36,8 +38,12 @@ class Columns:
         return self.label or "label"
 
     @property
+    def parent_name(self) -> str:
+        return self.parent or "parent"
+
+    @property
     def names(self) -> tuple[str, ...]:
-        """The names that were given, without the defaults."""
+        """The names that were given, without the defaults. `parent` is never optional."""
         return tuple(name for name in (self.id, *self.text, self.label) if name)
 
     def where_present(self) -> Self:
