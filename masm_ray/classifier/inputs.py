@@ -1,31 +1,37 @@
 """Examples and classes in the forms that `fit` takes, checked and put in one form."""
 
-import math
-import re
-from collections.abc import Iterable, Iterator, Mapping, Set
-from difflib import get_close_matches
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from masm_ray.classifier.examples import Example, ExampleSet, Label
-from masm_ray.classifier.texts import column_of, is_missing, is_table, texts_in
+from masm_ray.classifier.given_classes import (
+    ListedClass,
+    ShortNames,
+    class_of_each,
+    listed_classes,
+)
+from masm_ray.classifier.given_examples import GivenExample, as_label, given_examples
 from masm_ray.errors import MasmError
 from masm_ray.notices import give_notice
-from masm_ray.records import Columns, Origin, label_key, read_examples, read_labels
-from masm_ray.records.examples import label_spelling
-from masm_ray.records.files import Patterns, paths_in
+from masm_ray.records import Columns, Origin, label_key
+from masm_ray.records.class_tree import AmbiguousNameError, ClassTree, without_ancestors
+from masm_ray.records.files import Patterns
+from masm_ray.records.label_cells import ANY_SEPARATOR, cell_key, find_names, written_list
+from masm_ray.records.label_survey import LabelSurvey, same_text
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
-from masm_ray.records.origin import ORIGIN_COLUMNS
 
-Examples = Patterns | Mapping[Any, Iterable[str]] | Iterable[tuple[str | None, Label] | Example]
+__all__ = ["MAX_CLASSES", "MAX_EXAMPLES", "Examples", "Labels", "as_label", "read_example_set"]
+
+Examples = (
+    Patterns
+    | Mapping[Any, Iterable[str]]
+    | Iterable[tuple[str | None, Label | Iterable[Label]] | Example]
+)
 Labels = Patterns | Mapping[Any, str | None] | Iterable[Label]
-_Described = tuple[Label, str | None, Origin]
 
 MAX_CLASSES = 2_000
 MAX_EXAMPLES = 100_000
-_NAMES_SHOWN, _MISSPELT = 10, 0.75
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def read_example_set(
@@ -34,126 +40,115 @@ def read_example_set(
     columns: Columns,
     multi_label: bool | None = None,
 ) -> ExampleSet:
-    rows = [] if examples is None else list(_examples(examples, columns))
-    listed = [] if labels is None else list(_described_classes(labels, columns))
-    described = [(label, text) for label, text, origin in listed if origin == Origin.PERSON]
+    """The classes and their examples.
+
+    By default the set is multi-label if an example has a list of several labels. With
+    `multi_label=True`, a text may also get several from repeated rows, from several label columns
+    or from separators in a cell. With False, a text with several is an example of each.
+    """
+    given = [] if examples is None else list(given_examples(examples, columns, bool(multi_label)))
+    listed = [] if labels is None else list(listed_classes(labels, columns))
+    rows = _labelled(given, listed, lambda _: bool(multi_label))
+    is_multi = any(map(_has_several, rows)) if multi_label is None else multi_label
+    if is_multi and not multi_label and any(example.is_filled_in for example in given):
+        rows = _labelled(given, listed, lambda example: example.is_filled_in)
+    if multi_label is False:
+        rows = list(_one_label_each(rows, given))
+    else:
+        rows = _merged(rows) if multi_label else rows
+        rows = [row._replace(labels=without_ancestors(row.labels)) for row in rows]
+
+    used = {label_key(str(label)) for row in rows for label in row.labels}
+    listed = [each for each in listed if not each.is_parent or label_key(str(each.label)) in used]
+    described = [each for each in listed if each.origin == Origin.PERSON]
     rows += _models_descriptions(listed)
     by_people = [label for row in rows if row.origin == Origin.PERSON for label in row.labels]
     by_models = [label for row in rows if row.origin != Origin.PERSON for label in row.labels]
-    class_of = _classes(by_people, [label for label, _ in described], by_models)
+    class_of = class_of_each(by_people, [each.label for each in described], by_models)
+    classes = sorted(set(class_of.values()))
+    descriptions = {
+        class_of[each.label]: each.description for each in described if each.description
+    }
     rows = [
         row._replace(labels=tuple(dict.fromkeys(class_of[label] for label in row.labels)))
         for row in rows
         if row.text.strip()  # a row with no text only names a class
     ]
-    classes = sorted(set(class_of.values()))
     _check_sizes(classes, rows)
-    descriptions = {class_of[label]: text for label, text in described if text}
-    return ExampleSet(classes, [descriptions.get(label) for label in classes], []).with_rows(rows)
+    if multi_label is None:
+        _notice_several_labels(rows, classes, {class_of[each.label] for each in described})
+    found = ExampleSet(classes, list(map(descriptions.get, classes)), [], multi_label=is_multi)
+    return found.with_rows(rows)
 
 
-def _classes(used: list[Label], listed: list[Label], by_models: list[Label]) -> dict[Label, Any]:
-    """Each label's class. Labels that look alike are one class, spelled as the first of them."""
-    first, names = dict[str, str](), {}
-    for label in dict.fromkeys(used + listed + by_models):
-        if not (key := label_key(str(label))):
-            raise MasmError("An example or a class has an empty label.")
-        names[label] = first.setdefault(key, label_spelling(str(label)))
-    if used or listed:
-        _check_models_classes({names[c] for c in used + listed}, {names[c] for c in by_models})
-    # A file of descriptions may spell as text the labels that the examples give as integers.
-    are_integers = all(isinstance(label, int) for label in used or listed or by_models)
-    kind = int if are_integers and all(map(_INTEGER.fullmatch, first.values())) else str
-    return {label: kind(name) for label, name in names.items()}
+def _labelled(
+    given: list[GivenExample], listed: list[ListedClass], splits: Callable[[GivenExample], bool]
+) -> list[Example]:
+    """One row for each given example, with full paths. `splits` says whose cells to split."""
+    labellings = [each.split if splits(each) else each.whole for each in given]
+    survey = LabelSurvey()
+    if any(labelling.cells for labelling in labellings):
+        for example, labelling in zip(given, labellings, strict=True):
+            survey.add(example.text, labelling, example.place)
+        survey.settle(ClassTree(str(each.label) for each in listed).names)
+    written = list(map(survey.labels, labellings))
+    names, rows = ShortNames(listed, (label for own in written for label in own)), []
+    for example, own in zip(given, written, strict=True):
+        if example.text.strip() and not own:
+            raise MasmError(f"{example.place} has a text but no label.")
+        try:
+            paths = tuple(names.full(label, example.whole.parent) for label in own)
+        except AmbiguousNameError as error:
+            raise MasmError(f"{example.place} is ambiguous. {error}") from None
+        rows.append(Example(example.text, paths, example.origin, example.weight or 1.0))
+    names.notice_guesses()
+    return rows
 
 
-def _check_models_classes(known: set[str], by_models: set[str]) -> None:
-    """A model that misspells a class would otherwise add a twin of it."""
-    new = sorted(by_models - known)
-    for name in new[:_NAMES_SHOWN]:
-        if twins := get_close_matches(name, sorted(known - by_models), 1, _MISSPELT):
-            raise MasmError(
-                f"A model's texts are labelled '{name}', which is not a class, and none is "
-                f"labelled '{twins[0]}'. Correct the label, or add the class with --labels."
-            )
-    if new:
-        shown = ", ".join(f"'{name}'" for name in new[:_NAMES_SHOWN])
-        give_notice(f"Only a model's texts name {len(new):,} of the classes, such as {shown}.")
+def _has_several(row: Example) -> bool:
+    if len(row.labels) < 2 or not row.text.strip():
+        return False
+    return len({label_key(str(label)) for label in without_ancestors(row.labels)}) > 1
 
 
-def _examples(given: Any, columns: Columns) -> Iterator[Example]:
-    if paths := paths_in(given):
-        given, columns = read_examples(paths, columns), Columns()
-        described = given.filter(given["description"].is_valid())  # by a chat model's reply
-        yield from _models_descriptions(_described_classes(described, columns))
-    if is_table(given):
-        cells, texts = column_of(given, columns.label_name, "label"), texts_in(given, columns)
-        rows = zip(texts.to_pylist(), cells, _origins(given), strict=True)
-        for number, (text, cell, origin) in enumerate(rows, 1):
-            if text.strip() and not _items(cell):
-                raise MasmError(f"Row {number:,} of the examples has a text but no label.")
-            yield from (Example(text, (as_label(label),), origin) for label in _items(cell))
-    elif isinstance(given, Mapping):
-        for label, own in given.items():
-            texts = texts_in(sorted(own) if isinstance(own, Set) else own, columns)
-            yield from (Example(text, (as_label(label),)) for text in ["", *texts.to_pylist()])
-    else:
-        yield from map(_checked_example, given)
+def _one_label_each(rows: list[Example], given: list[GivenExample]) -> Iterator[Example]:
+    for row, example in zip(rows, given, strict=True):
+        weight = example.weight / len(row.labels) if example.weight else row.weight
+        yield from (row._replace(labels=(label,), weight=weight) for label in row.labels)
 
 
-def _checked_example(given: Any) -> Example:
-    match given:
-        case Example(str(), (_, *_) as labels, _, weight) if 0 < weight < math.inf:
-            labels = tuple(map(as_label, labels))
-            return given._replace(labels=labels, origin=Origin.of(given.origin))
-        case Example():
-            raise MasmError("An Example needs a text, a tuple of labels and a weight above 0.")
-        case (str() | None as text, label):
-            return Example(text or "", (as_label(label),))
-    raise MasmError(
-        "Examples must be a path, a table, a mapping of each label to its texts, or (text, label) "
-        "pairs."
-    )
+def _merged(rows: list[Example]) -> list[Example]:
+    """The rows of one text and origin as one example, in the place of the first."""
+    merged: dict[object, Example] = {}
+    for number, row in enumerate(rows):
+        key = (same_text(row.text), row.origin) if row.text.strip() else number
+        first = merged.setdefault(key, row)
+        if first is not row:
+            labels, weight = first.labels + row.labels, max(first.weight, row.weight)
+            merged[key] = first._replace(labels=labels, weight=weight)
+    return list(merged.values())
 
 
-def as_label(value: Any) -> Label:
-    if isinstance(value, str | bool | np.bool_):
-        return str(value)
-    # pandas holds a column of integers as floats if a cell is empty.
-    if isinstance(value, int | float | np.integer | np.floating) and float(value).is_integer():
-        return int(value)
-    what = "missing" if is_missing(value) else f"a {type(value).__name__}"
-    raise MasmError(f"A label must be a string or an integer, but one is {what}.")
-
-
-def _models_descriptions(classes: Iterable[_Described]) -> Iterator[Example]:
-    for label, text, origin in classes:
+def _models_descriptions(classes: list[ListedClass]) -> Iterator[Example]:
+    for label, text, origin, _ in classes:
         if origin != Origin.PERSON:
             yield Example.describing(label, text) if text else Example("", (label,), origin)
 
 
-def _described_classes(given: Any, columns: Columns) -> Iterator[_Described]:
-    if paths := paths_in(given):
-        given = read_labels(paths, columns.encoding)
-    if is_table(given):
-        details = (column_of(given, name, required=False) for name in ("description", "synonyms"))
-        rows = zip(column_of(given, "label"), _origins(given), *details, strict=True)
-        for label, origin, *cells in rows:
-            phrases = (", ".join(map(str, _items(cell))) for cell in cells)
-            yield as_label(label), " ".join(filter(None, phrases)), origin
-    else:
-        described = given if isinstance(given, Mapping) else dict.fromkeys(given)
-        yield from ((as_label(label), text, Origin.PERSON) for label, text in described.items())
-
-
-def _origins(table: Any) -> Iterator[Origin]:
-    return map(Origin.of, column_of(table, *ORIGIN_COLUMNS, required=False))
-
-
-def _items(cell: Any) -> list[Any]:
-    """What a table's cell holds, which may be a list or nothing."""
-    items = cell if isinstance(cell, list | tuple | np.ndarray) else [cell]
-    return [item for item in items if not is_missing(item) and item != ""]
+def _notice_several_labels(rows: list[Example], classes: list[Label], listed: set[Label]) -> None:
+    """A sheet that seems to give texts several labels is not read so unless the user asks."""
+    rows_of = defaultdict[str, set[tuple[Label, ...]]](set)
+    for row in (each for each in rows if each.origin == Origin.PERSON):
+        rows_of[same_text(row.text)].add(row.labels)
+    advice = "If a record can have several labels, fit with --multi-label."
+    if count := sum(len(labels) > 1 for labels in rows_of.values()):
+        give_notice(f"Texts that are repeated with different labels: {count:,}. {advice}")
+    keys = {cell_key(str(label)) for label in classes}
+    for name in (str(label) for label in classes if label not in listed):
+        pieces = find_names(name, ANY_SEPARATOR, keys.__contains__, whole=False)
+        if written_list(name) or (len(pieces) > 1 and all(piece.is_name for piece in pieces)):
+            give_notice(f"The label '{name}' is read as one class. {advice}")
+            return
 
 
 def _check_sizes(classes: list[Label], rows: list[Example]) -> None:

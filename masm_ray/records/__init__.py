@@ -11,8 +11,10 @@ from masm_ray.records.origin import Origin
 
 if TYPE_CHECKING:
     from masm_ray.records.corpus import sample_texts
-    from masm_ray.records.examples import label_key, read_examples, read_labels
+    from masm_ray.records.examples import read_examples
     from masm_ray.records.files import find_record_files, scan_record_files
+    from masm_ray.records.label_names import label_key
+    from masm_ray.records.labels_file import read_labels
     from masm_ray.records.reader import kept_columns, read_records
     from masm_ray.records.results import is_result_file, open_result_file
 

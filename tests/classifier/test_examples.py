@@ -42,7 +42,7 @@ def test_a_table_may_name_classes_alone_list_several_or_describe_them():
     found = read(frame, classes.assign(synonyms=[["lease", "let"], np.nan]))
     assert found.classes == ["debt", "noise", "rent", "wages"]
     assert found.descriptions == [None, None, "Arrears lease, let", None]
-    assert found.rows == [Example("a", ("rent",)), Example("a", ("noise",))]
+    assert found.rows == [Example("a", ("rent", "noise"))]
 
 
 @pytest.mark.parametrize(

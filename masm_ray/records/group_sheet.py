@@ -1,0 +1,49 @@
+"""The sheet from `masm discover`, in which a label on one row names that row's whole group."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from masm_ray.errors import MasmError
+from masm_ray.records.label_names import label_key
+from masm_ray.records.origin import Origin
+from masm_ray.records.source import name_key
+
+GROUP, KEYWORDS = "group", "keywords"
+# Nobody judged such a row by itself: the clustering put it with the row that was named. So it
+# teaches as a model's label does, and never measures accuracy.
+ORIGIN_BY_GROUP = Origin.MODEL
+# Word processors and Chinese keyboards turn a hyphen into these.
+_DASHES = "-‐‑–—―−－"
+
+
+def is_group_sheet(header: Iterable[str]) -> bool:
+    return {GROUP, KEYWORDS, "label", "text"} <= set(map(name_key, header))
+
+
+def is_struck_out(labels: Sequence[object]) -> bool:
+    return len(labels) == 1 and not str(labels[0]).lstrip("'").strip(_DASHES)
+
+
+class GroupNames[Row]:
+    """For each group that has just one name, the first row that gives it."""
+
+    def __init__(self, rows: Iterable[tuple[object, Sequence[object], Row]], sheet: str) -> None:
+        """`rows` has each row's group, its labels and the row itself."""
+        self._names: dict[str, dict[frozenset[str], Row]] = defaultdict(dict)
+        for group, labels, row in rows:
+            if labels and not is_struck_out(labels):
+                name = frozenset(label_key(str(label)) for label in labels)
+                self._names[_key(group)].setdefault(name, row)
+        if not self._names:
+            raise MasmError(
+                f"{sheet} names none of its groups. Write a class in the label column, on any one "
+                "row of each group to keep: suggested_label is never learned."
+            )
+
+    def naming(self, group: object) -> Row | None:
+        names = self._names.get(_key(group), {}) if _key(group) else {}
+        return next(iter(names.values())) if len(names) == 1 else None
+
+
+def _key(group: object) -> str:
+    return "" if group is None else label_key(str(group))
