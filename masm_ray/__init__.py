@@ -9,11 +9,21 @@ from masm_ray.errors import MasmError
 if TYPE_CHECKING:
     from masm_ray.classifier import Classifier
     from masm_ray.config import FitConfig
+    from masm_ray.discovery import discover
     from masm_ray.llm import LLM
     from masm_ray.records.columns import Columns
     from masm_ray.results import read_results
 
-__all__ = ["LLM", "Classifier", "Columns", "Effort", "FitConfig", "MasmError", "read_results"]
+__all__ = [
+    "LLM",
+    "Classifier",
+    "Columns",
+    "Effort",
+    "FitConfig",
+    "MasmError",
+    "discover",
+    "read_results",
+]
 
 # Imported on first use, so that `masm --help` loads no numerical library.
 _HOMES = {
@@ -21,6 +31,7 @@ _HOMES = {
     "Columns": "records.columns",
     "FitConfig": "config",
     "LLM": "llm",
+    "discover": "discovery",
     "read_results": "results",
 }
 

@@ -12,6 +12,7 @@ from masm_ray.cli.classify import classify
 from masm_ray.cli.command import Command
 from masm_ray.cli.compact import compact
 from masm_ray.cli.describe import describe
+from masm_ray.cli.discover import discover
 from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.experiment import experiment
 from masm_ray.cli.fit import fit
@@ -23,7 +24,7 @@ from masm_ray.errors import MasmError
 # The headings of `masm --help`, in the order in which a newcomer needs them.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Classify records": [classify, fit],
-    "Measure and improve a classifier": [evaluate, suggest, describe],
+    "Measure and improve a classifier": [evaluate, suggest, discover, describe],
     "Classify over HTTP": [serve, compact],
     "Train on your own labelled history": [train, experiment],
 }

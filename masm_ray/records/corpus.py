@@ -1,9 +1,10 @@
 """An unlabelled corpus: its records, and a uniform sample of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.notices import give_notice
@@ -52,6 +53,18 @@ def sample_texts(patterns: Patterns, columns: Columns, size: int, seed: int) -> 
             keys = {text: keys[text] for text in _lowest(keys, size)}
             cutoff = max(keys.values())
     return _lowest(keys, size)
+
+
+def ids_of_texts(patterns: Patterns, columns: Columns, texts: Sequence[str]) -> dict[str, str]:
+    """The id of the first record with each of these texts. Reading stops once all are found."""
+    wanted, ids = pa.array(set(texts), pa.string()), dict[str, str]()
+    for block in read_corpus(patterns, columns) if texts else ():
+        found = block.filter(pc.is_in(block["text"], wanted))
+        for text, own in zip(found["text"].to_pylist(), found["id"].to_pylist(), strict=True):
+            ids.setdefault(text, own)
+        if len(ids) == len(wanted):
+            break
+    return ids
 
 
 def _lowest(keys: dict[str, float], size: int) -> list[str]:

@@ -32,10 +32,14 @@ class Views:
     def fit(cls, task: Task, config: FitConfig) -> Self:
         corpus = task.all_texts()
         terms = min(config.lsa_terms, _MAX_TERMS_TIMES_CLASSES // task.classes)
+        return cls.of_corpus(corpus, _centre_weights(len(corpus), task, config), terms, config)
+
+    @classmethod
+    def of_corpus(cls, corpus: Encoded, weights: Tensor, terms: int, config: FitConfig) -> Self:
+        """With at most so many `terms`. `weights` are each text's part in the centre."""
         lexicon = Lexicon.fit(corpus.texts, terms)
         tf_idf = lexicon.vectors(corpus.texts)
         axes = _principal_axes(tf_idf, config.lsa_dimensions)
-        weights = _centre_weights(len(corpus), task, config)
         lsa_centre = torch.from_numpy(tf_idf.T @ weights.numpy()) @ axes
         return cls(lexicon, axes, weights @ corpus.vectors, lsa_centre, config.lsa_full_coverage)
 
