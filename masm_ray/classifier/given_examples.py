@@ -9,6 +9,7 @@ import numpy as np
 from masm_ray.classifier.examples import Example, Label
 from masm_ray.classifier.texts import column_of, is_missing, is_table, texts_in
 from masm_ray.errors import MasmError
+from masm_ray.notices import give_notice
 from masm_ray.records import Columns, Origin
 from masm_ray.records.cells import value_as_text
 from masm_ray.records.examples import example_rows
@@ -26,6 +27,10 @@ from masm_ray.records.origin import ORIGIN_COLUMNS
 from masm_ray.records.source import name_key
 
 _IN_PYTHON = "the examples"
+_TYPICAL = (
+    "The records of a sheet of groups are easier than most, so an accuracy estimated from them is "
+    "too high. To measure it, label some random records for 'masm evaluate'."
+)
 _LISTS = (list, tuple, np.ndarray, Set)
 
 
@@ -91,6 +96,8 @@ def cell_text(cell: Any) -> str | None:
 
 def _in_files(paths: Patterns, columns: Columns, multi_label: bool) -> Iterator[GivenExample]:
     rows = example_rows(paths, columns, multi_label)
+    if any(row.by_group for row in rows):
+        give_notice(_TYPICAL)
     for row in rows:
         if row.description is not None:  # by a chat model's reply
             label = row.labels[0]
@@ -113,6 +120,8 @@ def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[Given
         groups = list(map(cell_text, _first_column(table, header, GROUP)))
         labels = [[item for cell in own for item in items_in(cell)] for own in cells]
         names = GroupNames(zip(groups, labels, range(len(cells)), strict=True), "The table")
+        if not all(labels):
+            give_notice(_TYPICAL)
     for row, (text, parent) in enumerate(zip(texts, parents, strict=True)):
         own, origin, place = cells[row], origins[row], f"Row {row + 1:,} of the examples"
         if has_groups and not labels[row]:
@@ -124,6 +133,7 @@ def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[Given
             continue
         whole, split = _labellings(own, parent)
         if whole.names:
+            split = split if text.strip() else whole
             yield GivenExample(text, whole, split, place, origin, None, has_groups)
         elif text.strip():
             raise MasmError(f"{place} has a text but no label.")
@@ -176,7 +186,7 @@ def _checked(given: Any, place: str) -> GivenExample:
             whole, split = _labellings((label,))
             if not whole.names:
                 raise MasmError(f"{place} has an empty list of labels.")
-            return GivenExample(text or "", whole, split, place)
+            return GivenExample(text or "", whole, split if text else whole, place)
     raise MasmError(
         "Examples must be a path, a table, a mapping of each label to its texts, or (text, label) "
         "pairs."

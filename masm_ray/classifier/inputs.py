@@ -1,7 +1,7 @@
 """Examples and classes in the forms that `fit` takes, checked and put in one form."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from masm_ray.classifier.examples import Example, ExampleSet, Label
@@ -18,7 +18,8 @@ from masm_ray.records import Columns, Origin, label_key
 from masm_ray.records.class_tree import AmbiguousNameError, ClassTree, without_ancestors
 from masm_ray.records.files import Patterns
 from masm_ray.records.label_cells import ANY_SEPARATOR, cell_key, find_names, written_list
-from masm_ray.records.label_survey import LabelSurvey, same_text
+from masm_ray.records.label_splitting import LONGEST_SHOWN
+from masm_ray.records.label_survey import Labelling, LabelSurvey, same_text
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 
 __all__ = ["MAX_CLASSES", "MAX_EXAMPLES", "Examples", "Labels", "as_label", "read_example_set"]
@@ -48,10 +49,15 @@ def read_example_set(
     """
     given = [] if examples is None else list(given_examples(examples, columns, bool(multi_label)))
     listed = [] if labels is None else list(listed_classes(labels, columns))
-    rows = _labelled(given, listed, lambda _: bool(multi_label))
-    is_multi = any(map(_has_several, rows)) if multi_label is None else multi_label
-    if is_multi and not multi_label and any(example.is_filled_in for example in given):
-        rows = _labelled(given, listed, lambda example: example.is_filled_in)
+    # A sheet that `masm` wrote has no lists, so it follows the other examples.
+    has_lists = multi_label is None and any(_has_several(x.text, x.whole.names) for x in given)
+    labellings = [
+        each.split if multi_label or (has_lists and each.is_filled_in) else each.whole
+        for each in given
+    ]
+    rows = _labelled(given, labellings, listed)
+    if (is_multi := multi_label) is None:
+        is_multi = any(_has_several(row.text, row.labels) for row in rows)
     if multi_label is False:
         rows = list(_one_label_each(rows, given))
     else:
@@ -82,10 +88,9 @@ def read_example_set(
 
 
 def _labelled(
-    given: list[GivenExample], listed: list[ListedClass], splits: Callable[[GivenExample], bool]
+    given: list[GivenExample], labellings: list[Labelling], listed: list[ListedClass]
 ) -> list[Example]:
-    """One row for each given example, with full paths. `splits` says whose cells to split."""
-    labellings = [each.split if splits(each) else each.whole for each in given]
+    """One row for each given example, with its cells split and its short names made paths."""
     survey = LabelSurvey()
     if any(labelling.cells for labelling in labellings):
         for example, labelling in zip(given, labellings, strict=True):
@@ -105,10 +110,10 @@ def _labelled(
     return rows
 
 
-def _has_several(row: Example) -> bool:
-    if len(row.labels) < 2 or not row.text.strip():
+def _has_several(text: str, labels: tuple[Label, ...]) -> bool:
+    if len(labels) < 2 or not text.strip():
         return False
-    return len({label_key(str(label)) for label in without_ancestors(row.labels)}) > 1
+    return len({label_key(str(label)) for label in without_ancestors(labels)}) > 1
 
 
 def _one_label_each(rows: list[Example], given: list[GivenExample]) -> Iterator[Example]:
@@ -144,7 +149,8 @@ def _notice_several_labels(rows: list[Example], classes: list[Label], listed: se
     if count := sum(len(labels) > 1 for labels in rows_of.values()):
         give_notice(f"Texts that are repeated with different labels: {count:,}. {advice}")
     keys = {cell_key(str(label)) for label in classes}
-    for name in (str(label) for label in classes if label not in listed):
+    unlisted = (str(label) for label in classes if label not in listed)
+    for name in (name for name in unlisted if len(name) <= LONGEST_SHOWN):
         pieces = find_names(name, ANY_SEPARATOR, keys.__contains__, whole=False)
         if written_list(name) or (len(pieces) > 1 and all(piece.is_name for piece in pieces)):
             give_notice(f"The label '{name}' is read as one class. {advice}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from masm_ray.errors import MasmError
-from masm_ray.records.label_names import label_key, label_spelling
+from masm_ray.records.label_names import Speller, is_dash, label_key, label_spelling
 from masm_ray.text.class_names import PATH_SEPARATOR, ancestors, class_path
 
 PARENT = "parent"
@@ -70,14 +70,16 @@ def without_ancestors[Name](labels: Iterable[Name]) -> tuple[Name, ...]:
 
 def full_paths(rows: Sequence[tuple[str, str | None]]) -> list[str]:
     """Each (label, parent) as `A > B > C`. A parent may have a row of its own, or be a path."""
-    paths = _Paths(rows)
-    return [_checked_name(paths.of(row)) for row in range(len(rows))]
+    paths, spelled = _Paths(rows), Speller()
+    return [spelled(_checked_name(paths.of(row))) for row in range(len(rows))]
 
 
 class _Paths:
     def __init__(self, rows: Sequence[tuple[str, str | None]]) -> None:
         self._labels = [class_path(label_spelling(label)) for label, _ in rows]
-        self._parents = [class_path(label_spelling(p)) if p else () for _, p in rows]
+        self._parents = [
+            class_path(label_spelling(p)) if p and not is_dash(p) else () for _, p in rows
+        ]
         self._found: dict[int, _Path] = {}
         self._open: list[int] = []
         self._rows_of: dict[str, list[int]] = defaultdict(list)
@@ -117,9 +119,10 @@ class _Paths:
     def _path_of_parent(self, parent: _Path) -> _Path:
         top, rest = parent[0], parent[1:]
         rows = self._rows_of.get(label_key(top), [])
-        if not rows or any(len(self._labels[r]) == 1 and not self._parents[r] for r in rows):
+        if not rows:
             return parent
-        found = {_key(path): path for path in map(self.of, rows)}
+        at_top = [row for row in rows if len(self._labels[row]) == 1 and not self._parents[row]]
+        found = {_key(path): path for path in map(self.of, at_top[:1] or rows)}
         if len(found) > 1:
             choices = _choices([PATH_SEPARATOR.join(path) for path in found.values()])
             raise MasmError(

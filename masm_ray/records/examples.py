@@ -65,12 +65,16 @@ def example_rows(
 
 
 def places_of_examples(patterns: Patterns, columns: Columns) -> dict[tuple[str, str], str]:
-    """Each example's file, line and id in words, keyed by its text and its `label_key`."""
+    """Each example's file, line and id in words, keyed by its text and its `label_key`.
+
+    A class may be written as a short name or with others in one cell, so the text is also a key
+    together with an empty label.
+    """
     rows = labelled_rows(patterns, columns.where_present(), with_ids=True)
     return {
         (row.text, label_key(label)): row.place + (f" (id {row.id})" if row.id else "")
         for row in rows
-        for label in row.labels
+        for label in (*row.labels, "")
         if row.text
     }
 
@@ -81,11 +85,13 @@ def labelled_rows(
     mark_entities: bool = False,
     with_ids: bool = False,
     multi_label: bool = False,
+    needs_parent: bool = False,
 ) -> Iterator[LabelledRow]:
     """Stream every row of the files. Each class is spelled as it first appears.
 
     Ids are read only `with_ids`, so that a faulty id column cannot stop a fit. With `multi_label`,
     several label columns are read, but a cell is not split: `label_survey.py` does that.
+    With `needs_parent`, a table that has no parent column is an error.
     """
     spelled = lru_cache(maxsize=10_000)(Speller())
     for file in find_record_files(patterns, also=chat_reply.has_plain_name):
@@ -96,7 +102,7 @@ def labelled_rows(
                 for text, label in relations.read_fewrel(source)
             )
         else:
-            table = LabelledTable(source, mark_entities, with_ids, multi_label)
+            table = LabelledTable(source, mark_entities, with_ids, multi_label, needs_parent)
             rows = rows_or_reply(source, iter(table))
         yield from (row._replace(labels=list(map(spelled, row.labels))) for row in rows)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from masm_ray.errors import MasmError
-from masm_ray.records.label_names import label_key
+from masm_ray.records.label_names import is_dash, label_key
 from masm_ray.records.origin import Origin
 from masm_ray.records.source import name_key
 
@@ -12,8 +12,6 @@ GROUP, KEYWORDS = "group", "keywords"
 # Nobody judged such a row by itself: the clustering put it with the row that was named. So it
 # teaches as a model's label does, and never measures accuracy.
 ORIGIN_BY_GROUP = Origin.MODEL
-# Word processors and Chinese keyboards turn a hyphen into these.
-_DASHES = "-‐‑–—―−－"
 
 
 def is_group_sheet(header: Iterable[str]) -> bool:
@@ -21,7 +19,7 @@ def is_group_sheet(header: Iterable[str]) -> bool:
 
 
 def is_struck_out(labels: Sequence[object]) -> bool:
-    return len(labels) == 1 and not str(labels[0]).lstrip("'").strip(_DASHES)
+    return len(labels) == 1 and is_dash(labels[0])
 
 
 class GroupNames[Row]:

@@ -37,6 +37,13 @@ def cell_key(text: str) -> str:
     return _SPACED_MARK.sub(r"\1", label_key(text))
 
 
+def as_cell(labels: list[str]) -> str:
+    """The labels as one cell that reads back as the same labels."""
+    if any(separator.search(label) for label in labels for separator in STRONG):
+        return json.dumps(labels, ensure_ascii=False)
+    return "; ".join(labels)
+
+
 def written_list(cell: str) -> list[str] | None:
     """The items of a list as JSON, Python or NumPy writes it; None if the cell is not one."""
     cell = cell.strip()

@@ -6,6 +6,8 @@ from masm_ray.text.class_names import PATH_SEPARATOR, class_path
 
 # A soft hyphen, a zero-width space, direction marks, a word joiner and a byte order mark.
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+# Word processors and Chinese keyboards turn a hyphen into these.
+_DASHES = "-‐‑–—―−－"
 
 
 def label_spelling(label: str) -> str:
@@ -17,6 +19,11 @@ def label_key(label: str) -> str:
     """Labels with the same key look alike, and are one class."""
     key = label_spelling(unicodedata.normalize("NFKC", label)).casefold()
     return PATH_SEPARATOR.join(class_path(key)) if ">" in key else key
+
+
+def is_dash(cell: object) -> bool:
+    """What people write for "none". Spreadsheets may save it with an apostrophe in front."""
+    return not str(cell).lstrip("'").strip(_DASHES + " ")
 
 
 class Speller:

@@ -29,7 +29,7 @@ from masm_ray.text.class_names import class_path
 
 _KNOWN, _SEEN, _GUESSED = 1_000_000, 1_000, 1  # each outweighs any number of the next in a cell
 _CELLS_TO_TRUST_FAINT = 5
-_NAMES_SHOWN, _LONGEST_SHOWN = 5, 100
+_NAMES_SHOWN, LONGEST_SHOWN = 5, 100
 _WAY_OUT = "list the classes with --labels, or put a semicolon between labels"
 
 
@@ -251,7 +251,7 @@ def _part_keys(text: str, separator: re.Pattern[str]) -> list[str]:
 def _shown(labels: list[str]) -> str:
     """A long cell may be a record in the wrong column, and messages never show a record."""
     shown = [
-        f"'{label_spelling(label)}'" if len(label) <= _LONGEST_SHOWN else "a long label"
+        f"'{label_spelling(label)}'" if len(label) <= LONGEST_SHOWN else "a long label"
         for label in labels[:_NAMES_SHOWN]
     ]
     return ", ".join(shown) + (" and more" if len(labels) > _NAMES_SHOWN else "")

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from masm_ray.errors import MasmError
-from masm_ray.records.label_names import label_key
+from masm_ray.records.label_names import is_dash, label_key
 from masm_ray.records.label_splitting import LabelColumn, split_cells
 from masm_ray.records.labelled_row import LabelledRow
 
@@ -25,8 +25,8 @@ class Labelling(NamedTuple):
 
     @classmethod
     def of(cls, row: LabelledRow, split: bool) -> Self:
-        """Without `split`, each cell is one label."""
-        if not (split and row.cells):
+        """Without `split`, each cell is one label. So it is in a row that only names a class."""
+        if not (split and row.cells and row.text):
             return cls(str(row.source), tuple(row.labels), (), row.parent)
         typed = set(map(label_key, row.cells))
         names = tuple(label for label in row.labels if label_key(label) not in typed)
@@ -81,7 +81,9 @@ class LabelSurvey:
     def labels(self, labelling: Labelling) -> list[str | int]:
         own = self._labels_in.get(labelling.source, {})
         split = (label for cell in labelling.cells for label in own.get(cell, [cell]))
-        return [*split, *labelling.names]
+        labels: list[str | int] = [*split, *labelling.names]
+        # A dash fills a spare label column.
+        return [label for label in labels if not is_dash(label)] or labels
 
 
 def same_text(text: str) -> str:

@@ -43,6 +43,7 @@ class LabelledTable:
     mark_entities: bool = False
     with_ids: bool = False
     multi_label: bool = False
+    needs_parent: bool = False
 
     def __iter__(self) -> Iterator[LabelledRow]:
         try:
@@ -122,8 +123,8 @@ class LabelledTable:
                 is_repeated = [*map(name_key, found)].count(name_key(found[0])) > 1
                 required = own.text_names if is_repeated else (*own.text_names, found[0])
                 source = replace(loose, required=required)
-        if own.parent and not is_document(source.file.location):
-            source = replace(source, required=(*source.required, own.parent))
+        if self.needs_parent:
+            source = replace(source, required=(*source.required, own.parent_name))
         return source
 
     def _label_columns(self, block: Block, source: Source) -> list[pa.ChunkedArray]:

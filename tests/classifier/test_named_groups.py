@@ -1,0 +1,70 @@
+"""The sheet from `masm discover`, as examples."""
+
+from random import Random
+
+import pandas as pd
+import pytest
+
+from masm_ray import Columns, MasmError
+from masm_ray.classifier.examples import Origin
+from masm_ray.notices import notices_sent_to
+from masm_ray.records.examples import labelled_by_people, labelled_rows
+from tests.classifier.test_several_labels import read, saved
+
+HEADER = ("group", "label", "suggested_label", "size", "share", "keywords", "id", "text")
+GROUPS = {
+    1: [None, "rent", None, "-"],
+    2: ["Rent", None],
+    3: [None, None],
+    4: ["wages", None, "noise"],
+    5: ["—", None],
+}
+
+
+def sheet_rows(groups):
+    return [
+        (group, label, "guess", 9, 0.2, "some, words", f"r{group}{row}", f"text {group}{row}")
+        for group, labels in groups.items()
+        for row, label in enumerate(labels)
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl", ".parquet", None])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_label_names_its_group_however_the_sheet_is_sorted(tmp_path, suffix, seed):
+    Random(seed).shuffle(rows := sheet_rows(GROUPS))
+    table = pd.DataFrame(rows, columns=HEADER)
+    given = saved(tmp_path / f"a{suffix}", HEADER, *rows) if suffix else table
+    found = read(given, None, **({"text": "body", "label": "cause"} if seed and suffix else {}))
+    assert {row.text[5:]: (row.labels[0].lower(), row.origin) for row in found.rows} == {
+        "10": ("rent", Origin.MODEL),
+        "11": ("rent", Origin.PERSON),
+        "12": ("rent", Origin.MODEL),
+        "20": ("rent", Origin.PERSON),
+        "21": ("rent", Origin.MODEL),
+        "40": ("wages", Origin.PERSON),
+        "42": ("noise", Origin.PERSON),
+    }
+    assert len(found.classes) == 3
+
+
+def test_a_group_may_have_several_labels(tmp_path):
+    path = saved(tmp_path / "a.csv", HEADER, *sheet_rows({1: [None, "a; b"], 2: ["b"]}))
+    found = read(path, notices=(notices := []))
+    assert [row.labels for row in found.rows] == [("a", "b"), ("b",), ("a", "b")]
+    assert len(notices) == 1 and "too high" in notices[0]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl"])
+def test_a_sheet_with_no_group_named_is_an_error(tmp_path, suffix):
+    path = saved(tmp_path / f"a{suffix}", HEADER, *sheet_rows({1: [None, "-"], 2: [None]}))
+    with pytest.raises(MasmError, match="names none of its groups"):
+        read(path, None)
+
+
+def test_rows_labelled_through_their_group_do_not_measure_accuracy(tmp_path):
+    path, notices = saved(tmp_path / "a.csv", HEADER, *sheet_rows(GROUPS)), []
+    with notices_sent_to(notices.append):
+        rows = list(labelled_by_people(labelled_rows(path, Columns()), path))
+    assert [row.text[5:] for row in rows] == ["11", "20", "40", "42"]
+    assert len(notices) == 1 and "3 rows" in notices[0]
