@@ -25,7 +25,7 @@ def ids_in(records: Corpus, texts: Sequence[str], columns: Columns) -> dict[str,
             return ids_of_texts(paths, columns, texts)
     every = texts_in(records, columns)
     places = pc.index_in(pa.array(texts, every.type), every).to_pylist()
-    own = column_of(records, columns.id_name, required=False) if is_table(records) else None
+    own = column_of(records, columns.id_name, "id", required=False) if is_table(records) else None
     return {
         text: str(place + 1 if own is None or is_missing(own[place]) else own[place])
         for text, place in zip(texts, places, strict=True)

@@ -85,11 +85,11 @@ def discover(
         points = Space.fit(encoded).embed(encoded)
         members = Dendrogram.fit(points).cut(groups)
     if groups and 0 < len(members) < groups:
-        give_notice(f"There are only enough different records for {len(members):,} groups.")
+        give_notice(f"There are only enough different records for {len(members):,} of the groups.")
 
     members.sort(key=len, reverse=True)
     keywords = keywords_of(encoded.texts.to_pylist(), members)
-    typical = [[sample[row] for row in rows] for rows in typical_rows(points, members)]
+    typical = [[sample[row] for row in typical_rows(points, rows)] for rows in members]
     ids = ids_in(records, [text for texts in typical for text in texts], columns)
     found = _described(sample, members, keywords, typical, ids)
     return _named(found, llm, report) if llm else found
