@@ -63,6 +63,10 @@ class FitConfig:
     ridge_corpus_weight: tuple[Positive, Positive] = (0.07, 0.03)
     prototype_weight: tuple[Positive, Positive] = (1.0, 0.15)
 
+    # Several labels a record
+    label_set_inverse_temperature: Positive = 2.3
+    label_from_confidence: Annotated[float, Interval(gt=0, le=1)] = 0.4
+
     # The calibrator
     folds: Annotated[int, Ge(2)] = 5
     held_out_examples: Count = 300

@@ -1,21 +1,25 @@
-"""From the student's or the teacher's scores to the columns that a clerk reads."""
+"""From the student's or the teacher's evidence to the columns that a clerk reads."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.classifier.calibration import Calibrator, Top, sigmoid
+from masm_ray.classifier.evidence import Evidence
+from masm_ray.classifier.hierarchy import Hierarchy, restricted
+from masm_ray.classifier.multi_label import label_columns
 from masm_ray.config import FitConfig
 from masm_ray.errors import MasmError
 from masm_ray.text.terms import Array
 
 MAX_TOP_K = 20
-_MAX_CONFIDENCE_IF_UNKNOWN = 0.5
-# By default a weak match calls for review, and a very weak one is unknown.
-_MATCHES, _NOVELTY_AT_MATCHES = (0, 0.4, 1, 1.3), (0.75, 0.5, 0.4, 0)
 _STATUSES = pa.array(["ok", "review", "unknown", "rejected"])
+_LABEL_COLUMN = re.compile(r"label(_\d+)?")
+
+Answers = dict[str, pa.Array]
 
 
 class Detail(NamedTuple):
@@ -29,73 +33,82 @@ class Detail(NamedTuple):
             raise MasmError(f"top_k must be from 1 to {MAX_TOP_K}, not {self.top_k}.")
 
 
-@dataclass(frozen=True)
-class Threshold:
-    """The value below which a record is unusual, and the spread of the usual ones."""
-
-    value: float
-    spread: float
-
-    def shortfall(self, values: Array) -> Array:
-        return (self.value - values) / self.spread
+class _Decision(NamedTuple):
+    best: Array
+    confidence: Array
+    more: Answers
+    has_close_call: Array | bool = False
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What one of the two models makes of some records.
+class Decider:
+    """Chooses each record's labels and its status."""
 
-    `novel_class` is high for a kind of dispute that has no class, and `out_of_domain` for a text
-    that is no dispute at all. Both are in standard deviations past their threshold.
-    """
+    classes: pa.Array
+    hierarchy: Hierarchy | None
+    config: FitConfig
 
-    answered_by: str
-    calibrator: Calibrator
-    scores: Array
-    top: Top
-    novel_class: Array
-    out_of_domain: Array
-    rejected: Array
+    def answers(self, evidence: Evidence, top_k: int, parents: pa.Array | None) -> Answers:
+        """`parents` are those that the records are known to have in the hierarchy."""
+        config, rejected = self.config, evidence.rejected
+        confidence, novelty = evidence.rated(config)
+        is_unknown = novelty >= config.unknown_from_novelty
+        if self.hierarchy or evidence.label_calibrator:
+            shares = ranking = evidence.shares(confidence, is_unknown)
+            if self.hierarchy and parents is not None:
+                allowed, has_no_class = self.hierarchy.allowed(parents)
+                shares, is_unknown = restricted(shares, allowed), is_unknown | has_no_class
+                ranking = np.where(allowed, shares, -np.inf)
+            decision = self._by_probabilities(shares, evidence)
+        else:
+            # The best class and its confidence need no probabilities, which are slow to make.
+            decision, ranking = _Decision(evidence.top.best, confidence, {}), evidence.scores
+            shares = evidence.shares(confidence, is_unknown) if top_k > 1 else ranking
 
-    def columns(self, classes: pa.Array, top_k: int, config: FitConfig) -> dict[str, pa.Array]:
-        (confidence, novelty), best, rejected = self._rated(config), self.top.best, self.rejected
-        unsure = confidence < config.review_below_confidence
-        review = unsure | (novelty >= config.review_from_novelty)
-        status = np.where(rejected, 3, np.where(novelty >= config.unknown_from_novelty, 2, review))
-        columns = {
-            "label": classes.take(pa.array(best, mask=rejected)),
-            "confidence": pa.array(confidence, mask=rejected),
-            "status": _STATUSES.take(status),
+        review = (decision.confidence < config.review_below_confidence) | decision.has_close_call
+        review |= novelty >= config.review_from_novelty
+        answers = {
+            "label": self.classes.take(pa.array(decision.best, mask=rejected)),
+            "confidence": pa.array(decision.confidence, mask=rejected),
+            "status": _STATUSES.take(np.where(rejected, 3, np.where(is_unknown, 2, review))),
             "novelty": pa.array(novelty, pa.float32(), mask=rejected),
-            "answered_by": pa.array([self.answered_by, None]).take(rejected.view(np.int8)),
-        }
-        if top_k > 1:
-            shares = self.probabilities(config)
-            rest, rows = self.scores.copy(), np.arange(len(best))
-            for rank in range(2, min(top_k, len(classes)) + 1):
-                rest[rows, best] = -np.inf
-                best = rest.argmax(1)
-                columns[f"label_{rank}"] = classes.take(pa.array(best, mask=rejected))
-                columns[f"confidence_{rank}"] = pa.array(shares[rows, best], mask=rejected)
-        return columns
+            "answered_by": pa.array([evidence.answered_by, None]).take(rejected.view(np.int8)),
+        } | decision.more
+        for rank, best, is_missing in _runners_up(ranking, decision.best, top_k):
+            mask = rejected | is_missing
+            answers[f"label_{rank}"] = self.classes.take(pa.array(best, mask=mask))
+            answers[f"confidence_{rank}"] = pa.array(_at(shares, best), mask=mask)
+        return answers
 
-    def probabilities(self, config: FitConfig) -> Array:
-        shares = self.calibrator.probabilities(self.scores, self.top.best, self._rated(config)[0])
-        shares[self.rejected] = np.nan
-        return shares
-
-    def _rated(self, config: FitConfig) -> tuple[Array, Array]:
-        """Confidence and novelty. Out of the domain, an answer is no better than a random one."""
-        by_match = np.interp(self.top.match, _MATCHES, _NOVELTY_AT_MATCHES).astype(np.float32)
-        novelty = np.maximum(sigmoid(np.maximum(self.novel_class, self.out_of_domain)), by_match)
-        calibrated, floor = self.calibrator.confidence(self.top), self.calibrator.floor
-        confidence = floor + sigmoid(-3 * self.out_of_domain) * (calibrated - floor)
-        unknown = novelty >= config.unknown_from_novelty
-        np.minimum(confidence, _MAX_CONFIDENCE_IF_UNKNOWN, out=confidence, where=unknown)
-        return confidence.astype(np.float32, copy=False), novelty
+    def _by_probabilities(self, shares: Array, evidence: Evidence) -> _Decision:
+        rejected = evidence.rejected
+        if self.hierarchy and not evidence.label_calibrator:
+            best = self.hierarchy.best_classes(shares)
+            decision = _Decision(best, _at(shares, best), {})
+        else:
+            best = shares.argmax(1)
+            labels = label_columns(shares, self.classes, rejected, self.config)
+            decision = _Decision(best, _at(shares, best), *labels)
+        if self.hierarchy:
+            decision.more.update(self.hierarchy.parent_columns(shares, best, rejected))
+        return decision
 
 
 def with_integer_labels(answers: pa.Table) -> pa.Table:
     examples = pa.list_(pa.struct({"label": pa.int64(), "text": pa.string()}))
-    types = {name: pa.int64() for name in answers.column_names if name.startswith("label")}
-    types["nearest_examples"] = examples
+    types = dict.fromkeys(filter(_LABEL_COLUMN.fullmatch, answers.column_names), pa.int64())
+    types |= {"labels": pa.list_(pa.int64()), "nearest_examples": examples}
     return answers.cast(pa.schema((f.name, types.get(f.name, f.type)) for f in answers.schema))
+
+
+def _runners_up(ranking: Array, best: Array, top_k: int) -> Iterator[tuple[int, Array, Array]]:
+    """Each further rank, its classes, and where no class is left for it."""
+    rest = ranking.copy() if top_k > 1 else ranking
+    for rank in range(2, min(top_k, ranking.shape[1]) + 1):
+        rest[np.arange(len(best)), best] = -np.inf
+        best = rest.argmax(1)
+        yield rank, best, np.isneginf(_at(rest, best))
+
+
+def _at(matrix: Array, columns: Array) -> Array:
+    return matrix[np.arange(len(columns)), columns]

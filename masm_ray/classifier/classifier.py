@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from masm_ray.classifier.answers import Detail, Evidence, with_integer_labels
+from masm_ray.classifier.answers import Decider, Detail, with_integer_labels
 from masm_ray.classifier.boilerplate import RepeatedPassages
 from masm_ray.classifier.consultant import LanguageModel, with_writing
 from masm_ray.classifier.deferral import DeferralPolicy
+from masm_ray.classifier.evidence import Evidence
 from masm_ray.classifier.examples import ExampleSet, Label
+from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.classifier.inputs import Examples, Labels, read_example_set
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
 from masm_ray.classifier.sample import Corpus, beyond_sample, rereadable, sample_corpus
 from masm_ray.classifier.stored import FORMAT_VERSION, VECTORS_FILE, StoredClassifier
 from masm_ray.classifier.student import Student
-from masm_ray.classifier.texts import texts_in
+from masm_ray.classifier.texts import column_of, is_table, texts_in
 from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -55,6 +58,9 @@ class Classifier:
         self.version = version
         self.classes: list[Label] = summary["classes"]
         self.class_names = list(map(str, self.classes))
+        self.multi_label: bool = summary["multi_label"]
+        self._hierarchy = Hierarchy(self.class_names) if summary["nested"] else None
+        self.parents = self._hierarchy.parents if self._hierarchy else []
         self.encoder_name: str = summary["encoder"]
         self.config = self._stored.config()
         self.quality = Quality(**summary["quality"])
@@ -72,6 +78,7 @@ class Classifier:
         corpus: Corpus | None = None,
         labels: Labels | None = None,
         *,
+        multi_label: bool | None = None,
         columns: Columns | None = None,
         encoder: str | None = None,
         model: Model | Pattern | None = None,
@@ -87,6 +94,8 @@ class Classifier:
             examples: a path, a table, a mapping of each label to its texts, or (text, label) pairs.
             corpus: a path, a table or texts, unlabelled, like those to classify. A sample is used.
             labels: a path, a table, or a mapping of labels to descriptions. It may add classes.
+            multi_label: whether a record may have several labels. By default it may if an example
+                has a list of several.
             columns: which columns to read, in the files that have them. The classifier keeps these
                 names, and looks for them in the records that it is given later.
             encoder: a sentence-transformers name or folder. By default the text decides.
@@ -101,7 +110,7 @@ class Classifier:
             raise MasmError(f"The seed must be 0 or more, not {seed}.")
         config = FitConfig.checked(asdict(config)) if config else FitConfig()
         columns, report = (columns or Columns()).where_present(), report or (lambda line: None)
-        labelled = read_example_set(examples, labels, columns)
+        labelled = read_example_set(examples, labels, columns, multi_label)
         corpus = rereadable(corpus, columns)
         sample = sample_corpus(corpus, columns, seed, config)
         if llm and llm.labels and not sample:
@@ -122,6 +131,8 @@ class Classifier:
             model.method.check_classes(len(labelled.classes))
             given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
             report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
+            if labelled.multi_label:
+                report("The classifier is multi-label: it gives a record every label that applies.")
             cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
             if passages := RepeatedPassages.fit(sample, real, cache, config):
                 report("Many records share a long passage, such as a footer. It will be left out.")
@@ -141,6 +152,7 @@ class Classifier:
         effort: Effort | str = Effort.BALANCED,
         top_k: int = 1,
         reasons: bool = False,
+        parents: Texts | None = None,
     ) -> pa.Table:
         """One row a text: `label`, `confidence`, `status`, `novelty` and `answered_by`.
 
@@ -148,17 +160,24 @@ class Classifier:
         `top_k` adds `label_2`, `confidence_2` and so on. `reasons` adds `words` and
         `nearest_examples`. A text with no letter or digit, or over a million characters, is
         `rejected` and gets no label. No answer depends on the other texts.
+
+        A multi-label classifier adds `labels` and `label_confidences`, and one of nested classes
+        adds `parent` and `parent_confidence`. `parents`, or else the table's `parent` column,
+        keeps each answer under the parent that its record is known to have.
         """
-        answers = self.answer(texts, effort, Detail(top_k, reasons))
+        if self.parents and parents is None and is_table(texts):
+            parents = column_of(texts, self.columns.parent_name, "parent", required=False)
+        answers = self.answer(texts, effort, Detail(top_k, reasons), parents)
         return with_integer_labels(answers) if isinstance(self.classes[0], int) else answers
 
     def predict_proba(self, texts: Texts, effort: Effort | str = Effort.BALANCED) -> Array:
         """Each class's probability, as (texts, classes) in the order of `classes`.
 
-        A row's largest value is `predict`'s confidence, at its label. A rejected text gets NaN.
+        A row's largest value is `predict`'s confidence, at its label, unless the classes are
+        nested. A row adds up to 1, unless the classifier is multi-label. A rejected text gets NaN.
         """
         batches = []
-        for batch in self._batches(texts, effort):
+        for batch, _ in self._batches(texts, effort):
             evidence, deferred = self._student_evidence(batch, effort)
             batches.append(evidence.probabilities(self.config))
             if deferred.any():
@@ -166,47 +185,73 @@ class Classifier:
                 batches[-1][deferred] = np.vstack([e.probabilities(self.config) for e in second])
         return np.vstack(batches)
 
-    def answer(self, texts: Texts, effort: Effort | str, detail: Detail) -> pa.Table:
+    def answer(
+        self, texts: Texts, effort: Effort | str, detail: Detail, parents: Texts | None = None
+    ) -> pa.Table:
         """`predict` with labels as strings, which is how results are stored and served."""
         detail.check()
         tables = []
-        for batch in self._batches(texts, effort):
-            answers, deferred = self.ask_student(batch, effort, detail)
+        for batch, known in self._batches(texts, effort, parents):
+            answers, deferred = self.ask_student(batch, effort, detail, known)
             if deferred.any():
-                encoded = self._encode(batch.filter(deferred))
-                second = [self.ask_teacher(records, detail) for records in encoded]
+                second, left = [], known and known.filter(deferred)
+                for records in self._encode(batch.filter(deferred)):
+                    second.append(self.ask_teacher(records, detail, left and left[: len(records)]))
+                    left = left and left[len(records) :]
                 rows = np.where(deferred, len(batch) + deferred.cumsum() - 1, np.arange(len(batch)))
                 answers = pa.concat_tables([answers, *second]).take(rows)
             tables.append(answers)
         return pa.concat_tables(tables)
 
     def ask_student(
-        self, texts: pa.LargeStringArray, effort: Effort | str, detail: Detail
+        self,
+        texts: pa.LargeStringArray,
+        effort: Effort | str,
+        detail: Detail,
+        parents: Texts | None = None,
     ) -> tuple[pa.Table, Array]:
         """The first half of `answer`: the student's answers, and which of them it defers."""
         evidence, deferred = self._student_evidence(texts, effort)
-        return self._table(texts, evidence, detail), deferred
+        return self._table(texts, evidence, detail, parents), deferred
 
-    def ask_teacher(self, records: Encoded, detail: Detail) -> pa.Table:
+    def ask_teacher(
+        self, records: Encoded, detail: Detail, parents: Texts | None = None
+    ) -> pa.Table:
         """The second half, for the deferred texts, encoded after `student.without_boilerplate`."""
-        return self._table(records.texts, self._teacher_evidence(records), detail)
+        return self._table(records.texts, self._teacher_evidence(records), detail, parents)
+
+    def unknown_parents(self, parents: Texts) -> Array:
+        """Which of these name no parent of the classes. A blank one is not unknown."""
+        names = texts_in(parents, Columns())
+        return self._hierarchy.allowed(names)[1] if self._hierarchy else np.zeros(len(names), bool)
 
     def _encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         return self.teacher.encode(self.student.without_boilerplate(texts))
 
-    def _batches(self, texts: Texts, effort: Effort | str) -> Iterator[pa.LargeStringArray]:
+    def _batches(
+        self, texts: Texts, effort: Effort | str, parents: Texts | None = None
+    ) -> Iterator[tuple[pa.LargeStringArray, pa.LargeStringArray | None]]:
         if effort not in list(Effort):
             raise MasmError(f"The effort must be one of {', '.join(Effort)}, not '{effort}'.")
         array, step = texts_in(texts, self.columns), _SCORES_AT_ONCE // len(self.classes)
         by_bytes = np.flatnonzero(np.diff(raw_bytes(array)[1][:-1] // _BYTES_AT_ONCE)) + 1
         starts = np.union1d(np.arange(0, max(len(array), 1), step), by_bytes).tolist()
-        return (array[start:end] for start, end in pairwise([*starts, len(array)]))
+        known = self._checked(parents, len(array))
+        spans = (slice(*ends) for ends in pairwise([*starts, len(array)]))
+        return ((array[span], known and known[span]) for span in spans)
+
+    def _checked(self, parents: Texts | None, count: int) -> pa.LargeStringArray | None:
+        if parents is None or not self._hierarchy:
+            return None
+        if len(names := texts_in(parents, Columns())) != count:
+            raise MasmError(f"There are {count:,} texts, but {len(names):,} parents.")
+        return names
 
     def _student_evidence(
         self, texts: pa.LargeStringArray, effort: Effort | str
     ) -> tuple[Evidence, Array]:
         evidence, coverage = self.student.evidence(texts)
-        deferred = self.deferral.defers(evidence.top.margin, coverage, effort)
+        deferred = self.deferral.defers(evidence.margin(self.config), coverage, effort)
         return evidence, deferred & ~evidence.rejected
 
     def _teacher_evidence(self, records: Encoded) -> Evidence:
@@ -215,11 +260,15 @@ class Classifier:
         by_words = self.student.evidence(records.texts)[0].out_of_domain.clip(max=-0.05)
         return replace(evidence, out_of_domain=np.maximum(evidence.out_of_domain, by_words))
 
-    def _table(self, texts: pa.LargeStringArray, evidence: Evidence, detail: Detail) -> pa.Table:
-        columns = evidence.columns(self._labels, detail.top_k, self.config)
+    def _table(
+        self, texts: pa.LargeStringArray, evidence: Evidence, detail: Detail, parents: Texts | None
+    ) -> pa.Table:
+        decider = Decider(self._labels, self._hierarchy, self.config)
+        columns = decider.answers(evidence, detail.top_k, self._checked(parents, len(texts)))
         if detail.reasons:
             own = self.student.without_boilerplate(texts)
-            columns |= self._reasons.columns(own, evidence.top.best, evidence.rejected)
+            best = pc.index_in(columns["label"], self._labels).fill_null(0).to_numpy()
+            columns |= self._reasons.columns(own, best, evidence.rejected)
         return pa.table(columns)
 
     def suggest(

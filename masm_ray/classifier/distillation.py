@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from masm_ray.classifier.answers import Threshold
 from masm_ray.classifier.boilerplate import NewEdges
 from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
 from masm_ray.classifier.deferral import StudentTest
 from masm_ray.classifier.descent import fit_linear
+from masm_ray.classifier.evidence import Threshold
 from masm_ray.classifier.match import Match, matched_top
+from masm_ray.classifier.multi_label import chosen_labels, expected_f1, label_margin
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.config import FitConfig
@@ -60,11 +61,14 @@ def distil(
     heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty, config))
 
     prior, ceiling = teacher.calibrator.inverse_temperature / factor, teacher.calibrator.ceiling
+    labels = teacher.label_calibrator
     if len(testable) < config.min_corpus_records:
         # No answer of an untested student may be `ok`, and it asks only that some word is known.
         ceiling = max(min(ceiling, config.review_below_confidence - 0.01), 1 / task.classes)
         calibrator = replace(teacher.calibrator, inverse_temperature=prior, ceiling=ceiling)
-        return Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE)), None
+        labels = labels and labels.for_student(factor, logits[:0], logits[:0], ceiling)
+        least = Threshold(_MIN_COVERAGE, _MIN_COVERAGE)
+        return Student(lexicon, *heads, calibrator, least, label_calibrator=labels), None
 
     # The corpus has no labels, so the teacher's probabilities stand in for them.
     tested = testable[: config.held_out_records]
@@ -85,10 +89,16 @@ def distil(
         typical_margin=float(top.margin.mean()),
     )
     least, edges = _coverage_threshold(coverage), NewEdges.fit(coverage, pairs, config)
-    student = Student(lexicon, *heads, calibrator, least, match, edges)
-    return student, StudentTest(
-        top.margin, coverage, regret, seen.texts.take(tested).nbytes / len(tested)
-    )
+    margin = top.margin
+    if labels:
+        targets = labels.probabilities(wanted.scores)
+        labels = labels.for_student(factor, held_out, targets, ceiling)
+        own = labels.probabilities(held_out)
+        at_best, got = (expected_f1(chosen_labels(p, config), targets) for p in (targets, own))
+        margin, regret = label_margin(own, config), (at_best - got).clip(min=0)
+    student = Student(lexicon, *heads, calibrator, least, match, edges, label_calibrator=labels)
+    record_bytes = seen.texts.take(tested).nbytes / len(tested)
+    return student, StudentTest(margin, coverage, regret, record_bytes)
 
 
 def _lexicon(texts: pa.LargeStringArray, task: Task, config: FitConfig) -> Lexicon:

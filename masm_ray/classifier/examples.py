@@ -79,7 +79,9 @@ class ExampleSet:
 
     def weights(self) -> Array:
         weights = [row.weight * self.origin_weights.get(row.origin, 1) for row in self.rows]
-        return np.array(weights, np.float32)
+        # Its labels share an example's weight, but a text that has more of them also says more.
+        sizes = [len(row.labels) for row in self.rows] if self.multi_label else 1
+        return np.array(np.multiply(weights, np.sqrt(sizes)), np.float32)
 
     def targets(self) -> Array:
         """(examples, classes), where each row adds up to 1."""

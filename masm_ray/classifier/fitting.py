@@ -14,6 +14,7 @@ from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.embedding_cache import EmbeddingCache
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.match import Match, matched_top
+from masm_ray.classifier.multi_label import LabelCalibrator, chosen_labels, micro_f1
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.student import Student
@@ -59,6 +60,7 @@ class TaskEncoder:
             names=model.with_words(names.encode(model.encoder, synonym_weights)),
             unlabelled=model.with_words(self.cache.encode_corpus(self._own(sample))),
             origins=np.array([row.origin for row in examples.rows], str),
+            multi_label=examples.multi_label,
         )
 
     def records(self, texts: list[str]) -> Encoded:
@@ -85,7 +87,7 @@ def fit_stages(
     held_out, unseen = _as_if_unseen(method, scorer, task, scores, config)
     fresh = _testable_records(task, config)
     on_fresh = replace(task, unlabelled=task.unlabelled.take(torch.from_numpy(fresh)))
-    teacher, accuracy = _calibrated(
+    teacher, accuracy, f1 = _calibrated(
         encoder.model, scorer, on_fresh, unseen[fresh], held_out, config
     )
 
@@ -98,8 +100,10 @@ def fit_stages(
         student, test = distil(teacher, larger, scores, fresh, unseen[fresh], config)
     student = replace(student, repeated_passages=encoder.passages)
 
-    quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy)
+    quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy, f1)
     counts = adapted.argmax(1).bincount(minlength=task.classes).tolist()
+    if labels := teacher.label_calibrator:
+        counts = chosen_labels(labels.probabilities(adapted.numpy()), config).sum(0).tolist()
     if not task.is_from(Origin.PERSON).all():
         # A language model lifts the teacher more than the student, which must not slow bulk runs.
         config = replace(config, tolerated_loss=config.tolerated_loss_with_llm)
@@ -133,8 +137,8 @@ def _testable_records(task: Task, config: FitConfig) -> Array:
 
 def _calibrated(
     model: Model, scorer: Scorer, task: Task, scores: Array, held_out: HeldOut, config: FitConfig
-) -> tuple[Teacher, float | None]:
-    """The teacher, and its estimated accuracy on the corpus if there is enough of one."""
+) -> tuple[Teacher, float | None, float | None]:
+    """The teacher, its accuracy on the corpus if there is enough of one, and any micro-F1."""
     novelty, records = NoveltyDetector.fit(scorer, task, config), len(scores)
     unseen = Encoded.join(task.unlabelled, task.examples.take(torch.from_numpy(held_out.rows)))
     scores, closeness = (
@@ -149,4 +153,11 @@ def _calibrated(
     calibrator = calibrate_teacher(typical, held_out, top, task, config)
     enough = records >= _MIN_RECORDS_TO_ESTIMATE and len(held_out)
     accuracy = float(calibrator.confidence(on_corpus).mean()) if enough else None
-    return Teacher(model, scorer, calibrator, novelty, match), accuracy
+    labels, f1 = None, None
+    if task.multi_label:
+        labels, guessed = LabelCalibrator.of_teacher(
+            task, typical, held_out, calibrator.ceiling, config
+        )
+        if len(held_out):
+            f1 = micro_f1(chosen_labels(guessed, config), held_out.targets > 0)
+    return Teacher(model, scorer, calibrator, novelty, match, labels), accuracy, f1

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from masm_ray.classifier.answers import Threshold
 from masm_ray.classifier.calibration import Calibrator
 from masm_ray.classifier.deferral import DeferralPolicy
+from masm_ray.classifier.evidence import Threshold
 from masm_ray.storage.arrays import Arrays, to_arrays
 from masm_ray.text.lexicon import Lexicon
 

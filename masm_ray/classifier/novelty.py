@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from masm_ray.classifier.answers import Threshold
+from masm_ray.classifier.evidence import Threshold
 from masm_ray.config import FitConfig
 from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.task import Encoded, Task

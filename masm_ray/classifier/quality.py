@@ -23,7 +23,8 @@ class Quality:
 
     `confused` has two classes and how often one was taken for the other. `suspects` has an
     example's number, from 1, its label, and the class that it looks like. `corpus_accuracy` allows
-    for the corpus's records being easier or harder than the examples.
+    for the corpus's records being easier or harder than the examples. With several labels a record,
+    those figures are of the best label, and `micro_f1` is of all the examples' labels.
     """
 
     tested: int
@@ -31,6 +32,7 @@ class Quality:
     confused: list[tuple[Label, Label, int]]
     suspects: list[tuple[int, Label, Label]]
     corpus_accuracy: float | None = None
+    micro_f1: float | None = None
 
     @property
     def accuracy(self) -> float | None:
@@ -44,6 +46,7 @@ class Quality:
         held_out: HeldOut,
         calibrator: Calibrator,
         corpus_accuracy: float | None,
+        micro_f1: float | None = None,
     ) -> Self:
         rows, shares = held_out.rows, softmax(calibrator.inverse_temperature * held_out.scores)
         predicted, every = shares.argmax(1), np.arange(len(rows))
@@ -62,6 +65,7 @@ class Quality:
             [(*pair, count) for pair, count in pairs.most_common(_MAX_LISTED) if count > 1],
             [(int(rows[at]) + 1, classes[labels[at]], classes[predicted[at]]) for at in worst],
             corpus_accuracy,
+            micro_f1,
         )
 
 

@@ -14,12 +14,14 @@ from masm_ray.config import FitConfig
 from masm_ray.records import Columns, Origin
 from masm_ray.storage.arrays import Arrays, to_arrays
 from masm_ray.storage.bundle import Bundle, nested, unnested
+from masm_ray.text.class_names import ancestors
 
 if TYPE_CHECKING:
     from masm_ray.classifier.fitting import Stages
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 VECTORS_FILE, _MODEL_FOLDER = "features.safetensors", "model/"
+_BEFORE_FORMAT_5 = {"multi_label": False, "nested": False}
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,13 @@ class StoredClassifier:
         summary = {
             "format": FORMAT_VERSION,
             "classes": examples.classes,
+            "multi_label": examples.multi_label,
+            "nested": any(ancestors(str(label)) for label in examples.classes),
             "encoder": model.encoder.name,
             "method": model.method_name,
             "corpus_counts": stages.corpus_counts,
             "quality": asdict(stages.quality),
-            "columns": {"id": columns.id, "text": columns.text, "label": columns.label},
+            "columns": {name: getattr(columns, name) for name in ("id", "text", "label", "parent")},
             "config": asdict(config),
         }
         rows = [row._asdict() for row in examples.rows]
@@ -70,7 +74,7 @@ class StoredClassifier:
     @cached_property
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = json.loads(self.files["summary.json"].to_pybytes())
-        return format_1.SUMMARY_DEFAULTS | summary
+        return format_1.SUMMARY_DEFAULTS | _BEFORE_FORMAT_5 | summary
 
     def config(self) -> FitConfig:
         settings = self.summary["config"]
@@ -86,7 +90,8 @@ class StoredClassifier:
         ]
         weights = stored.get("origin_weights", {})  # there were none before format 4
         weights = {Origin(origin): weight for origin, weight in weights.items()}
-        return ExampleSet(self.summary["classes"], stored["descriptions"], rows, weights)
+        classes, multi_label = self.summary["classes"], self.summary["multi_label"]
+        return ExampleSet(classes, stored["descriptions"], rows, weights, multi_label)
 
     def arrays(self, part: Literal["student", "teacher"]) -> Arrays:
         arrays = load(self.files[f"{part}.safetensors"].to_pybytes())

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.classifier.answers import Evidence
 from masm_ray.classifier.calibration import Calibrator
+from masm_ray.classifier.evidence import Evidence
 from masm_ray.classifier.match import Match, matched_top
+from masm_ray.classifier.multi_label import LabelCalibrator
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
@@ -25,6 +26,7 @@ class Teacher:
     calibrator: Calibrator
     novelty: NoveltyDetector
     match: Match | None
+    label_calibrator: LabelCalibrator | None = None
 
     def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         encoder, starts = self.model.encoder, range(0, len(texts), RECORDS_AT_ONCE)
@@ -39,16 +41,18 @@ class Teacher:
         scores = self.score(records) if scores is None else scores
         novelty = self.novelty.score(self.scorer, records, self.model.encoder)
         top, none = matched_top(self.match, scores, novelty.closeness), np.zeros(len(records), bool)
-        signs = (novelty.novel_class, novelty.out_of_domain, none)
+        signs = (novelty.novel_class, novelty.out_of_domain, none, self.label_calibrator)
         return Evidence("teacher", self.calibrator, scores, top, *signs)
 
     def to_arrays(self) -> Arrays:
         stages = to_arrays(self.calibrator, "calibrator") | to_arrays(self.novelty, "novelty")
-        return self.scorer.to_arrays() | stages | to_arrays(self.match, "match")
+        stages |= to_arrays(self.match, "match") | to_arrays(self.label_calibrator, "labels")
+        return self.scorer.to_arrays() | stages
 
     @classmethod
     def from_arrays(cls, model: Model, arrays: Arrays) -> Self:
         calibrator = from_arrays(Calibrator, arrays, "calibrator")
         novelty = from_arrays(NoveltyDetector, arrays, "novelty")
         match = from_arrays(Match | None, arrays, "match")
-        return cls(model, model.method.load_scorer(arrays), calibrator, novelty, match)
+        labels = from_arrays(LabelCalibrator | None, arrays, "labels")
+        return cls(model, model.method.load_scorer(arrays), calibrator, novelty, match, labels)

@@ -90,6 +90,7 @@ class Task:
     names: Encoded
     unlabelled: Encoded
     origins: Array | None = None  # each example's `Origin`; by default all are people's
+    multi_label: bool = False  # whether an example has every class that it has a target for
 
     @classmethod
     def of(cls, examples: Encoded, labels: Tensor, names: Encoded, unlabelled: Encoded) -> Self:
@@ -100,7 +101,7 @@ class Task:
     def with_examples(self, rows: Tensor) -> Self:
         labelled = self.examples.take(rows), self.targets[rows], self.weights[rows]
         origins = None if self.origins is None else self.origins[rows.numpy()]
-        return type(self)(*labelled, self.names, self.unlabelled, origins)
+        return type(self)(*labelled, self.names, self.unlabelled, origins, self.multi_label)
 
     def all_texts(self) -> Encoded:
         return Encoded.join(self.examples, self.names, self.unlabelled)

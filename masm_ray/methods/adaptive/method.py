@@ -6,6 +6,9 @@ estimated first. Each round then gives it soft pseudo-labels and refits. After t
 these show which directions part the classes, and the space is stretched along them.
 """
 
+from dataclasses import replace
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -13,6 +16,7 @@ from torch.nn.functional import normalize
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.adaptive.class_shares import log_prior
+from masm_ray.methods.adaptive.pseudo_labels import one_label_each, several_labels_each
 from masm_ray.methods.adaptive.reliability import lsa_share_of, name_reliability
 from masm_ray.methods.adaptive.scorer import AdaptiveScorer, class_axes_of, stretched
 from masm_ray.methods.adaptive.self_training import SelfTraining
@@ -65,11 +69,15 @@ class Adaptive(Method):
         points, axes = blend(dense, lsa, lsa_share), None
 
         scores = points @ normalize(members.T @ points[:labelled]).T
+        rounds = config.first_rounds if len(task.unlabelled) else 1
+        if task.multi_label:
+            head, scores = _with_several_labels(task, members, config).run(points, scores, rounds)
+            return AdaptiveScorer(views, lsa_share, None, head), scores[labelled:]
+
         prior = torch.zeros(task.classes)
         if len(task.unlabelled):
             prior = log_prior(scores[labelled:], config)
-        training = SelfTraining(members, prior, config)
-        rounds = config.first_rounds if len(task.unlabelled) else 1
+        training = SelfTraining(members, partial(one_label_each, task, prior, config), config)
         head, scores = training.run(points, scores, rounds)
         if len(task.unlabelled):
             if self._stretch:
@@ -79,6 +87,17 @@ class Adaptive(Method):
         bias = config.prior_weight_in_answers * prior
         bias += config.model_label_prior_weight * _log_shares_of_model_labels(task)
         return AdaptiveScorer(views, lsa_share, axes, head, bias), scores[labelled:] + bias
+
+
+def _with_several_labels(task: Task, members: Tensor, config: FitConfig) -> SelfTraining:
+    """Classes that share records must not be balanced or stretched apart.
+
+    Their prototypes blur into each other, so the ridge counts for more. The sets of labels in the
+    examples stand in for the classes' shares.
+    """
+    few, many = config.prototype_weight
+    config = replace(config, class_balances=(0, 0), prototype_weight=(few / 2, many))
+    return SelfTraining(members, partial(several_labels_each, task, config), config)
 
 
 def _log_shares_of_model_labels(task: Task) -> Tensor:

@@ -1,6 +1,7 @@
 """Self-training: give the corpus pseudo-labels, refit the heads to them, and repeat."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ class SelfTraining:
     """`members` weighs each labelled row in each class: the examples, then one name a class."""
 
     members: Tensor
-    log_prior: Tensor  # it keeps a rare class from drawing in the records of a common one
+    pseudo_labels: Callable[[Tensor], Tensor]  # for the corpus's rows, from every row's scores
     config: FitConfig
 
     def run(self, points: Tensor, scores: Tensor, rounds: int) -> tuple[KernelHead, Tensor]:
@@ -65,12 +66,6 @@ class SelfTraining:
         point_weights = (scale * by_ridge.weights[:linear] + by_means.weights) / spread
         landmark_weights = whitening @ by_ridge.weights[linear:] / spread
         return KernelHead(landmarks, gamma, point_weights, landmark_weights), scores / spread
-
-    def pseudo_labels(self, scores: Tensor) -> Tensor:
-        """Class probabilities for the corpus's rows, which follow the labelled ones."""
-        prior = self.config.prior_weight_in_training * self.log_prior
-        logits = scores[len(self.members) :] / spread_of(scores) + prior
-        return (self.config.pseudo_label_inverse_temperature * logits).softmax(1)
 
     def _balance(self) -> float:
         """Among many classes, the small ones would lose their records to chance in each round."""

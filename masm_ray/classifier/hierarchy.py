@@ -1,0 +1,104 @@
+"""Nested classes: choosing from the top down, and keeping an answer under a known parent."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from masm_ray.records import label_key
+from masm_ray.text.class_names import PATH_SEPARATOR, ancestors, class_path
+from masm_ray.text.terms import Array
+
+
+class Hierarchy:
+    """The tree that class names such as `Parent > Child` describe."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        paths = list(map(class_path, names))
+        self.parents = sorted({parent for name in names for parent in ancestors(name)})
+        self._parent_of = pa.array([(ancestors(n) or [None])[-1] for n in names], pa.string())
+        self._depths = np.array([len(path) for path in paths], np.int32)
+        # (levels, classes): each class's node at each level, numbered by its first class.
+        self._nodes = np.empty((self._depths.max(), len(paths)), np.int32)
+        under: dict[str, set[int]] = defaultdict(set)
+        for level, nodes in enumerate(self._nodes):
+            first: dict[tuple[str, ...], int] = {}
+            for number, path in enumerate(paths):
+                nodes[number] = first.setdefault(path[: level + 1], number)
+                # A top-level class is its own parent, as an office's column would have it.
+                if level < max(len(path) - 1, 1) or _joined(path[: level + 1]) in self.parents:
+                    for start in range(level + 1):
+                        under[label_key(_joined(path[start : level + 1]))].add(number)
+        self._under = {key: sorted(numbers) for key, numbers in under.items()}
+
+    def allowed(self, parents: pa.Array) -> tuple[Array, Array]:
+        """Which classes each record may have, and whether its parent is none of the tree's.
+
+        A parent may be given by the end of its path. If several end so, all of them are meant.
+        """
+        coded = parents.fill_null("").dictionary_encode()
+        keys = [label_key(name) for name in coded.dictionary.to_pylist()]
+        masks = np.ones((len(keys), len(self._depths)), bool)
+        for mask, key in zip(masks, keys, strict=True):
+            if key in self._under:
+                mask[:] = False
+                mask[self._under[key]] = True
+        is_unknown = np.array([bool(key) and key not in self._under for key in keys], bool)
+        codes = coded.indices.to_numpy()
+        return masks[codes], is_unknown[codes]
+
+    def best_classes(self, probabilities: Array) -> Array:
+        """The likeliest child of the likeliest parent, so that siblings pool their evidence."""
+        return _descend(probabilities, self._nodes)
+
+    def parent_columns(
+        self, probabilities: Array, best: Array, rejected: Array
+    ) -> dict[str, pa.Array]:
+        levels = self._depths[best] - 2
+        missing = rejected | (levels < 0)
+        confidence = _node_sums(probabilities, self._nodes, levels.clip(min=0), best).clip(max=1)
+        return {
+            "parent": self._parent_of.take(pa.array(best, mask=missing)),
+            "parent_confidence": pa.array(confidence, mask=missing),
+        }
+
+
+def restricted(probabilities: Array, allowed: Array) -> Array:
+    """The probabilities given that some allowed class applies."""
+    # However unlikely all the allowed classes seemed, they keep their order.
+    kept = np.where(allowed, probabilities.clip(min=1e-30), 0)
+    total = np.where(allowed.all(1), 1, kept.sum(1).clip(max=1))
+    shares: Array = kept / total[:, None]
+    return shares
+
+
+def _joined(path: Sequence[str]) -> str:
+    return PATH_SEPARATOR.join(path)
+
+
+@njit(cache=True, nogil=True)
+def _descend(probabilities: Array, nodes: Array) -> Any:
+    best, sums = np.empty(len(probabilities), np.int32), np.empty(nodes.shape[1], np.float32)
+    for record, row in enumerate(probabilities):
+        node = 0
+        for level in range(len(nodes)):
+            sums[:] = 0
+            for each in range(len(row)):
+                if level == 0 or nodes[level - 1, each] == node:
+                    sums[nodes[level, each]] += row[each]
+            node = int(sums.argmax())
+        best[record] = node
+    return best
+
+
+@njit(cache=True, nogil=True)
+def _node_sums(probabilities: Array, nodes: Array, levels: Array, classes: Array) -> Array:
+    sums = np.zeros(len(probabilities), np.float32)
+    for record, row in enumerate(probabilities):
+        own = nodes[levels[record]]
+        for each in range(len(row)):
+            sums[record] += row[each] * (own[each] == own[classes[record]])
+    return sums
