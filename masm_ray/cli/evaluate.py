@@ -1,8 +1,9 @@
 """`masm evaluate`."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -27,6 +28,15 @@ def evaluate(
         str | None, Option(help="Score this classifier on all of DATA, in place of episodes.")
     ] = None,
     effort: Annotated[Effort, Option(help="The classifier's effort.")] = Effort.BALANCED,
+    multi_label: Annotated[
+        bool | None,
+        Option(
+            "--multi-label/--single-label",
+            help="Whether repeated texts, several label columns and separators in a cell give a "
+            "record several labels. By default they do if the classifier is multi-label.",
+            show_default=False,
+        ),
+    ] = None,
     model: options.Model = None,
     encoder: options.Encoder = None,
     splits: options.Splits = None,
@@ -43,6 +53,14 @@ def evaluate(
     id_column: options.IdColumn = None,
     text_columns: options.TextColumns = None,
     label_column: options.LabelColumn = None,
+    parent_column: Annotated[
+        str | None,
+        Option(
+            help="A column that restricts each answer to the classes under a parent. By default "
+            "none does.",
+            rich_help_panel="Reading files",
+        ),
+    ] = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Score a classifier on a labelled file, or a model on N-way K-shot episodes."""
@@ -52,10 +70,14 @@ def evaluate(
             raise MasmError("--model, --encoder and --splits are for episodes, not --classifier.")
         from masm_ray.classifier import Classifier
         from masm_ray.evaluation.labelled import score_classifier
+        from masm_ray.evaluation.score_tables import tabulated
 
-        scores = score_classifier(Classifier.load(classifier), data, columns, effort).as_json()
-        print(json.dumps(scores, ensure_ascii=False) if as_json else _tabulated(scores))
+        loaded, columns = Classifier.load(classifier), replace(columns, parent=parent_column)
+        scores = score_classifier(loaded, data, columns, effort, multi_label).as_json()
+        print(json.dumps(scores, ensure_ascii=False) if as_json else tabulated(scores))
         return
+    if multi_label or parent_column:
+        raise MasmError("--multi-label and --parent-column are for --classifier, not episodes.")
 
     from masm_ray.episodes.shape import Shape
     from masm_ray.evaluation.evaluate import evaluate
@@ -90,25 +112,5 @@ def _described(result: Evaluation) -> str:
         lines.append(
             f"The model was trained on {result.classes_seen_in_training:,} of these classes, so "
             "this overstates how it does on new ones."
-        )
-    return "\n".join(lines)
-
-
-def _tabulated(scores: dict[str, Any]) -> str:
-    low, high = scores["accuracy_interval"]
-    lines = [
-        f"Accuracy {scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) and macro-F1 "
-        f"{scores['macro_f1']:.1%}, on {scores['records']:,} records",
-        "  records  precision  recall      F1  class",
-        *(
-            "{records:>9,}{precision:>11.1%}{recall:>8.1%}{f1:>8.1%}  {label}".format(**row)
-            for row in scores["classes"]
-        ),
-    ]
-    if scores["left_out"]:
-        lines.append(f"Rows left out because they have no text or no label: {scores['left_out']:,}")
-    if seen := scores["seen_as_examples"]:
-        lines.append(
-            f"{seen:,} of these are the classifier's own examples, so the scores are too high."
         )
     return "\n".join(lines)

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from masm_ray.cli import options
+from masm_ray.effort import Effort
 
 
 def suggest(
@@ -21,11 +22,15 @@ def suggest(
 ) -> None:
     """Write the records most worth labelling next, as a sheet to fill in for 'masm fit'."""
     from masm_ray.classifier import Classifier
+    from masm_ray.classifier.answers import MAX_TOP_K, Detail
     from masm_ray.records.sheet import check_new_sheet, write_sheet
 
     check_new_sheet(out)
     loaded = Classifier.load(classifier)
     columns = options.columns_from(id_column, text_columns, None, encoding).or_else(loaded.columns)
     texts = loaded.suggest(records, count or 5 * len(loaded.classes), columns=columns, seed=seed)
-    write_sheet(out, texts, loaded.predict(texts, top_k=2), records, columns)
+    answers = loaded.answer(texts, Effort.BALANCED, Detail(MAX_TOP_K if loaded.multi_label else 2))
+    write_sheet(out, texts, answers, records, columns)
     print(f"Wrote {len(texts):,} records to {out}: fill in its label column, from the top.")
+    if loaded.multi_label:
+        print("Give each record all the labels that apply, with a semicolon between them.")

@@ -1,73 +1,62 @@
 """Scoring a classifier on a labelled file."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from itertools import islice
-from statistics import fmean
-from typing import Any
+from dataclasses import replace
+from itertools import batched
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
-from masm_ray.classifier.quality import wilson_interval
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
-from masm_ray.records import Columns, label_key
-from masm_ray.records.examples import labelled_by_people, labelled_rows
+from masm_ray.evaluation.counts import ClassifierScores
+from masm_ray.evaluation.ground_truth import labelled_records
+from masm_ray.records import Columns
+from masm_ray.records.label_names import Speller
 from masm_ray.storage import Location, Pattern
+from masm_ray.text.class_names import class_path
 
 _BATCH_SIZE = 2_000
 
 
-@dataclass
-class LabelCounts:
-    """Counts by class, from which the scores follow, so that a file need not fit in memory."""
-
-    true: Counter[str] = field(default_factory=Counter)
-    predicted: Counter[str | None] = field(default_factory=Counter)
-    correct: Counter[str] = field(default_factory=Counter)
-    left_out: int = 0  # rows with no text or no label
-    seen_as_examples: int = 0
-
-    def as_json(self) -> dict[str, Any]:
-        classes: list[dict[str, Any]] = [
-            {
-                "label": label,
-                "records": records,
-                "precision": self.correct[label] / max(self.predicted[label], 1),
-                "recall": self.correct[label] / records,
-                "f1": 2 * self.correct[label] / (records + self.predicted[label]),
-            }
-            for label, records in self.true.most_common()
-        ]
-        return {
-            "accuracy": self.correct.total() / self.true.total(),
-            "accuracy_interval": wilson_interval(self.correct.total(), self.true.total()),
-            "macro_f1": fmean(scores["f1"] for scores in classes),
-            "records": self.true.total(),
-            "left_out": self.left_out,
-            "seen_as_examples": self.seen_as_examples,
-            "classes": classes,
-        }
-
-
 def score_classifier(
-    classifier: Classifier, data: Pattern, columns: Columns, effort: Effort = Effort.BALANCED
-) -> LabelCounts:
-    """A record with several labels counts as correct if any of them is predicted."""
-    spelling = {label_key(label): label for label in classifier.class_names}
-    rows = labelled_by_people(labelled_rows(data, columns.or_else(classifier.columns)), data)
-    counts, shown = LabelCounts(), set(classifier.examples.texts)
-    while batch := list(islice(rows, _BATCH_SIZE)):
-        usable = [row for row in batch if row.text and row.labels]
-        counts.left_out += len(batch) - len(usable)
-        answers = classifier.answer([row.text for row in usable], effort, Detail())
-        for row, prediction in zip(usable, answers["label"].to_pylist(), strict=True):
-            labels = [spelling.get(label_key(label), label) for label in row.labels]
-            truth = prediction if prediction in labels else labels[0]
-            counts.true[truth] += 1
-            counts.predicted[prediction] += 1
-            counts.correct[truth] += prediction == truth
-            counts.seen_as_examples += row.text in shown
-    if not counts.true:
+    classifier: Classifier,
+    data: Pattern,
+    columns: Columns,
+    effort: Effort = Effort.BALANCED,
+    multi_label: bool | None = None,
+) -> ClassifierScores:
+    """Compare its answers with people's labels, in one batch of records at a time.
+
+    `multi_label` says whether repeated texts, label columns and separators give a record several
+    labels. By default they do for a multi-label classifier; a list of labels always does.
+    Answers are restricted to a record's parent only if `columns.parent` is given, since a parent
+    column in a labelled file is usually part of the answer.
+    """
+    names = classifier.class_names
+    scores = ClassifierScores(classifier.multi_label, max(map(len, map(class_path, names))))
+    if columns.parent and scores.depth == 1:
+        raise MasmError("A parent column was named, but the classifier's classes have no parents.")
+    records = labelled_records(
+        data,
+        replace(columns.or_else(classifier.columns), parent=columns.parent),
+        names,
+        classifier.multi_label if multi_label is None else multi_label,
+    )
+    # An older classifier may spell one parent in two ways.
+    spelling = dict(zip(names, map(Speller(), names), strict=True))
+    shown = set(classifier.examples.texts)
+    for batch in batched(records, _BATCH_SIZE, strict=False):
+        usable = [record for record in batch if record.labels]
+        scores.left_out += len(batch) - len(usable)
+        parents = [record.parent for record in usable] if columns.parent else None
+        answers = classifier.answer([record.text for record in usable], effort, Detail(), parents)
+        if classifier.multi_label:
+            predictions = answers["labels"].to_pylist()
+        else:
+            predictions = [label and [label] for label in answers["label"].to_pylist()]
+        statuses = answers["status"].to_pylist()
+        for record, predicted, status in zip(usable, predictions, statuses, strict=True):
+            scores.add(record.labels, [spelling[label] for label in predicted or ()], status)
+            scores.seen_as_examples += record.text in shown
+    if not scores.overall.records:
         raise MasmError(f"{Location.of(data)} has no labelled texts.")
-    return counts
+    return scores

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from masm_ray.errors import MasmError
 from masm_ray.records.columns import Columns
 from masm_ray.records.corpus import read_corpus
+from masm_ray.records.label_cells import as_cell
 from masm_ray.records.results import is_result_file, open_result_file
 from masm_ray.storage import Location, Pattern
 
@@ -34,8 +35,23 @@ def write_sheet(
         "id": pa.array(map(ids.get, texts), pa.string()),
         "text": wanted,
         "label": pa.nulls(len(texts), pa.string()),
-        SUGGESTION: answers["label"],
-        "runner_up": answers["label_2"],
+        **_suggestions(answers),
     }
     with open_result_file(out) as file:
         file.write(pa.table(sheet))
+
+
+def _suggestions(answers: pa.Table) -> dict[str, pa.Array]:
+    """The runner-up is the best of the ranked classes that is not suggested."""
+    if "labels" not in answers.column_names:
+        return {SUGGESTION: answers["label"], "runner_up": answers["label_2"]}
+    ranks = [name for name in answers.column_names if name.removeprefix("label_").isdigit()]
+    cells, runners_up = [], []
+    for row in answers.select(["labels", *ranks]).to_pylist():
+        labels = row["labels"] or []
+        cells.append(as_cell(labels) or None)
+        runners_up.append(next((row[name] for name in ranks if row[name] not in labels), None))
+    return {
+        SUGGESTION: pa.array(cells, pa.string()),
+        "runner_up": pa.array(runners_up, pa.string()),
+    }

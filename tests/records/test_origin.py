@@ -39,9 +39,13 @@ def texts_scored(path):
     seen = []
     classifier = SimpleNamespace(
         class_names=["x"],
+        multi_label=False,
         columns=Columns(),
         examples=SimpleNamespace(texts=[]),
-        answer=lambda texts, *_: seen.extend(texts) or pa.table({"label": ["x"] * len(texts)}),
+        answer=lambda texts, *_: (
+            seen.extend(texts)
+            or pa.table({"label": ["x"] * len(texts), "status": ["ok"] * len(texts)})
+        ),
     )
     assert score_classifier(classifier, path, Columns()).as_json()["records"] == len(seen)
     return seen
