@@ -14,7 +14,8 @@ from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.records import Columns, read_records
 from masm_ray.records.reader import RECORD_SCHEMA, ReadAttempt
-from masm_ray.results.hashing import text_hashes
+from masm_ray.results.hashing import parent_hashes, text_hashes
+from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import StoredFile
 from masm_ray.text.terms import Array
 
@@ -51,6 +52,7 @@ class Reader:
     batch_bytes: int
     done: dict[int, Array] = field(default_factory=dict)
     typed_cells: bool = False
+    with_parents: bool = False
 
     @property
     def is_local(self) -> bool:
@@ -88,7 +90,9 @@ class Reader:
 
     def _pieces(self) -> Iterator[pa.Table | EndOfFile]:
         for source, file in self.files.items():
-            blocks = read_records(file, self.columns, self.keep_columns, self.typed_cells)
+            blocks = read_records(
+                file, self.columns, self.keep_columns, self.typed_cells, self.with_parents
+            )
             records, read = 0, ReadAttempt(blocks)
             for block in read:
                 records += len(block)
@@ -113,11 +117,21 @@ class Reader:
 def classify_batch(
     batch: pa.Table, classifier: Classifier, effort: Effort, detail: Detail
 ) -> pa.Table:
-    """Swap the batch's `text` and `problem` for the answers, a `reason` and a `text_hash`."""
-    answers = classifier.answer(batch["text"], effort, detail)
+    """Swap the batch's `text` and `problem` for the answers, a `reason` and a `text_hash`.
+
+    If it has a `parent`, that restricts the answers, and is swapped for a `parent_hash`.
+    """
+    parents = batch["parent"].combine_chunks() if "parent" in batch.column_names else None
+    answers = classifier.answer(batch["text"], effort, detail, parents)
     rejected = pc.equal(answers["status"], "rejected")
     reason = pc.coalesce(batch["problem"], pc.if_else(rejected, NO_WORDS, None))
-    results = batch.drop_columns(["text", "problem"]).append_column("reason", reason)
+    results = batch.drop_columns(["text", "problem"])
+    if parents is not None:
+        unknown = pa.array(classifier.unknown_parents(parents))
+        reason = pc.coalesce(reason, pc.if_else(unknown, UNKNOWN_PARENT, None))
+        results = results.drop_columns("parent")
+        results = results.append_column("parent_hash", parent_hashes(batch["parent"]))
+    results = results.append_column("reason", reason)
     for name in answers.column_names:
         results = results.append_column(name, answers[name])
     return results.append_column("text_hash", text_hashes(batch["text"]))

@@ -76,13 +76,13 @@ class Changes:
         asked = self.reclassify or (self.prune and gone)
         return bool(self.todo or self.state.needs_rewriting or bookkeeping or asked)
 
-    def recognise_by_content(self, columns: Columns) -> None:
+    def recognise_by_content(self, columns: Columns, with_parents: bool) -> None:
         """Take out of `todo` the files that were only touched, moved or compressed.
 
         It hashes only files whose size or name resembles an entry's. One that it misses is
         classified, and its rows then replace those of the same records.
         """
-        content = cache(partial(_content_if_readable, columns=columns))
+        content = cache(partial(_content_if_readable, columns=columns, with_parents=with_parents))
         hashed: dict[tuple[object, ...], dict[str | None, InputEntry]] = defaultdict(dict)
         unhashed = {}
         for path, entry in self.entries.items():
@@ -114,8 +114,8 @@ class Changes:
             return None
         if version != classifier_version:
             return f"classifier {version}, not {classifier_version}"
-        for name, value in settings.items():
-            if self.earlier.settings.get(name) != value:
+        for name in settings | self.earlier.settings:
+            if self.earlier.settings.get(name) != settings.get(name):
                 return f"another --{name.replace('_', '-')}"
         return None
 
@@ -149,8 +149,9 @@ class Changes:
         self.unchanged.add(path)
 
 
-def _content_if_readable(file: StoredFile, columns: Columns) -> str | None:
-    content = content_of(read := ReadAttempt(read_records(file, columns)))
+def _content_if_readable(file: StoredFile, columns: Columns, with_parents: bool) -> str | None:
+    read = ReadAttempt(read_records(file, columns, with_parents=with_parents))
+    content = content_of(read)
     return None if read.error else content
 
 

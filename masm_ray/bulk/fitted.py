@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from masm_ray.classifier import Classifier
+from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.inputs import read_example_set
 from masm_ray.llm import LLM
 from masm_ray.records import Columns, Origin
@@ -25,6 +26,7 @@ class FitRequest:
     model: Pattern | None = None
     seed: int = 0
     llm: LLM | None = None
+    multi_label: bool | None = None
 
     def fit(self, corpus: Pattern, columns: Columns, report: Callable[[str], None]) -> Classifier:
         return Classifier.fit(
@@ -35,21 +37,27 @@ class FitRequest:
             encoder=self.encoder,
             model=self.model,
             llm=self.llm,
+            multi_label=self.multi_label,
             seed=self.seed,
             report=report,
         )
 
+    def example_set(self, columns: Columns) -> ExampleSet:
+        return read_example_set(self.examples, self.labels, columns, self.multi_label)
+
     def place_in(self, out: Location, columns: Columns) -> Location:
         """Named by what the examples say and by the settings, but not by the growing corpus."""
-        examples = read_example_set(self.examples, self.labels, columns)
+        examples = self.example_set(columns)
         # What is optional adds to the name only where it is used, so stored names stay valid.
-        numbered = [
-            (examples.class_numbers[labels[0]], text, *([] if by == Origin.PERSON else [by]))
-            for text, labels, by, _ in examples.rows
-        ]
+        numbered = []
+        for text, labels, by, _ in examples.rows:
+            first, *others = sorted(examples.class_numbers[label] for label in labels)
+            origin = [] if by == Origin.PERSON else [by]
+            numbered.append((first, text, *origin, *map(str, others)))
         model = self.model and current_version(Location.of(self.model), "model")
         settings: list[object] = [self.encoder, model, self.seed, columns.text]
         settings += [self.llm.what_it_teaches] if self.llm else []
+        settings += ["multi-label"] if examples.multi_label else []
         content = [examples.classes, examples.descriptions, sorted(numbered), settings]
         return out / "_classifiers" / hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 

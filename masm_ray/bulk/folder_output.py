@@ -24,14 +24,20 @@ class FolderOutput:
     """Write rows inside `open()`, which commits them at its end.
 
     `done` has, for each input, a mask by row number of the records that an unfinished run already
-    classified. `totals` counts the records of each input that has been read to its end.
+    classified. `totals` counts the records of each input that has been read to its end. `added`
+    are the columns that only some kinds of classifier give, and this run's does.
     """
 
     def __init__(
-        self, folder: ResultFolder, changes: Changes, settings: dict[str, object], summary: Summary
+        self,
+        folder: ResultFolder,
+        changes: Changes,
+        settings: dict[str, object],
+        summary: Summary,
+        added: list[pa.Field],
     ) -> None:
         self._folder, self._changes, self._settings = folder, changes, settings
-        self._summary = summary
+        self._summary, self._added = summary, added
         work = json.dumps([summary.classifier_version, settings], sort_keys=True)
         self._writer = PartWriter(folder, summary.run, work, changes.todo)
         self.done: dict[str, Array] = {}
@@ -100,7 +106,7 @@ class FolderOutput:
             summary.pruned_by_file = revision.prune()
         for ids in revision.repeats_among(self._ledgers[0], read.keys() - left_out):
             summary.count_repeats(ids)
-        whole_parts = revision.carry_over(self._writer.write)
+        whole_parts = revision.carry_over(self._writer.write, self._added)
         self._writer.flush()
 
         lost_parts = revision.lost_parts({path for path in unchanged if not before[path].gone})

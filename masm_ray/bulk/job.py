@@ -4,7 +4,8 @@ import copy
 import gc
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import pyarrow as pa
@@ -30,8 +31,10 @@ from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
 from masm_ray.results.folder import ResultFolder, new_run
 from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
+from masm_ray.results.schema import added_fields
 from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
 from masm_ray.storage.bundle import current_version
+from masm_ray.text.class_names import ancestors, class_path
 
 SMALL_INPUT_BYTES = 64 * 2**20  # done in this process about as soon as Ray could start
 
@@ -85,8 +88,12 @@ class BulkJob:
 
         self._changes = Changes(state, self.files, *self._permissions)
         self._has_records = cache(self._look_for_records)
-        with suppress(MissingColumnError) if not self.columns.text else nullcontext():
-            self._has_records(self.columns)  # If none is named, the classifier may know the column.
+        try:
+            self._has_records(self.columns)
+        except MissingColumnError as error:
+            # If no text column is named, the classifier may know it.
+            if self.columns.text or error.column == self.columns.parent:
+                raise
         if (cluster := cluster_address(address)) and self._changes.todo and use_ray is not False:
             check_reachable(cluster)
 
@@ -95,14 +102,18 @@ class BulkJob:
     ) -> Classifier:
         """Fit with a sample of the records as the corpus, or load what an earlier run fitted."""
         on_ray = self._needs_ray(self.columns)
+        columns = replace(self.columns, parent=None)  # The examples need not have that column.
+        if self.columns.parent:
+            classes = request.example_set(columns).classes
+            self._check_parent_column(any(ancestors(str(name)) for name in classes))
         if self._folder:
-            place = self._fitted_at = request.place_in(self.out, self.columns)
+            place = self._fitted_at = self._place_of(request, columns)
             if current_version(place, "classifier"):
                 report(f"Using the classifier fitted earlier, in {place}")
                 return Classifier.load(place)
             if not (self._changes.is_first_run or self._changes.reclassify):
                 raise ClassifierChangedError.about("a classifier from other examples or settings")
-        classifier = request.fit(self.records, self.columns, report)
+        classifier = request.fit(self.records, columns, report)
         if self._fitted_at:
             classifier.save(self._fitted_at)
         if on_ray:
@@ -118,6 +129,7 @@ class BulkJob:
         some input files could not be read or some stored parts are lost.
         """
         start = time.monotonic()
+        self._check_parent_column(bool(classifier.parents))
         columns = self.columns.or_else(classifier.columns)
         settings = self._settings(columns)
         if self._folder and self._folder.generation() >= self._changes.generation:
@@ -127,19 +139,20 @@ class BulkJob:
         if not changes.reclassify and (other := changes.difference(classifier.version, settings)):
             raise ClassifierChangedError.about(other)
         tell_of_unread(self.unread)
-        changes.recognise_by_content(columns)
+        changes.recognise_by_content(columns, with_parents=bool(classifier.parents))
 
         summary = Summary(new_run(changes.generation), classifier.version, self._needs_ray(columns))
         summary.max_rejected, summary.files = self._max_rejected, len(changes.todo)
         summary.unchanged_files = len(self.files) - summary.files
-        summary.moved_files = len(changes.moved)
+        summary.moved_files, summary.multi_label = len(changes.moved), classifier.multi_label
+        summary.parent_levels = max(map(len, map(class_path, classifier.parents)), default=0)
         if self._folder and not changes.need_a_commit:
             # The last run may have died before it could clean up.
             self._folder.delete_obsolete(changes.earlier, changes.state.listing)
             summary.describe_folder(changes.earlier, changes)
         else:
             output = (
-                FolderOutput(self._folder, changes, settings, summary)
+                FolderOutput(self._folder, changes, settings, summary, added_fields(classifier))
                 if self._folder
                 else FileOutput(self.out, summary)
             )
@@ -152,6 +165,29 @@ class BulkJob:
             raise error
         return summary
 
+    def _place_of(self, request: FitRequest, columns: Columns) -> Location:
+        """Results that are single-label stay so, unless the user asks for something else."""
+        place, changes = request.place_in(self.out, columns), self._changes
+        is_settled = request.multi_label is not None or changes.is_first_run or changes.reclassify
+        if is_settled or current_version(place, "classifier"):
+            return place
+        single = replace(request, multi_label=False).place_in(self.out, columns)
+        if not current_version(single, "classifier"):
+            return place
+        give_notice(
+            f"Some examples have several labels, but the results in {self.out} are single-label, "
+            "and so are this run's. Give --reclassify to make them multi-label, or --single-label "
+            "to keep them so without this notice."
+        )
+        return single
+
+    def _check_parent_column(self, has_parents: bool) -> None:
+        if self.columns.parent and not has_parents:
+            raise MasmError(
+                "--parent-column needs classes that have parents, such as 'Contract > Lease', and "
+                "these have none."
+            )
+
     def _settings(self, columns: Columns) -> dict[str, object]:
         """What shapes the results besides the classifier."""
         return {
@@ -160,6 +196,8 @@ class BulkJob:
             "text_column": list(columns.text),
             "encoding": columns.encoding,
             **self._detail._asdict(),
+            # Only if it is named, so that the settings that earlier versions stored still match.
+            **({"parent_column": columns.parent} if columns.parent else {}),
         }
 
     def _scan(self, state: FolderState) -> Scan:
@@ -177,7 +215,8 @@ class BulkJob:
         """Whether there is a record to classify. Reading one also checks the column names."""
         faults: list[MasmError] = []
         for file in self._changes.todo.values():
-            if any(read := ReadAttempt(read_records(file, columns))):
+            blocks = read_records(file, columns, with_parents=bool(columns.parent))
+            if any(read := ReadAttempt(blocks)):
                 return True
             if read.error:
                 faults.append(read.error)
@@ -212,6 +251,7 @@ class BulkJob:
             columns,
             keep_columns=self._folder is None,
             typed_cells=keeps_cells(self.out),
+            with_parents=bool(classifier.parents),
             batch_bytes=BATCH_BYTES[self.effort],
             done={n: output.done[path] for n, path in enumerate(paths) if path in output.done},
         )

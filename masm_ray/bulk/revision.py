@@ -1,7 +1,7 @@
 """Deciding which rows of the earlier results stay beside a run's new rows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from masm_ray.results.hashing import combined, is_among
 from masm_ray.results.ledger import CATEGORY_COLUMNS, LEDGER_COLUMNS, Ledger, own_ids
 from masm_ray.results.manifest import InputEntry, PartEntry
 from masm_ray.results.matching import find_replaced, pair_off
-from masm_ray.results.parquet import read_part
+from masm_ray.results.parquet import open_part, read_part
 from masm_ray.results.schema import with_column, with_stored_columns
 from masm_ray.text.terms import Array
 
@@ -30,8 +30,9 @@ class Revision:
         self._folder, self._changes = folder, changes
         self._parts = changes.earlier.parts
         self._ledger = Ledger(with_contents=False)
+        self._columns: dict[str, set[str]] = {}
         for part in self._parts:
-            self._ledger.add(self._read(part, LEDGER_COLUMNS))
+            self._ledger.add(self._read_for_ledger(part))
         self._rows = self._ledger.rows
         runs = {path: entry.run for path, entry in changes.entries.items()}
         self._current = self._ledger.mask(lambda snapshot: snapshot.run == runs.get(snapshot.path))
@@ -99,14 +100,24 @@ class Revision:
             if mask.any():
                 yield read_part(self._folder.location / part.name, ["id"])["id"].filter(mask)
 
-    def carry_over(self, write: Callable[[pa.Table], None]) -> list[PartEntry]:
-        """Return the parts that need no change, and `write` the rows that stay of the others."""
+    def carry_over(
+        self, write: Callable[[pa.Table], None], added: Sequence[pa.Field]
+    ) -> list[PartEntry]:
+        """Return the parts that need no change, and `write` the rows that stay of the others.
+
+        A part gains the `added` columns that it lacks, because Parquet readers such as pandas
+        show only the columns of the oldest file.
+        """
         whole, moved = [], self._changes.moved.keys()
         for part, stays in self._by_part(self._stays):
-            if stays.all() and part.size is not None and moved.isdisjoint(part.sources):
+            lacking = [field for field in added if field.name not in self._columns[part.name]]
+            is_current = part.size is not None and not lacking and moved.isdisjoint(part.sources)
+            if stays.all() and is_current:
                 whole.append(part)
             elif stays.any():
-                write(self._read(part).filter(stays))
+                rows = read_part(self._folder.location / part.name).filter(stays)
+                rows = with_stored_columns(rows, pa.schema(lacking).empty_table())
+                write(self._with_new_paths(part, rows))
         return whole
 
     def lost_parts(self, repaired: set[str]) -> list[PartEntry]:
@@ -122,12 +133,14 @@ class Revision:
             keys = combined(own_ids(self._rows), self._rows["text"])
             self._stays[start + pair_off(keys[start:], keys[:start])[0]] = False
 
-    def _read(self, part: PartEntry, columns: list[str] | None = None) -> pa.Table:
-        location = self._folder.location / part.name
-        if columns and part.size is not None:
-            rows = read_part(location, columns, as_dictionaries=CATEGORY_COLUMNS)
-        else:
-            rows = with_stored_columns(read_part(location))
+    def _read_for_ledger(self, part: PartEntry) -> pa.Table:
+        location, of_format_1 = self._folder.location / part.name, part.size is None
+        with open_part(location, None if of_format_1 else CATEGORY_COLUMNS) as file:
+            self._columns[part.name] = set(file.schema_arrow.names)
+            rows = file.read(None if of_format_1 else LEDGER_COLUMNS, use_threads=False)
+        return self._with_new_paths(part, with_stored_columns(rows) if of_format_1 else rows)
+
+    def _with_new_paths(self, part: PartEntry, rows: pa.Table) -> pa.Table:
         if not (moved := self._changes.moved).keys().isdisjoint(part.sources):
             paths = pc.dictionary_encode(rows["source_file"].cast(pa.string()).combine_chunks())
             renamed = pa.array([moved.get(path, path) for path in paths.dictionary.to_pylist()])

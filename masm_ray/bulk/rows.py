@@ -7,8 +7,10 @@ import pyarrow as pa
 from masm_ray.records import Columns, kept_columns
 from masm_ray.records.cells import CELL
 from masm_ray.records.typed_cells import ID_CELLS
+from masm_ray.results.schema import HIERARCHY_SCHEMA, MULTI_LABEL_SCHEMA
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
+_ADDED_COLUMNS = (*MULTI_LABEL_SCHEMA.names, *HIERARCHY_SCHEMA.names)
 _DETAIL_COLUMN = re.compile(r"(label|confidence)_\d+|words|nearest_examples")
 
 
@@ -23,8 +25,9 @@ class ResultRows:
         self._run, self._version, self._for_a_folder = run, version, for_a_folder
 
     def of(self, batch: pa.Table) -> pa.Table:
+        added = (name for name in _ADDED_COLUMNS if name in batch.column_names)
         details = filter(_DETAIL_COLUMN.fullmatch, batch.column_names)
-        results = {name: batch[name] for name in (*ANSWER_COLUMNS, *details)} | {
+        results = {name: batch[name] for name in (*ANSWER_COLUMNS, *added, *details)} | {
             "source_file": self._paths.take(batch["source"]),
             "source_row": batch["row"],
             "source_line": batch["line"],
@@ -35,6 +38,8 @@ class ResultRows:
             results["source_sheet"] = batch["sheet"]
         if self._for_a_folder:
             results["text_hash"] = batch["text_hash"]
+            if "parent_hash" in batch.column_names:
+                results["parent_hash"] = batch["parent_hash"]
         own = kept_columns(batch)
         if self._own_id_is_the_id:
             own_id = own.pop(next((name for name in own if name.casefold() == "id"), ""), None)

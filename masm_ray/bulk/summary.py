@@ -1,7 +1,7 @@
 """Counting what a run did."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -13,7 +13,9 @@ from masm_ray.bulk.changes import Changes
 from masm_ray.bulk.repeats import SeenIds
 from masm_ray.errors import MasmError
 from masm_ray.results.manifest import Manifest
+from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import Location
+from masm_ray.text.class_names import ancestors
 
 _IDS_SHOWN = 3
 _DEFAULT_MOST_REJECTED = 0.25
@@ -26,9 +28,14 @@ class TooManyRejectsError(MasmError):
 
 @dataclass(kw_only=True)
 class Counts:
-    """Counts of the rows that a run wrote. `reasons` are those for rejecting a record."""
+    """Counts of the rows that a run wrote. `reasons` are those for rejecting a record.
 
+    Under `multi_label`, a record counts in `labels` once for each label that it has.
+    """
+
+    multi_label: bool = False
     by_teacher: int = 0
+    unknown_parents: int = 0  # records that are `unknown` because of the parent that they came with
     ids: SeenIds = field(default_factory=SeenIds, repr=False)
     repeated_ids: int = 0
     some_repeated_ids: list[str] = field(default_factory=list)
@@ -50,8 +57,11 @@ class Counts:
         self.statuses.update(_counts(results["status"]))
         tenths = (10 * results["confidence"].drop_null().to_numpy()).astype(int).clip(max=9)
         self.confidences = (np.bincount(tenths, minlength=10) + self.confidences).tolist()
-        self.labels.update(_counts(results["label"]))
-        self.reasons.update(_counts(results["reason"]))
+        labels = pc.list_flatten(results["labels"]) if self.multi_label else results["label"]
+        self.labels.update(_counts(labels))
+        reasons = _counts(results["reason"])
+        self.unknown_parents += reasons.pop(UNKNOWN_PARENT, 0)
+        self.reasons.update(reasons)
         self.read_by_file.update(_counts(results["source_file"]))
         self.rejected_by_file.update(_counts(results["source_file"].filter(rejected)))
 
@@ -60,7 +70,7 @@ class Counts:
         self.some_repeated_ids += ids[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
 
     def recount(self, tables: Iterable[pa.Table]) -> None:
-        vars(self).update(vars(Counts()))
+        vars(self).update(vars(Counts(multi_label=self.multi_label)))
         for results in tables:
             self.count(results)
 
@@ -82,6 +92,7 @@ class Summary(Counts):
     resumed: int = 0  # of the records read, those taken over from an unfinished run
     superseded: int = 0  # earlier rows whose id now has another text
     rejects: Location | None = None
+    parent_levels: int = 0  # how many levels of a hierarchy have parents in them
     # These describe the whole of a folder's results, as the run leaves them.
     gone_by_file: Counter[str] = field(default_factory=Counter)
     pruned_by_file: Counter[str] = field(default_factory=Counter)
@@ -90,6 +101,11 @@ class Summary(Counts):
     repaired_parts: list[str] = field(default_factory=list)
     lost_parts: list[str] = field(default_factory=list)
     newly_lost_parts: list[str] = field(default_factory=list)
+
+    @property
+    def labels_by_level(self) -> list[Counter[str]]:
+        """`labels` rolled up to each level of parents, from the top."""
+        return [rolled_up(self.labels, level) for level in range(1, self.parent_levels + 1)]
 
     def check_some_were_read(self) -> None:
         if self.unreadable and not self.read:
@@ -145,6 +161,15 @@ class IncompleteResultsError(MasmError):
                 exit_status=5,
             )
         return None
+
+
+def rolled_up(counts: Mapping[str, int], level: int) -> Counter[str]:
+    """Each class's count under its ancestor at this level, or under itself if it is not as deep."""
+    totals = Counter[str]()
+    for name, count in counts.items():
+        above = ancestors(name)
+        totals[above[level - 1] if level <= len(above) else name] += count
+    return totals
 
 
 def _counts(column: pa.ChunkedArray) -> dict[Any, int]:

@@ -1,5 +1,6 @@
 """`masm classify`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -48,6 +49,7 @@ def classify(
     ] = False,
     force: Annotated[bool, _later("--force", help="Let --prune delete most results.")] = False,
     labels: options.Labels = None,
+    multi_label: options.MultiLabel = None,
     encoder: options.Encoder = None,
     model: options.Model = None,
     seed: options.Seed = 0,
@@ -64,6 +66,7 @@ def classify(
     id_column: options.IdColumn = None,
     text_columns: options.TextColumns = None,
     label_column: options.LabelColumn = None,
+    parent_column: options.ParentColumn = None,
     encoding: options.Encoding = None,
     use_ray: options.UseRay = None,
     address: options.Address = None,
@@ -77,13 +80,18 @@ def classify(
         raise MasmError(
             "--labels, --encoder, --model, --llm and --seed need --examples, not --classifier."
         )
+    if classifier is not None and multi_label is not None:
+        raise MasmError(
+            "--multi-label and --single-label need --examples: a --classifier keeps the mode that "
+            "it was fitted in."
+        )
 
     from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
     from masm_ray.classifier import Classifier
     from masm_ray.cli.run_summary import show_summary
     from masm_ray.reports.run_report import write_report
 
-    columns = options.columns_from(id_column, text_columns, label_column, encoding)
+    columns = options.columns_from(id_column, text_columns, label_column, encoding, parent_column)
     job = BulkJob(
         records,
         out,
@@ -105,9 +113,11 @@ def classify(
     else:
         example_files = options.locations(examples)
         label_files = options.locations(labels)
-        request = FitRequest(example_files, label_files, encoder, model, seed, language_model)
+        request = FitRequest(
+            example_files, label_files, encoder, model, seed, language_model, multi_label
+        )
         fitted = job.fit(request, report)
-        show_quality(fitted, example_files, columns)
+        show_quality(fitted, example_files, replace(columns, parent=None))
     incomplete = None
     try:
         with counting("Classifying", "records", report) as show_progress:

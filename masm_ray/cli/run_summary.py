@@ -69,8 +69,17 @@ def _show_counts(summary: Summary) -> None:
     print(f"Read {summary.read:,} records in {summary.seconds:.1f} s {where}. By status:")
     for status, count in summary.statuses.most_common():
         print(f"{count:>11,}  {status} ({STATUS_MEANINGS[status]})")
-    print("By class:")
+    each = ", counting every label of a record" if summary.multi_label else ""
+    for level, counts in enumerate(summary.labels_by_level, 1):
+        print(f"By level {level} of the hierarchy{each}:")
+        _show_largest(counts, "groups")
+    print(f"By class{each}:")
     _show_largest(summary.labels, "classes")
     for reason, count in summary.reasons.most_common(_LINES_SHOWN):
         print(f"{count:>11,}  rejected: {reason}")
+    if summary.unknown_parents:
+        print(
+            "Records marked unknown because their parent is not one of the classifier's: "
+            f"{summary.unknown_parents:,}"
+        )
     print(f"The slower, more accurate model (the teacher) answered {summary.by_teacher:,}.")

@@ -4,6 +4,7 @@ import json
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,8 @@ import pyarrow.compute as pc
 CELL = pa.struct(
     {"text": pa.string(), "number": pa.float64(), "format": pa.string(), "constant": pa.string()}
 )
+# Results have such lists in every row, so Python is too slow to spell them.
+_RESULT_LISTS = (pa.list_(pa.string()), pa.list_(pa.float32()))
 
 
 @cache
@@ -41,6 +44,8 @@ def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Lists and structs become JSON. Bytes that are not UTF-8 become hexadecimal."""
     if column.type == CELL:
         return pc.struct_field(column, "text")
+    if column.type in _RESULT_LISTS:
+        return pa.chunked_array(list(map(_json_lists, column.chunks)), pa.string())
     if pa.types.is_floating(column.type):
         exact = column.cast(pa.float64())
         is_whole = pc.and_(pc.equal(pc.floor(exact), exact), pc.less(pc.abs(exact), 2.0**63))
@@ -52,6 +57,38 @@ def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             pass
     return pa.chunked_array([list(map(value_as_text, column.to_pylist()))], pa.string())
+
+
+def column_as_json(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each value as JSON text. A null, a NaN and an infinity are `null`."""
+    dtype = column.type
+    if pa.types.is_floating(dtype):
+        return pc.if_else(pc.is_finite(column), column.cast(pa.string()), None).fill_null("null")
+    text = column_as_text(column)
+    if pa.types.is_integer(dtype) or pa.types.is_boolean(dtype) or pa.types.is_nested(dtype):
+        return text.fill_null("null")
+    codes = joined_bytes(text.combine_chunks())
+    special = np.unique(codes[(codes < ord(" ")) | (codes == ord('"')) | (codes == ord("\\"))])
+    for character in map(chr, special[::-1]):  # The backslash must come first.
+        text = pc.replace_substring(text, character, json.dumps(character)[1:-1])
+    return pc.binary_join_element_wise('"', text, '"', "").fill_null("null")
+
+
+def _json_lists(lists: pa.ListArray) -> pa.StringArray:
+    items = column_as_json(pa.chunked_array([lists.flatten()])).combine_chunks()
+    # The array's own offsets count items that `flatten` leaves out, such as those before a slice.
+    offsets = np.append(0, lists.value_lengths().fill_null(0).to_numpy().cumsum())
+    spelled = pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=lists.is_null())
+    return pc.binary_join_element_wise("[", pc.binary_join(spelled, ", "), "]", "")
+
+
+def joined_bytes(text: pa.StringArray) -> np.ndarray:
+    """The bytes of all the strings, end to end."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return np.empty(0, np.uint8)
+    bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
 
 
 def column_as_lines(column: pa.ChunkedArray) -> pa.ChunkedArray:

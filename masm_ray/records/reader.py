@@ -33,7 +33,11 @@ RECORD_SCHEMA = pa.schema(
 
 
 def read_records(
-    file: StoredFile, columns: Columns, keep_columns: bool = False, typed_cells: bool = True
+    file: StoredFile,
+    columns: Columns,
+    keep_columns: bool = False,
+    typed_cells: bool = True,
+    with_parents: bool = False,
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -44,12 +48,16 @@ def read_records(
     - `sheet`: the worksheet's name, or null;
     - `problem`: why the record cannot be classified, or null. It never quotes the record.
 
+    `with_parents` adds `parent`, which is null where the cell is blank. A table may lack that
+    column unless `columns` names it.
+
     With `keep_columns`, the file's own columns follow, each named `input:<name>`, and
     `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
     A workbook's columns have the type `CELL`, or are text (twice as fast) without `typed_cells`.
     A file with no records gives no blocks.
     """
-    return with_default_fallback(file, columns, partial(_records, file, keep_columns, typed_cells))
+    read = partial(_records, file, keep_columns, typed_cells, with_parents)
+    return with_default_fallback(file, columns, read)
 
 
 class ReadAttempt:
@@ -96,12 +104,13 @@ def with_default_fallback[Item](
 
 
 def _records(
-    file: StoredFile, keep_columns: bool, typed_cells: bool, columns: Columns
+    file: StoredFile, keep_columns: bool, typed_cells: bool, with_parents: bool, columns: Columns
 ) -> Iterator[pa.Table]:
+    named = {"id": columns.id} | ({"parent": columns.parent} if with_parents else {})
     source = Source(
         file,
-        required=(*columns.text_names, columns.id) if columns.id else columns.text_names,
-        optional=() if columns.id else ("id",),
+        required=(*columns.text_names, *filter(None, named.values())),
+        optional=tuple(default for default, name in named.items() if not name),
         all_columns=keep_columns,
         columns=columns,
         typed_cells=typed_cells,
@@ -119,6 +128,8 @@ def _records(
             "sheet": pa.repeat(pa.scalar(block.sheet, pa.string()), len(block)),
             "problem": problems,
         }
+        if with_parents:
+            records["parent"] = _parents(column_of(block, source, columns.parent_name))
         yield pa.table(records | (_kept(block.table) if keep_columns else {}))
 
 
@@ -180,6 +191,11 @@ def _ids(column: pa.ChunkedArray, prefix: str, rows: pa.Array) -> pa.ChunkedArra
     return pc.if_else(
         missing, pc.binary_join_element_wise(prefix, rows.cast(pa.string()), ":"), ids
     )
+
+
+def _parents(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    names = pc.utf8_trim_whitespace(column_as_text(column))
+    return pc.if_else(is_blank(names), constant(None), names)
 
 
 def _kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.resources import files
@@ -12,6 +13,7 @@ from jinja2 import Template
 
 from masm_ray.bulk import Summary
 from masm_ray.bulk.file_output import companion
+from masm_ray.bulk.summary import rolled_up
 from masm_ray.records import is_result_file
 from masm_ray.results.schema import STATUS_MEANINGS
 from masm_ray.storage import Location, MissingFileError
@@ -29,6 +31,21 @@ class Shift(NamedTuple):
     total: float
 
 
+class Breakdown(NamedTuple):
+    """One table of the page: the classes, or their parents at one level. The largest come first."""
+
+    anchor: str
+    title: str
+    counts: Counter[str]
+    shown: list[str]
+    hidden: int
+    shifts: list[Shift]
+
+    @property
+    def widest_shift(self) -> float:
+        return max([0.01, *(abs(change) for s in self.shifts for change in s.by_class.values())])
+
+
 def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Location) -> Location:
     """Write the run's page beside its results, and return its place."""
     if is_result_file(out):
@@ -39,25 +56,44 @@ def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Locati
             f.location for f in place.parent.list_files() if _REPORT_NAME.fullmatch(f.location.name)
         ]
         previous = max(earlier, default=place)
-    baselines = {"previous run": _counts_in(previous), "records used for fitting": corpus_counts}
-    shifts = [
-        shift_from(title, counts, summary.labels)
-        for title, counts in baselines.items()
-        if sum(counts.values()) and summary.labels
+    counts = (summary.labels, _counts_in(previous), corpus_counts)
+    breakdowns = [
+        _breakdown(
+            f"level-{level}",
+            f"Level {level} of the hierarchy",
+            *(rolled_up(each, level) for each in counts),
+        )
+        for level in range(1, summary.parent_levels + 1)
     ]
-    classes = sorted({*corpus_counts, *summary.labels}, key=lambda c: (-summary.labels[c], c))
     source = (files(__package__) / "run_report.html").read_text("utf-8")
     page = Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         run=summary,
         statuses=STATUS_MEANINGS,
         counts=json.dumps(summary.labels),
-        classes=classes[:_MOST_CLASSES_SHOWN],
-        hidden=classes[_MOST_CLASSES_SHOWN:],
-        shifts=shifts,
-        widest=max([0.01, *(abs(change) for s in shifts for change in s.by_class.values())]),
+        breakdowns=[*breakdowns, _breakdown("classes", "Classes", *counts)],
     )
     place.write_bytes(page.encode())
     return place
+
+
+def _breakdown(
+    anchor: str,
+    title: str,
+    now: Counter[str],
+    previous: Mapping[str, int],
+    corpus: Mapping[str, int],
+) -> Breakdown:
+    shifts = [
+        shift_from(baseline, counts, now)
+        for baseline, counts in {
+            "previous run": previous,
+            "records used for fitting": corpus,
+        }.items()
+        if sum(counts.values()) and now
+    ]
+    names = sorted({*corpus, *now}, key=lambda name: (-now[name], name))
+    shown = names[:_MOST_CLASSES_SHOWN]
+    return Breakdown(anchor, title, now, shown, len(names) - len(shown), shifts)
 
 
 def shift_from(title: str, before: Mapping[str, int], now: Mapping[str, int]) -> Shift:

@@ -31,7 +31,11 @@ PART_PATH = re.compile(
     r"(?P<folder>_staging/|_rejects/)?(?P<stem>part-(?P<run>\d{8}-[0-9a-f]{12})-\d+)\.\w+"
 )
 METADATA_KEY = b"masm"  # in a part's Parquet metadata
-_SELDOM_REPEATED = {"id", "confidence", "novelty", "source_row", "source_line", "text_hash"}
+_SELDOM_REPEATED = {
+    *("id", "confidence", "parent_confidence", "novelty"),
+    *("source_row", "source_line", "text_hash"),
+}
+_LABELS_PATH = "labels.list.element"  # Parquet's name for the items of `labels`
 
 
 def new_run(generation: int) -> str:
@@ -87,6 +91,7 @@ class ResultFolder:
     def stage(self, name: str, results: pa.Table) -> int:
         """Write a part where readers do not see it yet, and its rejects. Returns its size."""
         repetitive = [name for name in results.column_names if name not in _SELDOM_REPEATED]
+        repetitive.append(_LABELS_PATH)
         options = {"compression": "zstd", "use_dictionary": repetitive, "write_page_checksum": True}
         size = write_part(self.staged(name), results, **options)
         if len(rejects := rejects_of(results)):

@@ -28,6 +28,12 @@ def name_hashes(names: pa.ChunkedArray) -> Array:
     return _byte_hashes(*raw_bytes(as_arrow(names)))
 
 
+def parent_hashes(parents: pa.ChunkedArray) -> pa.Array:
+    """A hash of each record's given parent, or null. The cell itself may hold anything."""
+    hashes = name_hashes(parents).view(np.int64)
+    return pa.array(hashes, mask=parents.is_null().to_numpy())
+
+
 def combined(*columns: Array) -> Array:
     """One hash of each row of these integer columns."""
     hashes = np.zeros(len(columns[0]), uint64)

@@ -22,11 +22,11 @@ import pyarrow as pa
 
 from masm_ray.errors import MasmError
 from masm_ray.results.parquet import read_part, write_part
-from masm_ray.results.schema import RESULT_SCHEMA, with_column
+from masm_ray.results.schema import HIERARCHY_SCHEMA, MULTI_LABEL_SCHEMA, RESULT_SCHEMA, with_column
 from masm_ray.storage import Location, MissingFileError, StoredFile
 from masm_ray.storage.drafts import UNFINISHED_PREFIX
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = pa.schema(
     [
         *RESULT_SCHEMA,
@@ -35,6 +35,10 @@ SCHEMA = pa.schema(
         ("request_id", pa.string()),
         ("idempotency_key", pa.string()),
         ("text", pa.string()),
+        # Format 1 lacks these. They are written for every classifier, since DuckDB fails on a
+        # file that lacks a column of an earlier one.
+        *MULTI_LABEL_SCHEMA,
+        *HIERARCHY_SCHEMA,
     ]
 )
 _PATH = re.compile(r"date=\d{4}-\d\d-\d\d/(part|merged)-\d+-[0-9a-f]{16}\.parquet")
@@ -158,7 +162,7 @@ def _groups(parts: Iterable[tuple[Location, pa.Table]]) -> Iterator[dict[Locatio
 
 def _deduplicated(tables: Iterable[pa.Table]) -> pa.Table:
     order = [(name, "ascending") for name in ("time", "request_id", "source_row")]
-    rows = pa.concat_tables(tables).sort_by(order)
+    rows = pa.concat_tables(tables, promote_options="default").sort_by(order)
     places = rows.select(["request_id", "source_row"]).append_column("at", [np.arange(len(rows))])
     latest = places.group_by(["request_id", "source_row"]).aggregate([("at", "max")])
     return rows.take(np.sort(latest["at_max"].to_numpy()))

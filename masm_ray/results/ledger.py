@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.records.formats import is_document
-from masm_ray.results.hashing import combined, is_own_id, name_hashes, text_hashes
+from masm_ray.results.hashing import combined, is_own_id, name_hashes, parent_hashes, text_hashes
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 
@@ -96,6 +96,8 @@ class Ledger:
         if self._with_contents:
             places = (results[f"source_{name}"] for name in ("row", "line", "sheet"))
             digests = _row_digests(own_ids(rows), rows["text"], *places)
+            if "parent_hash" in results.column_names:
+                digests = _with_parents(digests, results["parent_hash"])
             for snapshot, total in zip(snapshots, np.add.reduceat(digests, starts), strict=True):
                 self._sums[snapshot.path, snapshot.run] += int(total)
         codes = [self._places.setdefault(snapshot, len(self._places)) for snapshot in snapshots]
@@ -124,7 +126,7 @@ def own_ids(rows: Array) -> Array:
 
 
 def content_of(blocks: Iterable[pa.Table]) -> str:
-    """A hash of a file's records and their positions, but not of its name or encoding.
+    """A hash of a file's records, their positions and parents, but not of its name or encoding.
 
     It is a sum over rows, so a run can add it up from its results, in whatever order they come.
     """
@@ -132,7 +134,10 @@ def content_of(blocks: Iterable[pa.Table]) -> str:
     for block in blocks:
         ids = name_hashes(block["id"]) * is_own_id(block["id"], block["row"])
         texts = text_hashes(block["text"]).to_numpy()
-        total += int(_row_digests(ids, texts, block["row"], block["line"], block["sheet"]).sum())
+        digests = _row_digests(ids, texts, block["row"], block["line"], block["sheet"])
+        if "parent" in block.column_names:
+            digests = _with_parents(digests, parent_hashes(block["parent"]))
+        total += int(digests.sum())
     return _as_content(total)
 
 
@@ -144,6 +149,12 @@ def _row_digests(
     ids: Array, texts: Array, rows: pa.ChunkedArray, lines: pa.ChunkedArray, sheets: pa.ChunkedArray
 ) -> Array:
     return combined(ids, texts, rows.to_numpy(), lines.to_numpy(), name_hashes(sheets))
+
+
+def _with_parents(digests: Array, hashes: pa.Array | pa.ChunkedArray) -> Array:
+    """A record with no parent keeps its digest, so the hashes in earlier manifests stay valid."""
+    parents = hashes.fill_null(0).to_numpy()
+    return np.where(parents == 0, digests, combined(digests, parents))
 
 
 def _starts_of_snapshots(results: pa.Table) -> Array:

@@ -1,5 +1,7 @@
 """Reading and writing a part: one Parquet file of results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -13,15 +15,20 @@ class DamagedPartError(MasmError):
     pass
 
 
-def read_part(
-    location: Location, columns: list[str] | None = None, as_dictionaries: list[str] | None = None
-) -> pa.Table:
+def read_part(location: Location, columns: list[str] | None = None) -> pa.Table:
+    with open_part(location) as file:
+        return file.read(columns, use_threads=False)
+
+
+@contextmanager
+def open_part(
+    location: Location, as_dictionaries: list[str] | None = None
+) -> Iterator[pq.ParquetFile]:
     try:
         content = pa.BufferReader(location.read_bytes())
-        file = pq.ParquetFile(
+        yield pq.ParquetFile(
             content, read_dictionary=as_dictionaries, page_checksum_verification=True
         )
-        return file.read(columns, use_threads=False)
     except pa.ArrowException, OSError:
         raise DamagedPartError(
             f"The results in {location} are damaged: restore that file from a backup, or move it "

@@ -1,7 +1,12 @@
 """The columns of a stored result."""
 
+from typing import TYPE_CHECKING
+
 import pyarrow as pa
 import pyarrow.compute as pc
+
+if TYPE_CHECKING:
+    from masm_ray.classifier import Classifier
 
 RESULT_SCHEMA = pa.schema(
     {
@@ -19,6 +24,12 @@ RESULT_SCHEMA = pa.schema(
         "classifier_version": pa.string(),
     }
 )
+# Only a multi-label classifier gives the first two, and only a hierarchy the others.
+MULTI_LABEL_SCHEMA = pa.schema(
+    {"labels": pa.list_(pa.string()), "label_confidences": pa.list_(pa.float32())}
+)
+HIERARCHY_SCHEMA = pa.schema({"parent": pa.string(), "parent_confidence": pa.float32()})
+UNKNOWN_PARENT = "the record's parent is not one of the classifier's parents"
 STATUS_MEANINGS = {
     "ok": "the classifier is fairly sure",
     "review": "the classifier is unsure, so a person should check the label",
@@ -31,8 +42,16 @@ STORED_SCHEMA = pa.schema(
 )
 
 
+def added_fields(classifier: Classifier) -> list[pa.Field]:
+    """What this classifier's results have besides `RESULT_SCHEMA`."""
+    return [
+        *(MULTI_LABEL_SCHEMA if classifier.multi_label else ()),
+        *(HIERARCHY_SCHEMA if classifier.parents else ()),
+    ]
+
+
 def with_stored_columns(*parts: pa.Table) -> pa.Table:
-    """The parts as one table. Those of format 1 get nulls for the columns that they lack."""
+    """The parts as one table. Each gets nulls for the columns that it lacks."""
     rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
     return rows.replace_schema_metadata()
 

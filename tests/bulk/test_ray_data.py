@@ -16,6 +16,7 @@ import ray
 from masm_ray import Effort, read_results
 from masm_ray.bulk import BulkJob, batches
 from masm_ray.storage import Location
+from tests.bulk.class_kinds import CIVIL, PENAL, fitted, labelled
 from tests.bulk.cluster import local_cluster
 
 
@@ -85,6 +86,26 @@ def test_files_with_different_columns_give_one_file_in_order_as_without_ray(
 
     on_ray = results(True)
     assert on_ray["text"].to_pylist() == [*texts, "no pay since May", *texts, None]
+    assert on_ray == results(False)
+
+
+def test_several_labels_and_parents_reach_s3_as_they_do_without_ray(s3_bucket, cluster):
+    store, classifier = Location.of(s3_bucket), fitted(several=True, nested=True)
+    rows = [
+        {"text": text, "parent": [None, CIVIL, PENAL, "other"][number % 4]}
+        for number, (text, _) in enumerate(labelled(60, several=True, nested=True, seed=2))
+    ]
+    (store / "in/a.jsonl").write_bytes(json_lines(rows))
+
+    def results(use_ray):
+        job = BulkJob(store / "in", store / str(use_ray), effort="fast", use_ray=use_ray)
+        summary = job.run(classifier)
+        assert (summary.on_ray, summary.unknown_parents) == (use_ray, 150)
+        return read_results(job.out).drop_columns("run")
+
+    on_ray = results(True)
+    assert set(on_ray["parent"].to_pylist()[2::4]) == {PENAL}
+    assert max(map(len, on_ray["labels"].to_pylist())) > 1
     assert on_ray == results(False)
 
 

@@ -4,8 +4,11 @@ from pathlib import Path
 import pytest
 
 from masm_ray import Classifier
-from masm_ray.reports.run_report import shift_from
+from masm_ray.bulk import BulkJob
+from masm_ray.bulk.summary import rolled_up
+from masm_ray.reports.run_report import shift_from, write_report
 from tests.browser import screenshot
+from tests.bulk.class_kinds import CIVIL, PENAL, A, B, C, about, fitted
 from tests.cli.test_commands import masm
 from tests.conftest import column
 
@@ -43,3 +46,24 @@ def test_the_report_shows_counts_and_shifts_but_no_record(
     )
     assert page.locator("#classes tr").nth(1).locator("td").nth(1).inner_text() == "5"
     assert texts[0][:12] not in report.read_text("utf-8")
+
+
+def test_a_class_that_is_not_as_deep_as_a_level_counts_there_as_itself():
+    counts = {"a > b > c": 1, "a > b > d": 2, "a > e": 4, "f": 8}
+    assert rolled_up(counts, 1) == {"a": 7, "f": 8}
+    assert rolled_up(counts, 2) == {"a > b": 3, "a > e": 4, "f": 8}
+
+
+def test_the_report_counts_every_label_and_rolls_up_by_level(open_page, tmp_path):
+    records, classifier = tmp_path / "in.csv", fitted(several=True, nested=True)
+    records.write_text(f"text,parent\n{about(A, C)},\n{about(A, B)},CONFIDENTIAL\n")
+    job = BulkJob(records, tmp_path / "out")
+    report = Path(str(write_report(job.run(classifier), classifier.corpus_counts, job.out)))
+    page = open_page(report.as_uri())
+    screenshot(page, "report-hierarchy")
+    rows = [row.locator("td").all_inner_texts()[:2] for row in page.locator("#level-1 tr").all()]
+    assert rows == [[], [CIVIL, "3"], [PENAL, "1"]]
+    shown = page.inner_text("body")
+    assert "4 in all" in shown and "this run's labels would" in shown
+    assert "one of the classifier's: 1" in shown and "No record was rejected" in shown
+    assert "CONFIDENTIAL" not in report.read_text("utf-8")

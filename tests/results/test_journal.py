@@ -4,6 +4,7 @@ from datetime import date
 
 import duckdb
 import pyarrow.dataset
+import pyarrow.parquet as pq
 import pytest
 
 from masm_ray import MasmError, read_results
@@ -90,4 +91,22 @@ def test_answers_after_the_folder_is_removed_are_read_and_the_endpoint_restarts(
 def test_a_writer_puts_the_format_version_back(journal, tmp_path):
     shutil.rmtree(tmp_path)
     Journal(journal.location).append(rows_of(1))
-    assert (tmp_path / "_journal.json").read_text() == '{"format_version": 1}'
+    assert (tmp_path / "_journal.json").read_text() == '{"format_version": 2}'
+
+
+def test_labels_and_parents_are_read_and_compacted_beside_files_of_format_1(journal, tmp_path):
+    added = {"labels": ["a > b", "c"], "label_confidences": [0.75, 0.5]}
+    added |= {"parent": "a", "parent_confidence": 0.875}
+    for file in tmp_path.glob("date=*/*.parquet"):
+        pq.write_table(pq.ParquetFile(file).read().drop_columns(list(added)), file)
+    journal.append([row | added for row in rows_of("new")])
+    journal.append(rows_of("flat"))
+
+    wanted = [dict.fromkeys(added)] * 40 + [added] * 2 + [dict.fromkeys(added)] * 2
+    files = f"'{tmp_path}/date=*/*.parquet'"
+    for _ in ("before compaction", "after it"):
+        assert read_results(tmp_path).select(list(added)).to_pylist() == wanted
+        assert len(duckdb.sql(f"SELECT * FROM {files}").fetchall()) == 44
+        query = f"SELECT count(labels) FROM read_parquet({files}, union_by_name = true)"
+        assert duckdb.sql(query).fetchall() == [(2,)]
+        journal.compact()
