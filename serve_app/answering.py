@@ -23,10 +23,17 @@ _CHARACTERS_A_TURN = 20_000
 
 
 class Job(NamedTuple):
+    """`parents` has one for each text, or is None if no text is restricted."""
+
     classifier: Classifier
     effort: Effort
     detail: Detail
     texts: list[str]
+    parents: list[str | None] | None = None
+
+    def only(self, places: list[int]) -> Job:
+        parents = [self.parents[at] for at in places] if self.parents else None
+        return self._replace(texts=[self.texts[at] for at in places], parents=parents)
 
 
 class Answering:
@@ -38,7 +45,7 @@ class Answering:
         drafts = _or_raise(await self._student(job))
         rows = [row for row, _ in drafts]
         for turn in _turns([at for at, (_, deferred) in enumerate(drafts) if deferred], job.texts):
-            second = await self._teacher(job._replace(texts=[job.texts[at] for at in turn]))
+            second = await self._teacher(job.only(turn))
             for at, row in zip(turn, _or_raise(second), strict=True):
                 rows[at] = row
         return rows
@@ -82,7 +89,11 @@ def _encoder_of(job: Job) -> Hashable:
 
 def _ask_student(jobs: list[Job]) -> list[list[tuple[Row, bool]]]:
     texts = as_arrow([text for job in jobs for text in job.texts])
-    answers, deferred = jobs[0].classifier.ask_student(texts, jobs[0].effort, jobs[0].detail)
+    parents = None
+    if any(job.parents for job in jobs):
+        parents = [parent for job in jobs for parent in job.parents or [None] * len(job.texts)]
+    classifier, effort, detail = jobs[0][:3]
+    answers, deferred = classifier.ask_student(texts, effort, detail, parents)
     drafts = list(zip(answers.to_pylist(), deferred.tolist(), strict=True))
     return [drafts[span] for span in _spans(jobs)]
 
@@ -93,7 +104,9 @@ def _ask_teachers(jobs: list[Job]) -> list[list[Row]]:
     own = [job.classifier.student.without_boilerplate(as_arrow(job.texts)) for job in jobs]
     vectors = encoder.embed([text for texts in own for text in texts.to_pylist()])
     return [
-        job.classifier.ask_teacher(Encoded(texts, vectors[span]), job.detail).to_pylist()
+        job.classifier.ask_teacher(
+            Encoded(texts, vectors[span]), job.detail, job.parents
+        ).to_pylist()
         for job, texts, span in zip(jobs, own, _spans(jobs), strict=True)
     ]
 

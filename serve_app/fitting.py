@@ -5,6 +5,7 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
+import pyarrow as pa
 from cachetools import LRUCache
 from fastapi import HTTPException
 
@@ -21,6 +22,7 @@ from serve_app.metrics import Meter
 from serve_app.schemas import Described, FitInput
 
 _CACHED_BYTES = 512 << 20
+_CLASSES = pa.schema(dict.fromkeys(Described.model_fields, pa.string()))
 
 
 class Fitting:
@@ -39,7 +41,7 @@ class Fitting:
         self, given: FitInput, earlier: Classifier | None = None, llm: LLM | None = None
     ) -> Classifier:
         """Requests with the same examples share one fit, which outlives any that is cancelled."""
-        content = given.model_dump_json(include={"examples", "labels", "corpus"})
+        content = given.model_dump_json(include={"examples", "labels", "corpus", "multi_label"})
         key = hashlib.sha256(f"{earlier} {llm} {content}".encode()).digest()
         if (classifier := self._fitted.get(key)) is not None:
             return classifier
@@ -61,34 +63,35 @@ class Fitting:
     def _fit(self, given: FitInput, earlier: Classifier | None, llm: LLM | None) -> Classifier:
         corpus = getattr(given, "corpus", [])
         examples = [
-            Example(each.text or "", (str(each.label),), Origin.of(each.labelled_by), each.weight)
+            Example(each.text or "", each.labels, Origin.of(each.labelled_by), each.weight)
             for each in given.examples
         ]
-        labels = dict(
-            (each.label, each.description) if isinstance(each, Described) else (each, None)
-            for each in given.labels
-        )
-        texts = [each.text for each in examples if each.text] + [*filter(None, labels.values())]
+        classes = [
+            each if isinstance(each, Described) else Described(label=each) for each in given.labels
+        ]
+        texts = [each.text for each in examples if each.text]
+        texts += [each.description for each in classes if each.description]
         if sum(map(len, texts)) > MAX_EXAMPLE_CHARACTERS:
             raise MasmError(
                 f"The examples are over the limit of {MAX_EXAMPLE_CHARACTERS:,} characters: "
                 "use masm fit."
             )
         model = earlier.teacher.model if earlier else self._model
-        wanted = default_encoder(
-            texts, [str(each.label) for each in given.examples] + [*labels], corpus
-        )
+        names = [label for each in given.examples for label in each.labels]
+        names += [name for each in classes for name in (each.parent, each.label) if name]
+        wanted = default_encoder(texts, names, corpus)
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
         columns, config = (earlier.columns, earlier.config) if earlier else (None, None)
         return Classifier.fit(
             examples,
             corpus or None,
-            labels,
+            _as_labels(classes),
             columns=columns,
             model=model,
             llm=llm,
             config=config,
+            multi_label=given.multi_label,
             reuse=earlier,
             report=logger.info if llm else None,
         )
@@ -96,6 +99,13 @@ class Fitting:
     @cached_property
     def _multilingual(self) -> Model:
         return Model.shared(Model.pretrained(MULTILINGUAL_ENCODER).to_bundle())
+
+
+def _as_labels(classes: list[Described]) -> pa.Table | dict[str, str | None]:
+    """Only a table can give parents, but in one a parent with no examples is not a class."""
+    if any(each.parent for each in classes):
+        return pa.Table.from_pylist([each.model_dump() for each in classes], _CLASSES)
+    return {each.label: each.description for each in classes}
 
 
 def _size_of(classifier: Classifier) -> int:

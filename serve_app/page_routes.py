@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, FastAPI, Query, Request, Response
 
+from masm_ray.errors import MasmError
 from masm_ray.records import Columns
 from serve_app import schemas
 from serve_app.corrections import corrected
@@ -56,9 +57,11 @@ def add_page(api: FastAPI, service: Service) -> None:
 
     @api.put("/v1/classifiers/{name}/examples", openapi_extra=_BINARY)
     async def create_classifier_from_file(
-        name: schemas.Name, upload: Uploaded
+        name: schemas.Name,
+        upload: Uploaded,
+        multi_label: Annotated[bool | None, Query(description=schemas.MULTI_LABEL_HELP)] = None,
     ) -> schemas.MadeFromFile:
-        given = await asyncio.wrap_future(reader.submit(examples_in, upload))
+        given = await asyncio.wrap_future(reader.submit(examples_in, upload, multi_label))
         details = await service.create(name, given)
         return schemas.MadeFromFile(**details.model_dump(), notices=upload.notices)
 
@@ -87,8 +90,10 @@ def add_page(api: FastAPI, service: Service) -> None:
 
     @api.post("/v1/classifiers/{name}/corrections", status_code=204)
     async def correct(name: schemas.Name, correction: schemas.Correction) -> None:
-        """Store a text with its right label, for the next refit."""
-        await service.registry.get(name)
+        """Store a text with its right labels, for the next refit."""
+        classifier = await service.registry.get(name)
+        if len(correction.labels) > 1 and not classifier.multi_label:
+            raise MasmError(f"{name} is a single-label classifier, so give one label.")
         await in_store(lambda: service.corrections.add(_owner(name), correction))
 
     @api.post("/v1/classifiers/{name}/refit")

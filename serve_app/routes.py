@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException as Refusal
 from masm_ray.errors import MasmError
 from masm_ray.llm.question import LLMError
 from serve_app import schemas
+from serve_app.discovery import add_discovery
 from serve_app.errors import in_store, invalid, llm_down, unexpected
 from serve_app.guards import DOCS_FILES, Access, BodyLimit
 from serve_app.limits import MAX_NAME_CHARACTERS
@@ -113,5 +114,6 @@ def build_api(service: Service, key: bytes | None) -> FastAPI:
     async def metrics() -> Response:
         return Response(await service.meter.render(), media_type=CONTENT_TYPE_LATEST)
 
+    add_discovery(api, service)
     add_page(api, service)
     return api

@@ -1,15 +1,16 @@
 """The bodies of requests and answers."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Path
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import MAX_TOP_K
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.effort import Effort
+from masm_ray.records.cells import value_as_text
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from serve_app.limits import MAX_EXAMPLES, MAX_NAME_CHARACTERS, MAX_RECORDS
 
@@ -19,6 +20,24 @@ NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Short = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
+_ClassName = Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
+_SEVERAL = Field(min_length=1, max_length=MAX_CLASSES, fail_fast=True)
+MULTI_LABEL_HELP = "Whether a record may have several labels. By default it may if an example has."
+
+
+def _optional(description: str) -> Any:
+    """Left out of a dump if unset, so that a request keeps the id that it had without the field."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+def _as_parent(value: Any) -> str | None:
+    """Any value will do, as in a file: to a flat classifier the field is the client's own data."""
+    return (value_as_text(value) or "").encode(errors="replace").decode().strip() or None
+
+
+def _without_needless_list(label: str | list[str]) -> str | list[str]:
+    distinct = [label] if isinstance(label, str) else list(dict.fromkeys(label))
+    return distinct[0] if len(distinct) == 1 else distinct
 
 
 class Record(BaseModel):
@@ -26,18 +45,26 @@ class Record(BaseModel):
 
     id: Short | StrictInt | None = None
     text: Text | None = None
+    parent: Annotated[str | None, BeforeValidator(_as_parent)] = _optional(
+        "In a hierarchy, restricts the answer to the classes under this parent."
+    )
 
 
 class Example(BaseModel):
     text: Text | None = None
-    label: Short | StrictInt
+    label: Short | StrictInt | Annotated[list[Short | StrictInt], _SEVERAL]
     labelled_by: Short | None = Field(None, description="invented, model, or else a person.")
     weight: float = Field(1, gt=0, le=1_000, description="How many examples it counts as.")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(str, self.label if isinstance(self.label, list) else [self.label]))
 
 
 class Described(BaseModel):
     label: Short
     description: Text | None = None
+    parent: Short | None = _optional("The class or group that this one is under.")
 
 
 class FitInput(BaseModel):
@@ -47,6 +74,7 @@ class FitInput(BaseModel):
     labels: list[Short | Described] = Field(
         [], max_length=MAX_CLASSES, fail_fast=True, description="Classes by name, or described."
     )
+    multi_label: bool | None = _optional(MULTI_LABEL_HELP)
 
 
 class ClassifyRequest(FitInput):
@@ -74,18 +102,27 @@ class NewClassifier(FitInput, Refit):
     def of(cls, given: ExampleSet, corpus: list[str]) -> NewClassifier:
         """It is not checked again, since these were read and checked already."""
         examples = [
-            Example.model_construct(text=text, label=str(label), labelled_by=origin, weight=weight)
-            for text, labels, origin, weight in given.rows
-            for label in labels
+            Example.model_construct(text=text, label=list(labels), labelled_by=by, weight=weight)
+            for text, labels, by, weight in given.rows
         ]
         names = given.described_names.items()
         labels = [Described.model_construct(label=name, description=text) for name, text in names]
-        return cls.model_construct(examples=examples, labels=labels, corpus=corpus)
+        return cls.model_construct(
+            examples=examples, labels=labels, corpus=corpus, multi_label=given.multi_label
+        )
 
 
 class Correction(BaseModel):
     text: Annotated[Text, Field(pattern=r"\S")]
-    label: Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
+    label: Annotated[
+        _ClassName | Annotated[list[_ClassName], _SEVERAL],
+        AfterValidator(_without_needless_list),
+        Field(description="The right label or, for a multi-label classifier, all the right ones."),
+    ]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else tuple(self.label)
 
 
 class ReadFromFile(BaseModel):
@@ -108,6 +145,10 @@ class Result(BaseModel):
     novelty: float | None
     answered_by: Literal["student", "teacher"] | None
     classifier_version: str
+    labels: list[str] | None = _optional("Only if multi-label: every label, best first.")
+    label_confidences: list[float] | None = _optional("Only if multi-label: one for each label.")
+    parent: str | None = _optional("Only in a hierarchy: the path above the label, if any.")
+    parent_confidence: float | None = _optional("Only in a hierarchy.")
 
 
 class Answer(BaseModel):
@@ -129,11 +170,19 @@ class Listing(BaseModel):
 class Details(Listed):
     classes: list[str]
     encoder: str
+    multi_label: bool
+    parents: list[str] = Field(description="The inner nodes of a hierarchy, as full paths.")
 
     @classmethod
     def of(cls, name: str, classifier: Classifier) -> Details:
-        facts = {"classes": classifier.class_names, "encoder": classifier.encoder_name}
-        return cls.model_validate({"name": name, "version": classifier.version, **facts})
+        return cls(
+            name=name,
+            version=classifier.version,
+            classes=classifier.class_names,
+            encoder=classifier.encoder_name,
+            multi_label=classifier.multi_label,
+            parents=classifier.parents,
+        )
 
 
 class MadeFromFile(Details, ReadFromFile):

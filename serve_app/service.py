@@ -14,6 +14,7 @@ from masm_ray.llm import LLM
 from masm_ray.records import Origin
 from masm_ray.records.reader import EMPTY_TEXT
 from masm_ray.results.journal import Journal
+from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import Location
 from serve_app.answering import Answering, Job, Row
 from serve_app.corrections import Corrections
@@ -39,21 +40,26 @@ class Service:
         name, classifier = await self._chosen(request)
         texts = [record.text or "" for record in request.records]
         effort = request.effort or self.settings.effort
+        given = [record.parent for record in request.records]
+        parents = given if classifier.parents and any(given) else None
         rows = await self._answering.answer(
-            Job(classifier, effort, Detail(request.top_k, request.reasons), texts)
+            Job(classifier, effort, Detail(request.top_k, request.reasons), texts, parents)
         )
+        unknown = classifier.unknown_parents(parents).tolist() if parents else [False] * len(rows)
 
         request_id = _request_id(request, key)
         origin = {"request_id": request_id, "idempotency_key": key, "classifier": name}
         results, stored = [], []
-        for number, (record, text, row) in enumerate(
-            zip(request.records, texts, rows, strict=True), 1
+        for number, (record, text, row, has_unknown_parent) in enumerate(
+            zip(request.records, texts, rows, unknown, strict=True), 1
         ):
-            rejection = NO_WORDS if text.strip() else EMPTY_TEXT
+            reason = UNKNOWN_PARENT if has_unknown_parent else None
+            if row["status"] == "rejected":
+                reason = NO_WORDS if text.strip() else EMPTY_TEXT
             result = {
                 "id": f"{request_id}:{number}" if record.id is None else record.id,
                 **row,
-                "reason": rejection if row["status"] == "rejected" else None,
+                "reason": reason,
                 "classifier_version": classifier.version,
             }
             kept = {"id": str(result["id"]), "text": text}
@@ -93,6 +99,11 @@ class Service:
 
     async def _chosen(self, request: ClassifyRequest) -> tuple[str | None, Classifier]:
         if not (request.examples or request.labels):
+            if request.multi_label is not None:
+                raise MasmError(
+                    "multi_label needs examples or labels: a named classifier keeps the mode "
+                    "that it was fitted in."
+                )
             name = request.classifier or DEFAULT
             return name, await self.registry.get(name)
         if request.classifier:

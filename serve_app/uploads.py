@@ -18,7 +18,7 @@ from masm_ray.records import Columns, find_record_files, open_result_file, read_
 from masm_ray.records.examples import labelled_rows
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
 from masm_ray.records.writers import arrow
-from masm_ray.results.schema import RESULT_SCHEMA
+from masm_ray.results.schema import RESULT_SCHEMA, added_fields
 from masm_ray.storage.drafts import scratch_folder
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
 from serve_app.schemas import NewClassifier
@@ -44,12 +44,11 @@ class Classified(NamedTuple):
     corpus: list[str]
 
 
-def examples_in(upload: Upload) -> NewClassifier:
+def examples_in(upload: Upload, multi_label: bool | None) -> NewClassifier:
     with _saved(upload) as path:
-        _check_size(
-            ((1, len(r.text or "")) for r in labelled_rows(path, upload.columns)), MAX_EXAMPLES
-        )
-        return NewClassifier.of(read_example_set(path, None, upload.columns), [])
+        rows = labelled_rows(path, upload.columns, multi_label=bool(multi_label))
+        _check_size(((1, len(row.text or "")) for row in rows), MAX_EXAMPLES)
+        return NewClassifier.of(read_example_set(path, None, upload.columns, multi_label), [])
 
 
 def classify_upload(
@@ -72,7 +71,8 @@ def classify_upload(
         results = results.set_column(place, "source_file", [[path.name] * len(results)])
         with open_result_file(download) as output:
             output.write(results)
-        rows = results.select(RESULT_SCHEMA.names).to_pylist()
+        stored = [field.name for field in (*RESULT_SCHEMA, *added_fields(classifier))]
+        rows = results.select(stored).to_pylist()
         answered = [(row | {"text": text}) for row, text in zip(rows, texts, strict=True)]
         unsure = (row for row in answered if row["status"] in ("review", "unknown"))
         doubtful = [row["text"] for row in sorted(unsure, key=lambda row: row["confidence"])]

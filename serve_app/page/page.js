@@ -8,7 +8,7 @@ const STATUSES = {
   unknown: say("Fits no known class", "不属于任何已知类别"),
   rejected: say("The text has no words", "文本中没有词语"),
 };
-const review = { texts: [], corpus: [], at: 0, choices: [], corrections: new Map() };
+const review = { texts: [], corpus: [], at: 0, choices: [], chosen: new Set(), corrections: new Map(), multiLabel: false };
 let waiting = 0;
 let queue = Promise.resolve();
 
@@ -49,21 +49,32 @@ const current = () => `classifiers/${$("classifier").value}`;
 async function classify(text) {
   const request = { records: [{ text }], classifier: $("classifier").value, top_k: 5, reasons: true };
   const [result] = (await call("POST", "classify", request)).results;
-  result.ranked = ["", "_2", "_3", "_4", "_5"]
+  const labels = result.labels ?? [];
+  const others = ["", "_2", "_3", "_4", "_5"]
     .map((end) => ({ label: result[`label${end}`], confidence: result[`confidence${end}`] }))
-    .filter(({ label }) => label);
+    .filter(({ label }) => label && !labels.includes(label));
+  result.ranked = [...labels.map((label, at) => ({ label, confidence: result.label_confidences[at] })), ...others];
   return result;
 }
 
 function classCells({ label, confidence }) {
+  if (confidence === undefined) return [element("span", "", label), element("span", "")];
   const bar = Object.assign(element("progress", ""), { value: confidence });
   return [element("span", "", label), bar, element("span", "", `${Math.round(100 * confidence)}%`)];
 }
 
 async function showAnswer() {
-  const { status, ranked, words, nearest_examples: nearest } = await classify($("dispute").value);
+  const result = await classify($("dispute").value);
+  const { status, ranked, labels, parent, words, nearest_examples: nearest } = result;
   const parts = [element("div", `status ${status}`, STATUSES[status])];
-  parts.push(...ranked.slice(0, 3).map((each) => element("div", "choice", ...classCells(each))));
+  const applies = labels?.length ?? 0;
+  parts.push(...ranked.slice(0, Math.max(3, applies)).map((each, at) => (
+    element("div", at < applies ? "choice chosen" : "choice", ...classCells(each))
+  )));
+  if (parent) {
+    const cells = classCells({ label: parent, confidence: result.parent_confidence });
+    parts.push(element("h3", "", say("Parent", "上级类别")), element("div", "choice parent", ...cells));
+  }
   if (words?.length) {
     parts.push(element("h3", "", say("Words that weighed most", "权重最大的词")));
     parts.push(...words.map((word) => element("mark", "", word)));
@@ -84,17 +95,22 @@ async function loadClassifiers(chosen = localStorage.classifier) {
 
 async function switchClassifier() {
   localStorage.classifier = $("classifier").value;
-  const { classes } = await call("GET", current());
+  const { classes, multi_label: multiLabel } = await call("GET", current());
+  review.multiLabel = multiLabel;
+  $("several").hidden = !multiLabel;
+  $("save-other").textContent = multiLabel ? say("Add", "添加") : say("Save", "保存");
   $("classes").replaceChildren(...classes.map((name) => new Option(name)));
   const corrections = await call("GET", `${current()}/corrections`);
-  review.corrections = new Map(corrections.map(({ text, label }) => [text, label]));
+  review.corrections = new Map(corrections.map(({ text, label }) => [text, [label].flat()]));
   await showCard();
 }
 
 async function showCard() {
   const { texts, at, corrections } = review;
   const text = texts[at];
-  review.choices = text === undefined ? [] : (await classify(text)).ranked;
+  const { ranked = [], labels } = text === undefined ? {} : await classify(text);
+  review.choices = ranked;
+  review.chosen = new Set(corrections.get(text) ?? labels);
   const place = text === undefined
     ? say("Classify a file to get records to review.", "分类一个文件以获得待复核记录。")
     : say(`Record ${at + 1} of ${texts.length}.`, `第 ${at + 1} 条，共 ${texts.length} 条。`);
@@ -102,13 +118,36 @@ async function showCard() {
   $("refit").disabled = !corrections.size;
   $("card").hidden = text === undefined;
   $("doubtful").textContent = text;
+  showChoices();
+}
+
+// Every chosen class is listed, so that none is saved or dropped unseen.
+function showChoices() {
+  const { choices, chosen } = review;
+  const unlisted = [...chosen].filter((label) => !choices.some((choice) => choice.label === label));
+  choices.push(...unlisted.map((label) => ({ label })));
   $("other-label").value = "";
-  $("choices").replaceChildren(...review.choices.map((choice, number) => {
-    const chosen = corrections.get(text) === choice.label ? "chosen" : "";
-    const button = element("button", `choice ${chosen}`, element("kbd", "", number + 1), ...classCells(choice));
-    button.onclick = () => waiting || act(() => correct(choice.label));
+  $("choices").replaceChildren(...choices.map((choice, number) => {
+    const isChosen = chosen.has(choice.label);
+    const button = element("button", isChosen ? "choice chosen" : "choice", element("kbd", "", number + 1), ...classCells(choice));
+    button.ariaPressed = String(isChosen);
+    button.onclick = () => waiting || act(() => choose(choice.label));
     return button;
   }));
+}
+
+async function choose(label, add = !review.chosen.has(label)) {
+  if (!review.multiLabel) return correct([label]);
+  if (add) review.chosen.add(label);
+  else review.chosen.delete(label);
+  showChoices();
+  tell("");
+  $("review").focus();
+}
+
+async function saveChosen() {
+  if (!review.chosen.size) throw new Error(say("Choose at least one class.", "请至少选择一个类别。"));
+  await correct([...review.chosen]);
 }
 
 async function move(step) {
@@ -117,10 +156,10 @@ async function move(step) {
   $("review").focus();
 }
 
-async function correct(label) {
+async function correct(labels) {
   const text = review.texts[review.at];
-  await call("POST", `${current()}/corrections`, { text, label });
-  review.corrections.set(text, label);
+  await call("POST", `${current()}/corrections`, { text, label: labels });
+  review.corrections.set(text, labels);
   await move(1);
 }
 
@@ -152,8 +191,9 @@ async function make() {
   const name = $("name").value;
   const taken = [...$("classifier").options].some(({ value }) => value === name);
   if (taken && !confirm(say(`Replace ${name}?`, `替换 ${name}？`))) return;
-  const columns = { text_column: $("examples-column").value, label_column: $("label-column").value };
-  await fit("PUT", `classifiers/${name}/examples?${new URLSearchParams({ filename: file.name, ...columns })}`, file);
+  const options = { text_column: $("examples-column").value, label_column: $("label-column").value };
+  if ($("multi-label").checked) options.multi_label = true;
+  await fit("PUT", `classifiers/${name}/examples?${new URLSearchParams({ filename: file.name, ...options })}`, file);
 }
 
 const refit = () => fit("POST", `${current()}/refit`, { corpus: review.corpus });
@@ -161,7 +201,7 @@ const refit = () => fit("POST", `${current()}/refit`, { corpus: review.corpus })
 const FORMS = {
   paste: showAnswer,
   "classify-file": classifyFile,
-  other: () => correct($("other-label").value),
+  other: () => choose($("other-label").value, true),
   make,
   "sign-in": async () => {
     sessionStorage.apiKey = $("key").value;
@@ -177,13 +217,15 @@ for (const [id, action] of Object.entries(FORMS)) {
 }
 $("classifier").onchange = () => act(switchClassifier);
 $("refit").onclick = () => waiting || act(refit);
+$("save-labels").onclick = () => waiting || act(saveChosen);
 $("review").onkeydown = (event) => {
   if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
   const choice = review.choices[event.key - 1];
-  const action = choice ? () => correct(choice.label) : {
+  const action = choice ? () => choose(choice.label) : {
     ArrowRight: () => move(1),
     ArrowLeft: () => move(-1),
     "/": () => $("other-label").focus(),
+    s: review.multiLabel && !$("card").hidden ? saveChosen : undefined,
     r: review.corrections.size ? refit : undefined,
   }[event.key];
   if (!action) return;

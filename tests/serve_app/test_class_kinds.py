@@ -1,0 +1,158 @@
+"""Several labels and hierarchies, through a real endpoint and its page."""
+
+import base64
+import csv
+import hashlib
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from masm_ray import Classifier, read_results
+from masm_ray.results.schema import UNKNOWN_PARENT
+from tests.browser import screenshot
+from tests.bulk.class_kinds import CIVIL, PATHS, PENAL, A, B, C, D, about, fitted, labelled
+from tests.serve_app.server import serving
+from tests.serve_app.test_page import classify_file, paste, settled
+
+ADDED = {"labels", "label_confidences", "parent", "parent_confidence"}
+EXAMPLES = [{"text": t, "label": names} for t, names in labelled(3, several=True, nested=False)]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kinds")
+    fitted(several=True, nested=True).save(folder / "classifier")
+    with serving(folder / "classifier", folder / "answers", "--max-replicas", 1) as running:
+        yield running
+
+
+def results(answer):
+    assert answer.status_code == 200, answer.text
+    return answer.json()["results"]
+
+
+def examples_of(server, name):
+    rows = Classifier.load(server.results / "_classifiers" / name).examples.rows
+    return {row.text: set(row.labels) for row in rows}
+
+
+@pytest.mark.parametrize("effort", ["fast", "thorough"])
+def test_each_record_keeps_its_own_parent_however_requests_are_batched(server, effort):
+    records = [{"text": about(A, C), "parent": p} for p in (None, PENAL, CIVIL, "other")] * 8
+    with ThreadPoolExecutor(32) as threads:
+        singly = list(threads.map(lambda record: server.classify(record, effort=effort), records))
+    together = server.classify(*records, effort=effort)
+    request = together.json()["request_id"]
+    stored = [r for r in read_results(server.results).to_pylist() if r["request_id"] == request]
+
+    both = {PATHS[A], PATHS[C]}
+    for rows in ([results(each)[0] for each in singly], results(together), stored):
+        assert [set(row["labels"]) for row in rows] == [both, {PATHS[C]}, {PATHS[A]}, both] * 8
+        assert [row["reason"] for row in rows] == [None, None, None, UNKNOWN_PARENT] * 8
+        assert (rows[1]["parent"], rows[3]["status"]) == (PENAL, "unknown")
+        assert len(rows[0]["label_confidences"]) == 2 and rows[0]["parent_confidence"] > 0
+
+
+def test_the_mode_is_part_of_a_fit_and_other_classifiers_lack_the_fields(server):
+    record = {"text": about(A, C), "parent": {"the client's": "own"}}
+    (several,) = results(server.classify(record, examples=EXAMPLES))
+    (single,) = results(server.classify(record, examples=EXAMPLES, multi_label=False))
+    assert set(several["labels"]) == {A, C} and "parent" not in several
+    assert not ADDED & single.keys() and single["reason"] is None
+    assert server.classify(record, multi_label=True).status_code == 422
+    assert server.classify(record, examples=[{"text": "x", "label": []}]).status_code == 422
+
+    schema = server.http.get("/openapi.json").json()["components"]["schemas"]["Result"]
+    assert schema["properties"].keys() >= ADDED and not ADDED & set(schema["required"])
+
+
+def test_a_retry_keeps_the_id_that_it_had_before_these_fields(server):
+    body = '{"examples":[],"labels":[],"records":[{"id":null,"text":"x"}],"classifier":null,'
+    body += '"effort":null,"top_k":1,"reasons":false}'
+    answer = server.classify("x", headers={"Idempotency-Key": "k"})
+    assert answer.json()["request_id"] == hashlib.sha256(f"k\0{body}".encode()).hexdigest()[:32]
+
+
+def test_described_classes_make_a_hierarchy_that_a_refit_keeps(server):
+    labels = [{"label": A, "parent": CIVIL}, {"label": B, "parent": CIVIL}, C]
+    path = "/v1/classifiers/tree"
+    made = server.http.put(path, json={"labels": labels}).json()
+    correction = {"text": about(B), "label": [PATHS[A], PATHS[B]]}
+    refusal = server.http.post(f"{path}/corrections", json=correction)
+    assert refusal.status_code == 422 and "single-label" in refusal.json()["detail"]
+    server.http.post(f"{path}/corrections", json=correction | {"label": [PATHS[B]]})
+    assert server.http.get(f"{path}/corrections").json() == [correction | {"label": PATHS[B]}]
+    for details in made, server.http.post(f"{path}/refit", json={}).json():
+        assert details["classes"] == [PATHS[A], PATHS[B], C]
+        assert (details["parents"], details["multi_label"]) == ([CIVIL], False)
+
+
+def test_an_upload_makes_a_multi_label_classifier_that_refits_keep(server):
+    path, sheet = "/v1/classifiers/sheet", f"text,label\n{about(A, B)},{A};{B}\n{about(C)},{C}\n"
+    query = {"filename": "examples.csv", "multi_label": True}
+    made = server.http.put(f"{path}/examples", params=query, content=sheet).json()
+    assert (made["classes"], made["multi_label"]) == ([A, B, C], True)
+
+    correction = {"text": about(C, D), "label": [C, "wear; tear"]}
+    server.http.post(f"{path}/corrections", json=correction).raise_for_status()
+    assert server.http.get(f"{path}/corrections").json() == [correction]
+    (file,) = (server.results / "_corrections/sheet").iterdir()
+    assert json.loads(file.read_text())["format_version"] == 2
+    server.http.post(f"{path}/refit", json={}).raise_for_status()
+    wanted = {about(A, B): {A, B}, about(C): {C}, about(C, D): {C, "wear; tear"}}
+    assert examples_of(server, "sheet") == wanted
+
+    for text in wanted:
+        server.http.post(f"{path}/corrections", json={"text": text, "label": C})
+    assert server.http.post(f"{path}/refit", json={}).json()["multi_label"]
+
+
+def test_an_uploaded_file_is_restricted_by_its_parent_column(server):
+    sheet = f"text,parent\n{about(A, C)},{CIVIL}\n{about(A, C)},\n"
+    answer = server.http.post("/v1/classifiers/default/files?filename=known.csv", content=sheet)
+    lines = base64.b64decode(answer.json()["file"]).decode("utf-8-sig").splitlines()
+    downloaded = [json.loads(row["labels"]) for row in csv.DictReader(lines)]
+    assert list(map(set, downloaded)) == [{PATHS[A]}, {PATHS[A], PATHS[C]}]
+    stored = [
+        r for r in read_results(server.results).to_pylist() if r["source_file"] == "known.csv"
+    ]
+    assert [row["labels"] for row in stored] == downloaded and stored[0]["parent"] == CIVIL
+
+
+def test_the_page_shows_every_label_and_a_correction_keeps_the_others(open_page, server, tmp_path):
+    def chosen(where):
+        return set(page.locator(f"{where} .chosen span:first-of-type").all_inner_texts())
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+            settled(page)
+
+    page, text = open_page(f"{server.url}/"), about(A, B)
+    settled(page)
+    paste(page, text)
+    assert chosen("#answer") == {PATHS[A], PATHS[B]}
+    assert page.inner_text("#answer .parent span") == CIVIL
+
+    (tmp_path / "intake.csv").write_text(f"text,parent\n{text},makes it doubtful\n")
+    classify_file(page, tmp_path / "intake.csv")
+    assert chosen("#choices") == {PATHS[A], PATHS[B]}
+    press("1", "2", "s")
+    assert settled(page) == "Choose at least one class."
+    press("1", "2", "/")
+    page.keyboard.type("new\n")
+    settled(page)
+    screenshot(page, "page-multi-label")
+    press("s", "ArrowLeft")
+    assert chosen("#choices") == {PATHS[A], PATHS[B], "new"}
+    press("r")
+    assert examples_of(server, "default-corrected")[text] == {PATHS[A], PATHS[B], "new"}
+
+
+def test_records_with_no_classes_yet_are_grouped(server):
+    records = [{"text": text} for text, _ in labelled(15, several=False, nested=False)]
+    answer = server.http.post("/v1/discover", json={"records": records, "groups": 4})
+    assert answer.status_code == 200, answer.text
+    assert len(answer.json()["groups"]) == 4
+    assert len(answer.json()["group_numbers"]) == len(records)
