@@ -32,10 +32,7 @@ def read_sample(sample: list[str], model: Model, report: Callable[[str], None]) 
 
 
 def read_task(sample: list[str], classifier: Classifier) -> Task:
-    """The classifier's examples and the sample, read as its fit read them.
-
-    So the encoder has nothing new to read in the corpus that it was fitted on.
-    """
+    """The classifier's examples and the sample, read as its fit read them, to share vectors."""
     model = classifier.teacher.model
     reader = TaskEncoder(model, EmbeddingCache(model.encoder), classifier.student.repeated_passages)
     return reader.task(classifier.examples, sample)
