@@ -14,7 +14,7 @@ from masm_ray.text.terms import raw_bytes
 
 # No labels show which view is better. Short records share few words, and long ones overflow the
 # encoder, so the median record's size in bytes decides.
-_SHORT_AND_LONG, _LSA_SHARES = (50, 800), (0.35, 0.7)
+_SIZES, _LSA_SHARES = (50, 800, 1_600), (0.35, 0.7, 0.85)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Space:
         # The centre is a little short of the mean, or a lone record would be the zero vector.
         weights = torch.full((len(records),), 1 / (len(records) + 1))
         size = np.median(np.diff(raw_bytes(records.texts)[1]))
-        share = np.interp(np.log1p(size), np.log1p(_SHORT_AND_LONG), _LSA_SHARES)
+        share = np.interp(np.log1p(size), np.log1p(_SIZES), _LSA_SHARES)
         return cls(Views.of_corpus(records, weights, config.lsa_terms, config), float(share))
 
     def embed(self, records: Encoded, are_names: bool = False) -> Tensor:
