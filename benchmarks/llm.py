@@ -54,6 +54,9 @@ class StandIn:
     def label(self, texts: Sequence[str], classes: Mapping[str, str | None]) -> list[str | None]:
         return list(map(self.answer, texts))
 
+    def list_labels(self, *_: Any) -> list[list[str] | None]:
+        raise TypeError("The recorded labels are one to a record.")
+
 
 def written(descriptions: Path, invented: Path) -> list[Example]:
     """As `fit --llm` has them, where the descriptions are known to be a model's."""

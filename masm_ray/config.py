@@ -63,9 +63,10 @@ class FitConfig:
     ridge_corpus_weight: tuple[Positive, Positive] = (0.07, 0.03)
     prototype_weight: tuple[Positive, Positive] = (1.0, 0.15)
 
-    # Several labels a record
+    # Several labels a record, and nested classes
     label_set_inverse_temperature: Positive = 2.3
     label_from_confidence: Annotated[float, Interval(gt=0, le=1)] = 0.4
+    parent_sharpening: Positive = 1.2
 
     # The calibrator
     folds: Annotated[int, Ge(2)] = 5

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from masm_ray.classifier.evidence import Evidence
-from masm_ray.classifier.hierarchy import Hierarchy, restricted
+from masm_ray.classifier.hierarchy import Hierarchy, is_unlike, restricted
 from masm_ray.classifier.multi_label import label_columns
 from masm_ray.config import FitConfig
 from masm_ray.errors import MasmError
@@ -33,13 +33,6 @@ class Detail(NamedTuple):
             raise MasmError(f"top_k must be from 1 to {MAX_TOP_K}, not {self.top_k}.")
 
 
-class _Decision(NamedTuple):
-    best: Array
-    confidence: Array
-    more: Answers
-    has_close_call: Array | bool = False
-
-
 @dataclass(frozen=True)
 class Decider:
     """Chooses each record's labels and its status."""
@@ -53,45 +46,60 @@ class Decider:
         config, rejected = self.config, evidence.rejected
         confidence, novelty = evidence.rated(config)
         is_unknown = novelty >= config.unknown_from_novelty
-        if self.hierarchy or evidence.label_calibrator:
-            shares = ranking = evidence.shares(confidence, is_unknown)
-            if self.hierarchy and parents is not None:
-                allowed, has_no_class = self.hierarchy.allowed(parents)
-                shares, is_unknown = restricted(shares, allowed), is_unknown | has_no_class
-                ranking = np.where(allowed, shares, -np.inf)
-            decision = self._by_probabilities(shares, evidence)
-        else:
-            # The best class and its confidence need no probabilities, which are slow to make.
-            decision, ranking = _Decision(evidence.top.best, confidence, {}), evidence.scores
-            shares = evidence.shares(confidence, is_unknown) if top_k > 1 else ranking
+        # The best of flat classes needs no probabilities, which are slow to make.
+        is_plain = not (self.hierarchy or evidence.label_calibrator)
+        shares = (
+            evidence.scores if is_plain and top_k == 1 else evidence.shares(confidence, is_unknown)
+        )
+        ranking, allowed = evidence.scores if is_plain else shares, None
+        review = novelty >= config.review_from_novelty
+        if self.hierarchy and parents is not None:
+            allowed, has_no_class = self.hierarchy.allowed(parents)
+            review, is_unknown = review | is_unlike(shares, allowed), is_unknown | has_no_class
+            shares = restricted(shares, allowed)
+            ranking = np.where(allowed, shares, -np.inf)
 
-        review = (decision.confidence < config.review_below_confidence) | decision.has_close_call
-        review |= novelty >= config.review_from_novelty
+        best, more = evidence.top.best, Answers()
+        if evidence.label_calibrator:
+            more, has_close_call = label_columns(shares, self.classes, rejected, config)
+            best, review = shares.argmax(1), review | has_close_call
+        if self.hierarchy:
+            best, of_parent = _in_hierarchy(self.hierarchy, evidence, shares, allowed, is_unknown)
+            more |= self.hierarchy.parent_columns(best, of_parent, rejected)
+        confidence = confidence if is_plain else _at(shares, best)
+
+        review |= confidence < config.review_below_confidence
         answers = {
-            "label": self.classes.take(pa.array(decision.best, mask=rejected)),
-            "confidence": pa.array(decision.confidence, mask=rejected),
+            "label": self.classes.take(pa.array(best, mask=rejected)),
+            "confidence": pa.array(confidence, mask=rejected),
             "status": _STATUSES.take(np.where(rejected, 3, np.where(is_unknown, 2, review))),
             "novelty": pa.array(novelty, pa.float32(), mask=rejected),
             "answered_by": pa.array([evidence.answered_by, None]).take(rejected.view(np.int8)),
-        } | decision.more
-        for rank, best, is_missing in _runners_up(ranking, decision.best, top_k):
+        } | more
+        for rank, other, is_missing in _runners_up(ranking, best, top_k):
             mask = rejected | is_missing
-            answers[f"label_{rank}"] = self.classes.take(pa.array(best, mask=mask))
-            answers[f"confidence_{rank}"] = pa.array(_at(shares, best), mask=mask)
+            answers[f"label_{rank}"] = self.classes.take(pa.array(other, mask=mask))
+            answers[f"confidence_{rank}"] = pa.array(_at(shares, other), mask=mask)
         return answers
 
-    def _by_probabilities(self, shares: Array, evidence: Evidence) -> _Decision:
-        rejected = evidence.rejected
-        if self.hierarchy and not evidence.label_calibrator:
-            best = self.hierarchy.best_classes(shares)
-            decision = _Decision(best, _at(shares, best), {})
-        else:
-            best = shares.argmax(1)
-            labels = label_columns(shares, self.classes, rejected, self.config)
-            decision = _Decision(best, _at(shares, best), *labels)
-        if self.hierarchy:
-            decision.more.update(self.hierarchy.parent_columns(shares, best, rejected))
-        return decision
+
+def _in_hierarchy(
+    hierarchy: Hierarchy, evidence: Evidence, shares: Array, allowed: Array | None, unknown: Array
+) -> tuple[Array, Array]:
+    """Each record's class, and the confidence in its parent."""
+    calibrator = evidence.parent_calibrator
+    assert calibrator
+    if evidence.label_calibrator:
+        pooled, best = shares, shares.argmax(1)
+    else:
+        pooled = calibrator.probabilities(evidence.scores)
+        pooled = pooled if allowed is None else restricted(pooled, allowed)
+        best = hierarchy.best_classes(pooled)
+    confidence = calibrator.confidence(hierarchy.parent_sums(pooled, best))
+    # Doubt about what the text is does not touch a parent that was given.
+    is_given = False if allowed is None else ~allowed.all(1)
+    confidence = np.where(is_given, confidence, confidence * evidence.trust(confidence, unknown))
+    return best, np.maximum(confidence, _at(shares, best))
 
 
 def with_integer_labels(answers: pa.Table) -> pa.Table:

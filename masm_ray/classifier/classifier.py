@@ -133,7 +133,7 @@ class Classifier:
             report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
             if labelled.multi_label:
                 report("The classifier is multi-label: it gives a record every label that applies.")
-            cache = reuse._cache_for(model) if reuse else EmbeddingCache(model.encoder)
+            cache = reuse.cache_for(model) if reuse else EmbeddingCache(model.encoder)
             if passages := RepeatedPassages.fit(sample, real, cache, config):
                 report("Many records share a long passage, such as a footer. It will be left out.")
             reader = TaskEncoder(model, cache, passages)
@@ -283,11 +283,11 @@ class Classifier:
 
         columns, model = (columns or Columns()).or_else(self.columns), self.teacher.model
         sample = sample_corpus(corpus, columns, seed, self.config)
-        reader = TaskEncoder(model, self._cache_for(model), self.student.repeated_passages)
+        reader = TaskEncoder(model, self.cache_for(model), self.student.repeated_passages)
         rows = suggest(model.method, reader.task(self.examples, sample), count, self.config)
         return [sample[row] for row in rows]
 
-    def _cache_for(self, model: Model) -> EmbeddingCache:
+    def cache_for(self, model: Model) -> EmbeddingCache:
         """With this classifier's vectors, if they are from that model's encoder."""
         from masm_ray.classifier.embedding_cache import EmbeddingCache
 

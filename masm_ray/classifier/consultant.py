@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from masm_ray.classifier.examples import Example, ExampleSet
+from masm_ray.classifier.examples import Example, ExampleSet, Label
 from masm_ray.records import Origin
 
 NO_CLASS = ""  # the answer "none of these"; no class has an empty name
@@ -26,6 +26,10 @@ class Consultant(Protocol):
         self, texts: Sequence[str], classes: Mapping[str, str | None]
     ) -> list[str | None]: ...
 
+    def list_labels(
+        self, texts: Sequence[str], classes: Mapping[str, str | None]
+    ) -> list[list[str] | None]: ...
+
 
 class LanguageModel(Protocol):
     @property
@@ -33,6 +37,19 @@ class LanguageModel(Protocol):
         """How many corpus records it may be sent."""
 
     def consult(self, report: Callable[[str], None]) -> AbstractContextManager[Consultant]: ...
+
+
+def labels_of(
+    texts: Sequence[str], examples: ExampleSet, consultant: Consultant
+) -> list[tuple[Label, ...] | None]:
+    """Each text's classes, which may be none, or None where the consultant gave no answer."""
+    class_of, classes = {str(label): label for label in examples.classes}, examples.described_names
+    if examples.multi_label:
+        lists = consultant.list_labels(texts, classes)
+    else:
+        answers = consultant.label(texts, classes)
+        lists = [None if name is None else [name] * (name != NO_CLASS) for name in answers]
+    return [None if names is None else tuple(map(class_of.__getitem__, names)) for names in lists]
 
 
 def with_writing(examples: ExampleSet, consultant: Consultant, language: str | None) -> ExampleSet:

@@ -13,8 +13,10 @@ from masm_ray.classifier.calibration import Calibrator, fit_inverse_temperature
 from masm_ray.classifier.deferral import StudentTest
 from masm_ray.classifier.descent import fit_linear
 from masm_ray.classifier.evidence import Threshold
+from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.multi_label import chosen_labels, expected_f1, label_margin
+from masm_ray.classifier.parent_calibration import ParentCalibrator
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
 from masm_ray.config import FitConfig
@@ -41,6 +43,7 @@ def distil(
     corpus_scores: Array,
     testable: Array,
     unseen_scores: Array,
+    hierarchy: Hierarchy | None,
     config: FitConfig,
 ) -> tuple[Student, StudentTest | None]:
     """The student, and its test on the corpus's `testable` rows. With too few there is no test.
@@ -61,14 +64,17 @@ def distil(
     heads = (*fit_linear(rows, logits, config), *fit_linear(rows, novelty, config))
 
     prior, ceiling = teacher.calibrator.inverse_temperature / factor, teacher.calibrator.ceiling
-    labels = teacher.label_calibrator
+    labels, parents = teacher.label_calibrator, teacher.parent_calibrator
     if len(testable) < config.min_corpus_records:
         # No answer of an untested student may be `ok`, and it asks only that some word is known.
         ceiling = max(min(ceiling, config.review_below_confidence - 0.01), 1 / task.classes)
         calibrator = replace(teacher.calibrator, inverse_temperature=prior, ceiling=ceiling)
         labels = labels and labels.for_student(factor, logits[:0], logits[:0], ceiling)
-        least = Threshold(_MIN_COVERAGE, _MIN_COVERAGE)
-        return Student(lexicon, *heads, calibrator, least, label_calibrator=labels), None
+        parents = parents and ParentCalibrator(
+            parents.inverse_temperature / factor, ceiling=ceiling
+        )
+        student = Student(lexicon, *heads, calibrator, Threshold(_MIN_COVERAGE, _MIN_COVERAGE))
+        return replace(student, label_calibrator=labels, parent_calibrator=parents), None
 
     # The corpus has no labels, so the teacher's probabilities stand in for them.
     tested = testable[: config.held_out_records]
@@ -96,7 +102,9 @@ def distil(
         own = labels.probabilities(held_out)
         at_best, got = (expected_f1(chosen_labels(p, config), targets) for p in (targets, own))
         margin, regret = label_margin(own, config), (at_best - got).clip(min=0)
-    student = Student(lexicon, *heads, calibrator, least, match, edges, label_calibrator=labels)
+    elif parents and hierarchy:
+        parents = parents.for_student(factor, held_out, wanted.scores, hierarchy)
+    student = Student(lexicon, *heads, calibrator, least, match, edges, None, labels, parents)
     record_bytes = seen.texts.take(tested).nbytes / len(tested)
     return student, StudentTest(margin, coverage, regret, record_bytes)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from masm_ray.classifier.calibration import Calibrator, Top, sigmoid
 from masm_ray.classifier.multi_label import LabelCalibrator, label_margin
+from masm_ray.classifier.parent_calibration import ParentCalibrator
 from masm_ray.config import FitConfig
 from masm_ray.text.terms import Array
 
@@ -42,6 +43,7 @@ class Evidence:
     out_of_domain: Array
     rejected: Array
     label_calibrator: LabelCalibrator | None = None  # only a multi-label classifier has one
+    parent_calibrator: ParentCalibrator | None = None  # and only one of nested classes
 
     def rated(self, config: FitConfig) -> tuple[Array, Array]:
         """Confidence and novelty. Out of the domain, an answer is no better than a random one."""
@@ -57,11 +59,16 @@ class Evidence:
         """Each class's probability, given what `rated` found."""
         if not self.label_calibrator:
             return self.calibrator.probabilities(self.scores, self.top.best, confidence)
-        kept = self._in_domain.astype(np.float32).clip(min=self.calibrator.floor)
-        most = _MAX_CONFIDENCE_IF_UNKNOWN / self._of_labels[is_unknown].max(1)
-        kept[is_unknown] = np.minimum(kept[is_unknown], most * (1 - 1e-6))
-        shares: Array = self._of_labels * kept[:, None]
+        shares: Array = self._of_labels * self.trust(self._of_labels, is_unknown)[:, None]
         return shares
+
+    def trust(self, confidences: Array, is_unknown: Array) -> Array:
+        """The factor that lowers each record's other `confidences` as `rated` lowers its first."""
+        kept: Array = self._in_domain.astype(np.float32).clip(min=self.calibrator.floor)
+        highest = confidences[is_unknown].max(axis=tuple(range(1, confidences.ndim)))
+        most = (1 - 1e-6) * _MAX_CONFIDENCE_IF_UNKNOWN / highest.clip(min=1e-6)
+        kept[is_unknown] = np.minimum(kept[is_unknown], most)
+        return kept
 
     def probabilities(self, config: FitConfig) -> Array:
         confidence, novelty = self.rated(config)

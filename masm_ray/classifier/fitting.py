@@ -13,9 +13,11 @@ from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.embedding_cache import EmbeddingCache
 from masm_ray.classifier.examples import ExampleSet
+from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.multi_label import LabelCalibrator, chosen_labels, micro_f1
 from masm_ray.classifier.novelty import NoveltyDetector
+from masm_ray.classifier.parent_calibration import ParentCalibrator
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.teacher import Teacher
@@ -90,14 +92,17 @@ def fit_stages(
     teacher, accuracy, f1 = _calibrated(
         encoder.model, scorer, on_fresh, unseen[fresh], held_out, config
     )
+    if hierarchy := Hierarchy.of(list(map(str, examples.classes))):
+        sharper = config.parent_sharpening * teacher.calibrator.inverse_temperature
+        teacher = replace(teacher, parent_calibrator=ParentCalibrator(sharper))
 
-    student, test = distil(teacher, task, scores, fresh, unseen[fresh], config)
+    student, test = distil(teacher, task, scores, fresh, unseen[fresh], hierarchy, config)
     if test and test.regret.mean() >= config.more_records_from_loss and (more := more_records()):
         report(f"The teacher is labelling {len(more):,} more records for the student")
         records = encoder.records(more)
         larger = replace(task, unlabelled=Encoded.join(task.unlabelled, records))
         scores = np.vstack([scores, teacher.score(records)])
-        student, test = distil(teacher, larger, scores, fresh, unseen[fresh], config)
+        student, test = distil(teacher, larger, scores, fresh, unseen[fresh], hierarchy, config)
     student = replace(student, repeated_passages=encoder.passages)
 
     quality = Quality.of(examples.classes, held_out, teacher.calibrator, accuracy, f1)

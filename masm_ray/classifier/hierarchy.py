@@ -1,8 +1,8 @@
-"""Nested classes: choosing from the top down, and keeping an answer under a known parent."""
+"""Nested classes: choosing a path through them, and keeping an answer under a known parent."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,20 +19,27 @@ class Hierarchy:
     def __init__(self, names: Sequence[str]) -> None:
         paths = list(map(class_path, names))
         self.parents = sorted({parent for name in names for parent in ancestors(name)})
-        self._parent_of = pa.array([(ancestors(n) or [None])[-1] for n in names], pa.string())
+        self._parent_of = pa.array([_joined(path[:-1]) or None for path in paths], pa.string())
         self._depths = np.array([len(path) for path in paths], np.int32)
-        # (levels, classes): each class's node at each level, numbered by its first class.
+        # (levels, classes): each class's node at each level, numbered by its first class. A short
+        # path repeats its last node.
         self._nodes = np.empty((self._depths.max(), len(paths)), np.int32)
+        inner = set(self.parents)
         under: dict[str, set[int]] = defaultdict(set)
         for level, nodes in enumerate(self._nodes):
             first: dict[tuple[str, ...], int] = {}
             for number, path in enumerate(paths):
                 nodes[number] = first.setdefault(path[: level + 1], number)
                 # A top-level class is its own parent, as an office's column would have it.
-                if level < max(len(path) - 1, 1) or _joined(path[: level + 1]) in self.parents:
+                if level == 0 or (level < len(path) and _joined(path[: level + 1]) in inner):
                     for start in range(level + 1):
                         under[label_key(_joined(path[start : level + 1]))].add(number)
         self._under = {key: sorted(numbers) for key, numbers in under.items()}
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> Self | None:
+        """None if the classes are flat."""
+        return cls(names) if any(map(ancestors, names)) else None
 
     def allowed(self, parents: pa.Array) -> tuple[Array, Array]:
         """Which classes each record may have, and whether its parent is none of the tree's.
@@ -51,28 +58,37 @@ class Hierarchy:
         return masks[codes], is_unknown[codes]
 
     def best_classes(self, probabilities: Array) -> Array:
-        """The likeliest child of the likeliest parent, so that siblings pool their evidence."""
-        return _descend(probabilities, self._nodes)
+        """The class that is likely to be right at the most levels, so siblings pool evidence."""
+        return _best_paths(probabilities, self._nodes)
+
+    def parent_sums(self, probabilities: Array, classes: Array) -> Array:
+        """Each record's probability of its class's parent, or of the class if it has none."""
+        levels = (self._depths[classes] - 2).clip(min=0)
+        return _node_sums(probabilities, self._nodes, levels, classes)
 
     def parent_columns(
-        self, probabilities: Array, best: Array, rejected: Array
+        self, best: Array, confidence: Array, rejected: Array
     ) -> dict[str, pa.Array]:
-        levels = self._depths[best] - 2
-        missing = rejected | (levels < 0)
-        confidence = _node_sums(probabilities, self._nodes, levels.clip(min=0), best).clip(max=1)
+        missing = rejected | (self._depths[best] < 2)
         return {
             "parent": self._parent_of.take(pa.array(best, mask=missing)),
-            "parent_confidence": pa.array(confidence, mask=missing),
+            "parent_confidence": pa.array(confidence.astype(np.float32), mask=missing),
         }
 
 
 def restricted(probabilities: Array, allowed: Array) -> Array:
     """The probabilities given that some allowed class applies."""
-    # However unlikely all the allowed classes seemed, they keep their order.
+    # However unlikely all the allowed classes seemed, none ties with a forbidden one.
     kept = np.where(allowed, probabilities.clip(min=1e-30), 0)
     total = np.where(allowed.all(1), 1, kept.sum(1).clip(max=1))
     shares: Array = kept / total[:, None]
     return shares
+
+
+def is_unlike(probabilities: Array, allowed: Array) -> Array:
+    """Whether the text speaks against its given parent: its classes get half of chance or less."""
+    is_low: Array = 2 * (probabilities * allowed).sum(1) < allowed.mean(1) * probabilities.sum(1)
+    return is_low
 
 
 def _joined(path: Sequence[str]) -> str:
@@ -80,17 +96,18 @@ def _joined(path: Sequence[str]) -> str:
 
 
 @njit(cache=True, nogil=True)
-def _descend(probabilities: Array, nodes: Array) -> Any:
-    best, sums = np.empty(len(probabilities), np.int32), np.empty(nodes.shape[1], np.float32)
+def _best_paths(probabilities: Array, nodes: Array) -> Array:
+    best = np.empty(len(probabilities), np.int32)
+    sums, totals = np.empty(nodes.shape[1], np.float32), np.empty(nodes.shape[1], np.float32)
     for record, row in enumerate(probabilities):
-        node = 0
-        for level in range(len(nodes)):
+        totals[:] = 0
+        for level in nodes:
             sums[:] = 0
             for each in range(len(row)):
-                if level == 0 or nodes[level - 1, each] == node:
-                    sums[nodes[level, each]] += row[each]
-            node = int(sums.argmax())
-        best[record] = node
+                sums[level[each]] += row[each]
+            for each in range(len(row)):
+                totals[each] += sums[level[each]] * (row[each] > 0)
+        best[record] = totals.argmax()
     return best
 
 

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
 from masm_ray.classifier.agreement import TwoViews
-from masm_ray.classifier.calibration import top_class
-from masm_ray.classifier.consultant import NO_CLASS, Consultant
-from masm_ray.classifier.examples import Example, ExampleSet
+from masm_ray.classifier.consultant import Consultant, labels_of
+from masm_ray.classifier.examples import Example, ExampleSet, Label
 from masm_ray.classifier.fitting import TaskEncoder
 from masm_ray.classifier.origin_weights import Weigher
 from masm_ray.classifier.quality import wilson_interval
+from masm_ray.classifier.suggestion import margins
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Task
 from masm_ray.notices import give_notice
@@ -64,24 +65,24 @@ class _Labelling:
         weighed, encoder = self.weigher.weighed(examples), self.weigher.encoder
         unasked, asked = encoder.task(examples, self.sample).fresh_rows().tolist(), list[int]()
         count, rounds = min(count, len(unasked)), self.weigher.config.labelling_rounds
-        class_of, answers = {str(label): label for label in examples.classes}, list[str | None]()
+        answers: list[tuple[Label, ...] | None] = []
         for done in range(1, rounds + 1):
             if not (size := count * done // rounds - len(asked)):
                 continue
             chosen = self._least_sure(encoder.task(weighed, self.sample), unasked, asked, size)
             asked, unasked = asked + chosen, sorted({*unasked} - {*chosen})
             texts = [self.sample[row] for row in chosen]
-            answers += (labels := self.consultant.label(texts, examples.described_names))
+            answers += (labels := labels_of(texts, examples, self.consultant))
             found = zip(texts, labels, strict=True)
             examples = examples.with_rows(
-                Example(text, (class_of[label],), Origin.MODEL) for text, label in found if label
+                Example(text, own, Origin.MODEL) for text, own in found if own
             )
             weighed = self.weigher.weighed(examples)
             if weighed.origin_weights.get(Origin.MODEL) == 0 and len(asked) >= _ENOUGH_TO_JUDGE:
                 break
         self.report(
             f"The language model labelled {sum(map(bool, answers)):,} records, and said that "
-            f"{answers.count(NO_CLASS):,} more fit none of the classes"
+            f"{answers.count(()):,} more fit none of the classes"
         )
         return examples
 
@@ -90,7 +91,7 @@ class _Labelling:
         quick = replace(self.weigher.config, first_rounds=1, later_rounds=1, landmarks=(400, 600))
         scores = self.weigher.encoder.model.method.adapt_and_score(task, quick)[1].numpy()
         points = normalize(task.unlabelled.vectors - task.unlabelled.vectors.mean(0))
-        order = np.array(unasked)[top_class(scores[unasked]).margin.argsort(kind="stable")]
+        order = np.array(unasked)[margins(task, scores, quick)[unasked].argsort(kind="stable")]
         nearest = (points @ points[asked].T).amax(1) if asked else torch.zeros(len(points))
         chosen, copies = list[int](), list[int]()
         for row in order.tolist():
@@ -117,12 +118,15 @@ def _checked(
         give_notice("There are no people's examples to check the language model's labels on.")
         return weigher
     texts = [examples.texts[row] for row in rows]
-    labels = consultant.label(texts, examples.described_names)
-    # A text with several labels is an example of each.
-    given = {
-        (examples.texts[row], str(label)) for row in people for label in examples.rows[row].labels
-    }
-    right = sum(pair in given for pair in zip(texts, labels, strict=True))
+    given = {(examples.texts[row], label) for row in people for label in examples.rows[row].labels}
+    # A list counts by the share of it that is right, so naming every class gains nothing.
+    right = round(
+        sum(
+            fmean((text, label) in given for label in labels)
+            for text, labels in zip(texts, labels_of(texts, examples, consultant), strict=True)
+            if labels
+        )
+    )
     ours = weigher.accuracy(weigher.weighed(examples), torch.from_numpy(rows))
     result = (
         f"The language model got {right} of {len(rows)} examples right ({right / len(rows):.0%}), "

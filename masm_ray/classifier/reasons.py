@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from masm_ray.classifier.examples import Example, ExampleSet
+from masm_ray.classifier.examples import Example, ExampleSet, Label
 from masm_ray.classifier.student import Student
 from masm_ray.records import Origin
 from masm_ray.text.terms import Array, as_arrow
@@ -26,7 +26,10 @@ class Reasons:
 
     def __init__(self, student: Student, examples: ExampleSet) -> None:
         self._student, self._examples = student, examples
-        self._labels = np.array([examples.class_numbers[row.labels[0]] for row in examples.rows])
+        self._rows_of: list[list[int]] = [[] for _ in examples.classes]
+        for row, example in enumerate(examples.rows):
+            for label in example.labels:
+                self._rows_of[examples.class_numbers[label]].append(row)
 
     def columns(
         self, texts: pa.LargeStringArray, best: Array, rejected: Array
@@ -62,16 +65,21 @@ class Reasons:
         similarities = (self._student.lexicon.vectors(texts) @ self._example_terms).toarray()
         found = []
         for similarity, label in zip(similarities, best, strict=True):
-            if len(own := np.flatnonzero(self._labels == label)):
+            if own := self._rows_of[label]:
                 similarity[own[similarity[own].argmax()]] = np.inf
             nearest = np.argsort(-similarity, kind="stable")[:_EXAMPLES]
             rows = (self._examples.rows[at] for at in nearest[similarity[nearest] > 0])
-            found.append([(str(row.labels[0]), _shown(row)) for row in rows])
+            name = self._examples.classes[label]
+            found.append([(str(_label_shown(row, name)), _shown(row)) for row in rows])
         return found
 
     @cached_property
     def _example_terms(self) -> Any:
         return self._student.lexicon.vectors(as_arrow(self._examples.texts)).T.tocsr()
+
+
+def _label_shown(example: Example, answer: Label) -> Label:
+    return answer if answer in example.labels else example.labels[0]
 
 
 def _shown(example: Example) -> str:

@@ -14,7 +14,6 @@ from masm_ray.config import FitConfig
 from masm_ray.records import Columns, Origin
 from masm_ray.storage.arrays import Arrays, to_arrays
 from masm_ray.storage.bundle import Bundle, nested, unnested
-from masm_ray.text.class_names import ancestors
 
 if TYPE_CHECKING:
     from masm_ray.classifier.fitting import Stages
@@ -44,7 +43,7 @@ class StoredClassifier:
             "format": FORMAT_VERSION,
             "classes": examples.classes,
             "multi_label": examples.multi_label,
-            "nested": any(ancestors(str(label)) for label in examples.classes),
+            "nested": stages.teacher.parent_calibrator is not None,
             "encoder": model.encoder.name,
             "method": model.method_name,
             "corpus_counts": stages.corpus_counts,

@@ -11,6 +11,7 @@ from masm_ray.classifier.calibration import Calibrator
 from masm_ray.classifier.evidence import Evidence, Threshold
 from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.multi_label import LabelCalibrator
+from masm_ray.classifier.parent_calibration import ParentCalibrator
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
 from masm_ray.text.lexicon import Lexicon
 from masm_ray.text.terms import Array, raw_bytes
@@ -33,6 +34,7 @@ class Student:
     new_edges: NewEdges | None = None
     repeated_passages: RepeatedPassages | None = None
     label_calibrator: LabelCalibrator | None = None
+    parent_calibrator: ParentCalibrator | None = None
 
     def __post_init__(self) -> None:
         # The heads lie side by side in memory, so that one pass over a text serves both.
@@ -48,13 +50,9 @@ class Student:
         rejected, coverage = np.isnan(coverage) | too_long, np.nan_to_num(coverage)
         scores = outputs[:, : len(self.class_bias)]
         top = matched_top(self.match, scores, coverage)
-        signs = (
-            outputs[:, -1],
-            self.min_coverage.shortfall(coverage),
-            rejected,
-            self.label_calibrator,
-        )
-        return Evidence("student", self.calibrator, scores, top, *signs), coverage
+        signs = (outputs[:, -1], self.min_coverage.shortfall(coverage), rejected)
+        others = (self.label_calibrator, self.parent_calibrator)
+        return Evidence("student", self.calibrator, scores, top, *signs, *others), coverage
 
     def without_boilerplate(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """The texts as `evidence` reads them."""

@@ -5,11 +5,14 @@ import torch
 from torch import Tensor
 
 from masm_ray.classifier.calibration import sigmoid, top_class
+from masm_ray.classifier.multi_label import label_margin
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.config import FitConfig
 from masm_ray.episodes.task import Task
 from masm_ray.errors import MasmError
 from masm_ray.methods.base import Method
+from masm_ray.methods.parts.label_sets import LabelSets
+from masm_ray.text.terms import Array
 
 _NEIGHBOURS = 50
 _ROWS_AT_ONCE = 1_000
@@ -23,12 +26,19 @@ def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[i
         raise MasmError("The corpus has no record that is not already an example.")
     scorer, scores = method.adapt_and_score(task, config)
     records = task.unlabelled.take(torch.from_numpy(fresh))
-    margins = top_class(scores.numpy()[fresh]).margin
+    own = margins(task, scores.numpy(), config)[fresh]
     novel_class = NoveltyDetector.fit(scorer, task, config).score(scorer, records).novel_class
-    close = np.exp(-2 * margins / max(margins.mean(), 1e-6))
+    close = np.exp(-2 * own / max(own.mean(), 1e-6))
     uncertainty = torch.from_numpy(np.maximum(close, sigmoid(2 * novel_class)))
     chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(task.examples), count)
     return [int(fresh[at]) for at in chosen]
+
+
+def margins(task: Task, scores: Array, config: FitConfig) -> Array:
+    """How far each corpus record is from getting another label, or one more or fewer."""
+    if not task.multi_label:
+        return top_class(scores).margin
+    return label_margin(LabelSets.fit(task, scores, config).probabilities(scores), config)
 
 
 def _cover(points: Tensor, uncertainty: Tensor, labelled: Tensor, count: int) -> list[int]:

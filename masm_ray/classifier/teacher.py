@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from masm_ray.classifier.evidence import Evidence
 from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.multi_label import LabelCalibrator
 from masm_ray.classifier.novelty import NoveltyDetector
+from masm_ray.classifier.parent_calibration import ParentCalibrator
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.base import RECORDS_AT_ONCE, Scorer
 from masm_ray.model import Model
@@ -27,6 +28,7 @@ class Teacher:
     novelty: NoveltyDetector
     match: Match | None
     label_calibrator: LabelCalibrator | None = None
+    parent_calibrator: ParentCalibrator | None = None
 
     def encode(self, texts: pa.LargeStringArray) -> Iterator[Encoded]:
         encoder, starts = self.model.encoder, range(0, len(texts), RECORDS_AT_ONCE)
@@ -41,18 +43,22 @@ class Teacher:
         scores = self.score(records) if scores is None else scores
         novelty = self.novelty.score(self.scorer, records, self.model.encoder)
         top, none = matched_top(self.match, scores, novelty.closeness), np.zeros(len(records), bool)
-        signs = (novelty.novel_class, novelty.out_of_domain, none, self.label_calibrator)
-        return Evidence("teacher", self.calibrator, scores, top, *signs)
+        signs = (novelty.novel_class, novelty.out_of_domain, none)
+        others = (self.label_calibrator, self.parent_calibrator)
+        return Evidence("teacher", self.calibrator, scores, top, *signs, *others)
 
     def to_arrays(self) -> Arrays:
-        stages = to_arrays(self.calibrator, "calibrator") | to_arrays(self.novelty, "novelty")
-        stages |= to_arrays(self.match, "match") | to_arrays(self.label_calibrator, "labels")
-        return self.scorer.to_arrays() | stages
+        arrays = self.scorer.to_arrays()
+        for name in _stages():
+            arrays |= to_arrays(getattr(self, name), name)
+        return arrays
 
     @classmethod
     def from_arrays(cls, model: Model, arrays: Arrays) -> Self:
-        calibrator = from_arrays(Calibrator, arrays, "calibrator")
-        novelty = from_arrays(NoveltyDetector, arrays, "novelty")
-        match = from_arrays(Match | None, arrays, "match")
-        labels = from_arrays(LabelCalibrator | None, arrays, "labels")
-        return cls(model, model.method.load_scorer(arrays), calibrator, novelty, match, labels)
+        stages = {name: from_arrays(kind, arrays, name) for name, kind in _stages().items()}
+        return cls(model, model.method.load_scorer(arrays), **stages)
+
+
+def _stages() -> dict[str, Any]:
+    """The fields that are stored under their own names, with their types."""
+    return {k: v for k, v in get_type_hints(Teacher).items() if k not in ("model", "scorer")}

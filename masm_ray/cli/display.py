@@ -47,8 +47,11 @@ def show_quality(classifier: Classifier, examples: Patterns | None, columns: Col
         print("There are no examples to estimate the accuracy from.")
         return
     low, high = wilson_interval(accuracy * quality.tested, quality.tested)
+    if quality.micro_f1 is not None:
+        print(f"Estimated micro-F1: {quality.micro_f1:.0%}, over all the labels of the examples")
     print(
-        f"Estimated accuracy: {accuracy:.0%} (95% interval {low:.0%} to {high:.0%}), by "
+        f"Estimated accuracy{' of the best label' * classifier.multi_label}: "
+        f"{accuracy:.0%} (95% interval {low:.0%} to {high:.0%}), by "
         f"cross-validation on {quality.tested:,} examples"
         + (", weighed for the corpus" if quality.corpus_accuracy else "")
     )
@@ -59,5 +62,6 @@ def show_quality(classifier: Classifier, examples: Patterns | None, columns: Col
         with suppress(MasmError):  # the fit did not need the ids, which may be unreadable
             places = places_of_examples(examples, columns)
         for number, label, looks_like in quality.suspects[:_PROBLEMS_SHOWN]:
-            if place := places.get((classifier.examples.texts[number - 1], label_key(str(label)))):
+            text = classifier.examples.texts[number - 1]
+            if place := places.get((text, label_key(str(label))), places.get((text, ""))):
                 print(f"  {place} is labelled {label}, but looks like {looks_like}")

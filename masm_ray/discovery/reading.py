@@ -34,5 +34,5 @@ def read_sample(sample: list[str], model: Model, report: Callable[[str], None]) 
 def read_task(sample: list[str], classifier: Classifier) -> Task:
     """The classifier's examples and the sample, read as its fit read them, to share vectors."""
     model = classifier.teacher.model
-    reader = TaskEncoder(model, EmbeddingCache(model.encoder), classifier.student.repeated_passages)
+    reader = TaskEncoder(model, classifier.cache_for(model), classifier.student.repeated_passages)
     return reader.task(classifier.examples, sample)

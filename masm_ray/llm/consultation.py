@@ -47,29 +47,54 @@ class Consultation:
         return {name: Written(**answer) for name, answer in answers if answer}
 
     def label(self, texts: Sequence[str], classes: Classes) -> list[str | None]:
-        """A class, `NO_CLASS`, or None for no usable reply.
+        """A class, `NO_CLASS`, or None for no usable reply."""
+        choices = {NONE_OF_THESE: NO_CLASS} | _choices(classes)
+        return self._ask_about_each(
+            texts,
+            prompts.labelling_instructions(classes, self._llm.about),
+            {"class": {"type": "string", "enum": list(choices)}},
+            partial(_checked_class, _by_key(choices)),
+        )
 
-        Each text has a call of its own, so that none can sway another's label.
-        """
+    def list_labels(self, texts: Sequence[str], classes: Classes) -> list[list[str] | None]:
+        """Every class that applies, which may be none, or None for no usable reply."""
+        choices = _choices(classes)
+        return self._ask_about_each(
+            texts,
+            prompts.listing_instructions(classes, self._llm.about),
+            {"classes": {"type": "array", "items": {"type": "string", "enum": list(choices)}}},
+            partial(_checked_classes, _by_key({NONE_OF_THESE: NO_CLASS} | choices)),
+        )
+
+    def _ask_about_each(
+        self,
+        texts: Sequence[str],
+        instructions: str,
+        fields: dict[str, Any],
+        check: Callable[[dict[str, Any]], Any],
+    ) -> list[Any]:
+        """Each text has a call of its own, so that none can sway another's label."""
         if not self._has_named_host:
             give_notice(f"Sending {self._llm.what_is_sent} to {self._llm.host}.")
             self._has_named_host = True
-        # OpenAI's strict mode allows no double quote in a choice.
-        choices = {NONE_OF_THESE: NO_CLASS} | {name.replace('"', "'"): name for name in classes}
-        known = {label_key(text): name for text, name in choices.items()}
-        question = partial(
-            Question,
-            prompts.labelling_instructions(classes, self._llm.about),
-            fields={"class": {"type": "string", "enum": list(choices)}},
-            check=partial(_checked_class, known | {label_key(name): name for name in classes}),
-            max_tokens=_TOKENS_TO_REASON,
-            temperature=0,
-            confidential=True,
-        )
         sent = list(map(prompts.record_to_label, texts))
         distinct = list(dict.fromkeys(sent))
-        answers = self._client.ask(list(map(question, distinct)), "Labelling")
+        questions = [
+            Question(instructions, text, fields, check, _TOKENS_TO_REASON, 0, confidential=True)
+            for text in distinct
+        ]
+        answers = self._client.ask(questions, "Labelling")
         return list(map(dict(zip(distinct, answers, strict=True)).get, sent))
+
+
+def _choices(classes: Classes) -> dict[str, str]:
+    """Each class under the name that it is offered by. OpenAI's strict mode allows no quote."""
+    return {name.replace('"', "'"): name for name in classes}
+
+
+def _by_key(choices: dict[str, str]) -> dict[str, str]:
+    offered = {label_key(text): name for text, name in choices.items()}
+    return offered | {label_key(name): name for name in choices.values() if name}
 
 
 def _checked_writing(count: int, reply: dict[str, Any]) -> dict[str, Any]:
@@ -88,7 +113,17 @@ def _one_line(value: object) -> str | None:
 
 
 def _checked_class(known: dict[str, str], reply: dict[str, Any]) -> str:
-    said = reply.get("class")
+    return _class_named(known, reply.get("class"))
+
+
+def _checked_classes(known: dict[str, str], reply: dict[str, Any]) -> list[str]:
+    """One wrong name spoils the list, since an example must have all its labels."""
+    if not isinstance(said := reply.get("classes"), list):
+        raise UnusableReply("had no list of classes")
+    return list(dict.fromkeys(filter(None, (_class_named(known, name) for name in said))))
+
+
+def _class_named(known: dict[str, str], said: object) -> str:
     if not isinstance(said, str | int) or (key := label_key(str(said))) not in known:
         raise UnusableReply("named no class")
     return known[key]

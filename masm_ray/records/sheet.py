@@ -1,11 +1,10 @@
 """A sheet of records for a person to label."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.records.columns import Columns
-from masm_ray.records.corpus import read_corpus
+from masm_ray.records.corpus import ids_of_texts
 from masm_ray.records.label_cells import as_cell
 from masm_ray.records.results import is_result_file, open_result_file
 from masm_ray.storage import Location, Pattern
@@ -27,13 +26,10 @@ def write_sheet(
     out: Pattern, texts: list[str], answers: pa.Table, records: Pattern, columns: Columns
 ) -> None:
     """`label` is left blank, so that no guess is taken for a person's answer."""
-    wanted, ids = pa.array(texts, pa.string()), dict[str, str]()
-    for block in read_corpus(records, columns):
-        found = block.filter(pc.is_in(block["text"], wanted))
-        ids = dict(zip(found["text"].to_pylist(), found["id"].to_pylist(), strict=True)) | ids
+    ids = ids_of_texts(records, columns, texts)
     sheet = {
         "id": pa.array(map(ids.get, texts), pa.string()),
-        "text": wanted,
+        "text": pa.array(texts, pa.string()),
         "label": pa.nulls(len(texts), pa.string()),
         **_suggestions(answers),
     }

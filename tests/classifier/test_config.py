@@ -67,7 +67,13 @@ BASES = {
     "min_deferral_cost": {"student_terms": 45, "max_deferral_cost": 1, "min_deferral_cost": 0},
     "max_deferral_cost": {"student_terms": 45, "min_deferral_cost": 1, "max_deferral_cost": 1},
 }
-
+SEVERAL = [*EXAMPLES, ("topica0 topicb0 topica1 topicb1", ["topica", "topicb"])]
+OTHER_EXAMPLES = {
+    "accuracy_per_agreement": {label: [] for _, label in EXAMPLES},
+    "label_set_inverse_temperature": SEVERAL,
+    "label_from_confidence": SEVERAL,
+    "parent_sharpening": [(text, f"{label < 'topicc'} > {label}") for text, label in EXAMPLES],
+}
 
 WITH_A_LANGUAGE_MODEL = {
     "invented_weight",
@@ -110,8 +116,8 @@ def test_every_setting_changes_the_classifier(name, by_default, tmp_path):
             with stand_in(never_declining) as server:
                 llm = LLM(server.url, "m", labels=30, replies=tmp_path / str(len(outcomes)))
                 outcomes.append((outcome(config, llm=llm), len(server.requests)))
-    elif name == "accuracy_per_agreement":
-        outcomes = [outcome(config, {label: [] for _, label in EXAMPLES}) for config in configs]
+    elif name in OTHER_EXAMPLES:
+        outcomes = [outcome(config, OTHER_EXAMPLES[name]) for config in configs]
     else:
         outcomes = [outcome(base) if name in BASES else by_default, outcome(configs[1])]
     assert outcomes[0] != outcomes[1]

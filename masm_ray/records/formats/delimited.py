@@ -92,7 +92,8 @@ class _Parser:
         self._noticed: set[str] = set()
         id_name = source.columns.id_name
         id_index = source.find(id_name, names) if id_name in source.wanted else None
-        texts = (source.find(name, names) for name in source.required if name != id_name)
+        others = (id_name, source.columns.parent)
+        texts = (source.find(name, names) for name in source.required if name not in others)
         text_index = min((index for index in texts if index is not None), default=0)
         self._checker = RowChecker(delimiter, len(names), id_index, text_index)
 
