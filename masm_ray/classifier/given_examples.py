@@ -16,10 +16,10 @@ from masm_ray.records.examples import example_rows
 from masm_ray.records.files import Patterns, paths_in
 from masm_ray.records.group_sheet import (
     GROUP,
-    ORIGIN_BY_GROUP,
     GroupNames,
     is_group_sheet,
     is_struck_out,
+    origin_in_group,
 )
 from masm_ray.records.label_columns import label_columns
 from masm_ray.records.label_survey import Labelling
@@ -28,8 +28,8 @@ from masm_ray.records.source import name_key
 
 _IN_PYTHON = "the examples"
 _TYPICAL = (
-    "The records of a sheet of groups are easier than most, so an accuracy estimated from them is "
-    "too high. To measure it, label some random records for 'masm evaluate'."
+    "The records of a sheet of groups are easier than most, so they cannot measure accuracy, and "
+    "confidence may be too high. Label some random records for 'masm evaluate'."
 )
 _LISTS = (list, tuple, np.ndarray, Set)
 
@@ -120,15 +120,14 @@ def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[Given
         groups = list(map(cell_text, _first_column(table, header, GROUP)))
         labels = [[item for cell in own for item in items_in(cell)] for own in cells]
         names = GroupNames(zip(groups, labels, range(len(cells)), strict=True), "The table")
-        if not all(labels):
-            give_notice(_TYPICAL)
+        origins = list(map(origin_in_group, origins))
+        give_notice(_TYPICAL)
     for row, (text, parent) in enumerate(zip(texts, parents, strict=True)):
         own, origin, place = cells[row], origins[row], f"Row {row + 1:,} of the examples"
         if has_groups and not labels[row]:
             if (named := names.naming(groups[row])) is None:
                 continue
-            is_persons = origins[named] is Origin.PERSON
-            own, origin = cells[named], ORIGIN_BY_GROUP if is_persons else origins[named]
+            own, origin = cells[named], origins[named]
         elif has_groups and is_struck_out(labels[row]):
             continue
         whole, split = _labellings(own, parent)

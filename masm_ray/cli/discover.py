@@ -73,5 +73,6 @@ def discover(
     count, grouped = len(found.groups), sum(group.size for group in found.groups)
     held = f"{grouped:,} of the {len(found.texts):,}" if classifier else f"{grouped:,}"
     print(f"Wrote {count:,} group{'s' * (count > 1)}, from {held} sampled records, to {out}.")
-    print("Name each group that you want as a class, in the label column of one of its rows. Then:")
-    print(f"  masm fit {'EXAMPLES ' if classifier else ''}{out} --corpus {records} --out ...")
+    print("Name each group that you want as a class, in the label column of one of its rows.")
+    given = "the sheet and your other examples" if classifier else "the sheet"
+    print(f"Then give 'masm fit' {given}, with these records as its --corpus.")

@@ -109,21 +109,19 @@ def labelled_rows(
 
 def labelled_by_people(rows: Iterable[LabelledRow], patterns: Patterns) -> Iterator[LabelledRow]:
     """The rows that may measure accuracy. A notice counts the others."""
-    others, by_group, any_left = Counter[Origin](), 0, False
+    others, any_left = Counter[Origin](), False
     for row in rows:
         if row.origin is Origin.PERSON:
             any_left = any_left or bool(row.text and row.labels)
             yield row
         elif row.by_group:
-            by_group += 1
+            raise MasmError(
+                f"{row.source} is a sheet of groups. Its records are easier than most, so they "
+                "cannot measure accuracy: label some random records instead."
+            )
         else:
             others[row.origin] += 1
     files = describe_paths(patterns)
-    if by_group:
-        give_notice(
-            f"Leaving out {by_group:,} rows of {files} that are labelled only through their group. "
-            "The other rows are typical of their groups, so they are easier than most records."
-        )
     if not others:
         return
     counts = (

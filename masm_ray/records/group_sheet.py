@@ -9,9 +9,14 @@ from masm_ray.records.origin import Origin
 from masm_ray.records.source import name_key
 
 GROUP, KEYWORDS = "group", "keywords"
-# Nobody judged such a row by itself: the clustering put it with the row that was named. So it
-# teaches as a model's label does, and never measures accuracy.
-ORIGIN_BY_GROUP = Origin.MODEL
+
+
+def origin_in_group(named_by: Origin) -> Origin:
+    """A person named the group, but the clustering chose its rows, and for being easy.
+
+    So they teach as a model's labels do, and never measure accuracy.
+    """
+    return Origin.MODEL if named_by is Origin.PERSON else named_by
 
 
 def is_group_sheet(header: Iterable[str]) -> bool:

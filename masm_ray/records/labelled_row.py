@@ -23,7 +23,7 @@ class LabelledRow(NamedTuple):
     cells: tuple[str, ...] = ()
     parent: str | None = None
     is_filled_in: bool = False  # It is from a sheet that `masm suggest` or `masm discover` wrote.
-    by_group: bool = False  # Its label was written on another row of its group.
+    by_group: bool = False  # It is from a sheet of groups.
 
     @property
     def place(self) -> str:

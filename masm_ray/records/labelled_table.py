@@ -16,14 +16,14 @@ from masm_ray.records.formats import is_document
 from masm_ray.records.group_sheet import (
     GROUP,
     KEYWORDS,
-    ORIGIN_BY_GROUP,
     GroupNames,
     is_group_sheet,
     is_struck_out,
+    origin_in_group,
 )
 from masm_ray.records.label_columns import label_columns, labels_and_cells
 from masm_ray.records.labelled_row import LabelledRow, origins_of, zip_columns
-from masm_ray.records.origin import ORIGIN_COLUMNS, Origin
+from masm_ray.records.origin import ORIGIN_COLUMNS
 from masm_ray.records.reader import (
     EMPTY_TEXT,
     column_of,
@@ -53,9 +53,9 @@ class LabelledTable:
                         yield row
                 elif row.labels or row.problem not in (None, EMPTY_TEXT):
                     if not is_struck_out(row.labels):
-                        yield row
+                        yield row._replace(origin=origin_in_group(row.origin), by_group=True)
                 elif named := self._group_names.naming(group):
-                    origin = ORIGIN_BY_GROUP if named.origin is Origin.PERSON else named.origin
+                    origin = origin_in_group(named.origin)
                     yield row._replace(
                         labels=named.labels, cells=named.cells, origin=origin, by_group=True
                     )

@@ -7,7 +7,6 @@ import pytest
 
 from masm_ray import Columns, MasmError
 from masm_ray.classifier.examples import Origin
-from masm_ray.notices import notices_sent_to
 from masm_ray.records.examples import labelled_by_people, labelled_rows
 from tests.classifier.test_several_labels import read, saved
 
@@ -38,12 +37,12 @@ def test_a_label_names_its_group_however_the_sheet_is_sorted(tmp_path, suffix, s
     found = read(given, None, **({"text": "body", "label": "cause"} if seed and suffix else {}))
     assert {row.text[5:]: (row.labels[0].lower(), row.origin) for row in found.rows} == {
         "10": ("rent", Origin.MODEL),
-        "11": ("rent", Origin.PERSON),
+        "11": ("rent", Origin.MODEL),
         "12": ("rent", Origin.MODEL),
-        "20": ("rent", Origin.PERSON),
+        "20": ("rent", Origin.MODEL),
         "21": ("rent", Origin.MODEL),
-        "40": ("wages", Origin.PERSON),
-        "42": ("noise", Origin.PERSON),
+        "40": ("wages", Origin.MODEL),
+        "42": ("noise", Origin.MODEL),
     }
     assert len(found.classes) == 3
 
@@ -51,7 +50,7 @@ def test_a_label_names_its_group_however_the_sheet_is_sorted(tmp_path, suffix, s
 def test_a_group_may_have_several_labels(tmp_path):
     path = saved(tmp_path / "a.csv", HEADER, *sheet_rows({1: [None, "a; b"], 2: ["b"]}))
     found = read(path, notices=(notices := []))
-    assert [row.labels for row in found.rows] == [("a", "b"), ("b",), ("a", "b")]
+    assert [row.labels for row in found.rows] == [("a", "b"), ("a", "b"), ("b",)]
     assert len(notices) == 1 and "too high" in notices[0]
 
 
@@ -62,9 +61,7 @@ def test_a_sheet_with_no_group_named_is_an_error(tmp_path, suffix):
         read(path, None)
 
 
-def test_rows_labelled_through_their_group_do_not_measure_accuracy(tmp_path):
-    path, notices = saved(tmp_path / "a.csv", HEADER, *sheet_rows(GROUPS)), []
-    with notices_sent_to(notices.append):
-        rows = list(labelled_by_people(labelled_rows(path, Columns()), path))
-    assert [row.text[5:] for row in rows] == ["11", "20", "40", "42"]
-    assert len(notices) == 1 and "3 rows" in notices[0]
+def test_a_sheet_of_groups_does_not_measure_accuracy(tmp_path):
+    path = saved(tmp_path / "a.csv", HEADER, *sheet_rows(GROUPS))
+    with pytest.raises(MasmError, match="cannot measure accuracy"):
+        list(labelled_by_people(labelled_rows(path, Columns()), path))

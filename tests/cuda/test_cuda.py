@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import cosine_similarity
 
-from masm_ray import Classifier
+from masm_ray import Classifier, discover
 from masm_ray.encoders.hub import ENGLISH_ENCODER, fetch_encoder
 from masm_ray.encoders.library import LibraryEncoder
 from masm_ray.encoders.loading import pretrained_encoder
@@ -71,3 +71,15 @@ def test_mixed_precision_steps_follow_those_on_a_cpu(tmp_path, method):
     if method not in ("snail", "gnn"):
         fitted = Classifier.fit("examples/en/examples.csv", RECORDS, model=on_cuda.model)
         assert fitted.predict(RECORDS, "thorough")["label"].null_count == 0
+
+
+def test_several_nested_labels_and_discovery_work_with_the_encoder_on_cuda():
+    texts, labels = column("examples", "text"), column("examples", "label")
+    pairs = [(text, [f"{label[0]} > {label}"]) for text, label in zip(texts, labels, strict=True)]
+    both = (f"{texts[0]} {texts[-1]}", pairs[0][1] + pairs[-1][1])
+    fitted = Classifier.fit([*pairs, both], RECORDS)
+    assert fitted.teacher.model.encoder.device.type == "cuda"
+    (answer,) = fitted.predict(both[0], "thorough").to_pylist()
+    assert sorted(answer["labels"]) == sorted(both[1]) and answer["parent"]
+    assert len(discover(RECORDS, groups=6).groups) == 6
+    assert sum(group.share for group in discover(RECORDS, fitted).groups) < 0.5
