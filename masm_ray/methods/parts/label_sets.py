@@ -9,7 +9,7 @@ is the sum of its classes' scores, scaled to the length of one.
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, combinations
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numba import njit
@@ -30,7 +30,9 @@ _NEW_AMONG_SEVERAL, _NEW_AMONG_ALL = 1.5, 0.15
 _PAIRED_CLASSES = 4
 # Classes whose scores rise together add less to each other. The estimate of that is shrunk.
 _CORRELATION_WEIGHT, _MIN_TO_CORRELATE = 0.5, 30
-_NEGLIGIBLE = 12.0  # in logits below the best set
+_BLOCK = 64
+# No fast math, so a record gets the same bits at any place in a block.
+_COMPILED = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _counted_sets(has_label: Array) -> dict[tuple[int, ...], float]:
     return dict([*counts.items(), *commonest])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(**_COMPILED)
 def _marginals(
     logits: Array,
     classes: Array,
@@ -106,41 +108,73 @@ def _marginals(
     correlations: Array,
     parts: Array,
 ) -> Array:
-    marginals, top = np.zeros_like(logits), np.empty(min(_PAIRED_CLASSES, logits.shape[1]), np.intp)
-    listed, paired = np.empty_like(lengths), np.empty((len(top), len(top)), float32)
-    for record in range(len(logits)):
-        row, out, most = logits[record], marginals[record], float32(-1e30)
-        for each in range(len(listed)):
-            total = float32(0)
-            for at in range(starts[each], starts[each + 1]):
-                total += row[classes[at]]
-            listed[each] = total / lengths[each] + log_counts[each]
-            most = max(most, listed[each])
-        _find_best(row, top)
-        for i, a in enumerate(top):
-            for j, b in enumerate(top[:i]):
-                length = np.sqrt(float32(2) + float32(2) * correlations[a, b])
-                paired[i, j] = (row[a] + row[b]) / length + log_shares[a] + log_shares[b]
-                most = max(most, paired[i, j])
+    """Records go through in full blocks, side by side, so that each step is a vector operation."""
+    count, marginals = logits.shape[1], np.empty_like(logits)
+    own, sums = np.zeros((count, _BLOCK), float32), np.empty((count, _BLOCK), float32)
+    listed = np.empty((len(lengths), _BLOCK), float32)
+    most, total = np.empty(_BLOCK, float32), np.empty(_BLOCK, float32)
+    paired = min(_PAIRED_CLASSES, count)
+    top, pairs = np.empty((_BLOCK, paired), np.intp), np.empty((_BLOCK, paired, paired), float32)
+    for first in range(0, len(logits), _BLOCK):
+        rows = logits[first : first + _BLOCK]
+        most[:], total[:], sums[:] = -1e30, 0, 0
+        for r in range(len(rows)):
+            for column in range(count):
+                own[column, r] = rows[r, column]
+            _find_best(rows[r], top[r])
+            for i in range(paired):
+                for j in range(i):
+                    a, b = top[r, i], top[r, j]
+                    length = np.sqrt(float32(2) + float32(2) * correlations[a, b])
+                    prior = log_shares[a] + log_shares[b]
+                    pairs[r, i, j] = (own[a, r] + own[b, r]) / length + prior
+                    most[r] = max(most[r], pairs[r, i, j])
 
-        total = float32(0)
         for each in range(len(listed)):
-            if listed[each] > most - _NEGLIGIBLE:
-                odds = np.exp(listed[each] - most)
-                total += odds
-                for at in range(starts[each], starts[each + 1]):
-                    out[classes[at]] += odds * parts[starts[each + 1] - starts[each] - 1]
-        for i, a in enumerate(top):
-            for j, b in enumerate(top[:i]):
-                odds = np.exp(paired[i, j] - most)
-                total += odds
-                out[a] += odds * parts[1]
-                out[b] += odds * parts[1]
-        out /= total
+            logit, scale = listed[each], float32(1) / lengths[each]
+            logit[:] = log_counts[each]
+            for at in range(starts[each], starts[each + 1]):
+                _add(logit, scale, own[classes[at]])
+            for r in range(len(most)):
+                most[r] = logit[r] if logit[r] > most[r] else most[r]
+        for each in range(len(listed)):
+            odds = listed[each]
+            for r in range(len(most)):
+                odds[r] = _exp(odds[r] - most[r])
+            _add(total, float32(1), odds)
+            for at in range(starts[each], starts[each + 1]):
+                _add(sums[classes[at]], parts[starts[each + 1] - starts[each] - 1], odds)
+
+        for r in range(len(rows)):
+            for i in range(paired):
+                for j in range(i):
+                    pair = _exp(pairs[r, i, j] - most[r])
+                    total[r] += pair
+                    sums[top[r, i], r] += parts[1] * pair
+                    sums[top[r, j], r] += parts[1] * pair
+            for column in range(count):
+                marginals[first + r, column] = sums[column, r] / total[r]
     return marginals
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(**_COMPILED, inline="always")
+def _add(total: Array, factor: Any, other: Array) -> None:
+    for at in range(len(total)):
+        total[at] += factor * other[at]
+
+
+@njit(**_COMPILED, inline="always")
+def _exp(value: Any) -> Any:
+    """For values up to 0, as a power of a short series. The real one is not vectorised."""
+    x = (value if value > float32(-32) else float32(-32)) / float32(64)
+    power = float32(1 / 6) + x * (float32(1 / 24) + x * float32(1 / 120))
+    power = float32(1) + x * (float32(1) + x * (float32(0.5) + x * power))
+    for _ in range(6):
+        power *= power
+    return power
+
+
+@njit(**_COMPILED, inline="always")
 def _find_best(row: Array, top: Array) -> None:
     """An insertion sort that keeps only as many as `top` holds."""
     for column in range(len(row)):
