@@ -110,7 +110,7 @@ def score_task(task: Path, model: Model, shots: int) -> dict[str, float]:
         predicted = {str(effort): table["label"].to_pylist() for effort, table in results.items()}
         known, labels = zip(*examples, strict=True)
         for name, features in peers.items():
-            peer = LogisticRegression(C=100, max_iter=1000).fit(features(known), labels)
+            peer = LogisticRegression(alpha=0.01, max_iter=1000).fit(features(known), labels)
             predicted[name] = peer.predict(features(texts))
         predicted["prototypes"] = nearest_prototypes(model, examples, texts)
         scores = {name: np.mean(truth == np.array(own)) for name, own in predicted.items()}

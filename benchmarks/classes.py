@@ -47,7 +47,7 @@ def one_vs_rest(
     analyzer = "word" if model.encoder.name == ENGLISH_ENCODER else "char"
     tfidf = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
     tfidf.fit(row["text"] for row in read_lines(task / "corpus.jsonl.gz"))
-    peer = OneVsRestClassifier(LogisticRegression(C=100, max_iter=1000))
+    peer = OneVsRestClassifier(LogisticRegression(alpha=0.01, max_iter=1000))
     peer.fit(tfidf.transform(row["text"] for row in examples), targets)
     shares = peer.predict_proba(tfidf.transform(texts))
     chosen: Array = (shares > 0.5) | (shares == shares.max(1, keepdims=True))

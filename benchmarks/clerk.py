@@ -56,7 +56,7 @@ def score_draw(task: Path, draw: int, model: Model) -> dict[str, float]:
         taken[corpus[text]] += 1
         many += [text] * (taken[corpus[text]] <= MANY_EXAMPLES)
     known, labels = zip(*examples, *((text, corpus[text]) for text in many), strict=True)
-    peer = LogisticRegression(C=100, max_iter=1000).fit(model.encoder.embed(known), labels)
+    peer = LogisticRegression(alpha=0.01, max_iter=1000).fit(model.encoder.embed(known), labels)
     suggested = fitted_with(base.suggest(path, count))
     return {
         "accuracy": right.mean(),

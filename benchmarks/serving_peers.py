@@ -22,7 +22,7 @@ def encoder_behind_fastapi(port: int, examples: str) -> None:
     encoder = SentenceTransformer(str(fetch_encoder(ENGLISH_ENCODER)), device="cpu").float()
     with open(examples, encoding="utf-8", newline="") as file:
         texts, labels = zip(*((r["text"], r["label"]) for r in csv.DictReader(file)), strict=True)
-    head = LogisticRegression(C=100, max_iter=1000).fit(encoder.encode(list(texts)), labels)
+    head = LogisticRegression(alpha=0.01, max_iter=1000).fit(encoder.encode(list(texts)), labels)
     api, one_at_a_time = FastAPI(), threading.Lock()  # threads would only fight for the cores
 
     @api.post("/v1/classify")

@@ -66,7 +66,8 @@ class FitConfig:
     # Several labels a record, and nested classes
     label_set_inverse_temperature: Positive = 2.3
     label_from_confidence: Annotated[float, Interval(gt=0, le=1)] = 0.4
-    parent_sharpening: Positive = 1.2
+    sibling_inverse_temperature: Positive = 1.75
+    parent_sharpening: Positive = 1.3
 
     # The calibrator
     folds: Annotated[int, Ge(2)] = 5

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.records import Origin
 from masm_ray.text.class_names import describe_class
 from masm_ray.text.terms import Array
@@ -72,6 +73,10 @@ class ExampleSet:
     def class_texts(self) -> list[str]:
         """What the encoder reads for each class."""
         return list(map(describe_class, map(str, self.classes), self.descriptions, strict=True))
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        return Hierarchy.of(list(map(str, self.classes)))
 
     @property
     def labelled_by_people(self) -> list[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 import torch
+from torch.nn.functional import normalize
 
 from masm_ray.classifier.boilerplate import RepeatedPassages
 from masm_ray.classifier.cross_validation import HeldOut, cross_validate
@@ -13,7 +14,6 @@ from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.distillation import distil
 from masm_ray.classifier.embedding_cache import EmbeddingCache
 from masm_ray.classifier.examples import ExampleSet
-from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.classifier.match import Match, matched_top
 from masm_ray.classifier.multi_label import LabelCalibrator, chosen_labels, micro_f1
 from masm_ray.classifier.novelty import NoveltyDetector
@@ -28,9 +28,11 @@ from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import Method, Scorer
 from masm_ray.model import Model
 from masm_ray.records import Origin
+from masm_ray.text.class_names import class_path, describe_class
 from masm_ray.text.terms import Array, as_arrow
 
 _MIN_RECORDS_TO_ESTIMATE = 30
+_PARENT_NAME_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,29 @@ class TaskEncoder:
     def task(self, examples: ExampleSet, sample: list[str]) -> Task:
         model, texts = self.model, self._own(examples.texts)
         targets = torch.from_numpy(examples.targets())
-        names = ClassNames(examples.class_texts, model.method.synonym_prototypes)
-        synonym_weights = names.weights_from(texts, targets.argmax(1))
+
+        def encoded(class_texts: list[str]) -> Encoded:
+            names = ClassNames(class_texts, model.method.synonym_prototypes)
+            return names.encode(model.encoder, names.weights_from(texts, targets.argmax(1)))
+
+        names, families = encoded(examples.class_texts), None
+        if examples.hierarchy:
+            # In a whole path, a long parent would drown the few words that tell siblings apart.
+            paths = [class_path(str(label)) for label in examples.classes]
+            own = map(describe_class, (p[-1] for p in paths), examples.descriptions, strict=True)
+            above = [describe_class(" ".join(path[:-1] or path)) for path in paths]
+            vectors = encoded(list(own)).vectors + _PARENT_NAME_WEIGHT * encoded(above).vectors
+            names = replace(names, vectors=normalize(vectors))
+            families = torch.from_numpy(examples.hierarchy.families).long()
         return Task(
             examples=model.with_words(self.cache.encode_examples(texts)),
             targets=targets,
             weights=torch.from_numpy(examples.weights()),
-            names=model.with_words(names.encode(model.encoder, synonym_weights)),
+            names=model.with_words(names),
             unlabelled=model.with_words(self.cache.encode_corpus(self._own(sample))),
             origins=np.array([row.origin for row in examples.rows], str),
             multi_label=examples.multi_label,
+            families=families,
         )
 
     def records(self, texts: list[str]) -> Encoded:
@@ -92,7 +107,7 @@ def fit_stages(
     teacher, accuracy, f1 = _calibrated(
         encoder.model, scorer, on_fresh, unseen[fresh], held_out, config
     )
-    if hierarchy := Hierarchy.of(list(map(str, examples.classes))):
+    if hierarchy := examples.hierarchy:
         sharper = config.parent_sharpening * teacher.calibrator.inverse_temperature
         teacher = replace(teacher, parent_calibrator=ParentCalibrator(sharper))
 

@@ -41,6 +41,11 @@ class Hierarchy:
         """None if the classes are flat."""
         return cls(names) if any(map(ancestors, names)) else None
 
+    @property
+    def families(self) -> Array:
+        """For each class, a number that it shares with its siblings. One at the top has none."""
+        return self._nodes[(self._depths - 2).clip(min=0), np.arange(len(self._depths))]
+
     def allowed(self, parents: pa.Array) -> tuple[Array, Array]:
         """Which classes each record may have, and whether its parent is none of the tree's.
 

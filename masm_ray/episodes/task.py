@@ -91,6 +91,9 @@ class Task:
     unlabelled: Encoded
     origins: Array | None = None  # each example's `Origin`; by default all are people's
     multi_label: bool = False  # whether an example has every class that it has a target for
+    families: Tensor | None = (
+        None  # for nested classes, a number that each shares with its siblings
+    )
 
     @classmethod
     def of(cls, examples: Encoded, labels: Tensor, names: Encoded, unlabelled: Encoded) -> Self:
@@ -99,9 +102,13 @@ class Task:
         return cls(examples, targets, targets.new_ones(len(labels)), names, unlabelled)
 
     def with_examples(self, rows: Tensor) -> Self:
-        labelled = self.examples.take(rows), self.targets[rows], self.weights[rows]
+        examples, targets, weights = (
+            self.examples.take(rows),
+            self.targets[rows],
+            self.weights[rows],
+        )
         origins = None if self.origins is None else self.origins[rows.numpy()]
-        return type(self)(*labelled, self.names, self.unlabelled, origins, self.multi_label)
+        return replace(self, examples=examples, targets=targets, weights=weights, origins=origins)
 
     def all_texts(self) -> Encoded:
         return Encoded.join(self.examples, self.names, self.unlabelled)

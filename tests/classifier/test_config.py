@@ -68,11 +68,13 @@ BASES = {
     "max_deferral_cost": {"student_terms": 45, "min_deferral_cost": 1, "max_deferral_cost": 1},
 }
 SEVERAL = [*EXAMPLES, ("topica0 topicb0 topica1 topicb1", ["topica", "topicb"])]
+NESTED = [(text, f"{label < 'topicc'} > {label}") for text, label in EXAMPLES]
 OTHER_EXAMPLES = {
     "accuracy_per_agreement": {label: [] for _, label in EXAMPLES},
     "label_set_inverse_temperature": SEVERAL,
     "label_from_confidence": SEVERAL,
-    "parent_sharpening": [(text, f"{label < 'topicc'} > {label}") for text, label in EXAMPLES],
+    "sibling_inverse_temperature": NESTED,
+    "parent_sharpening": NESTED,
 }
 
 WITH_A_LANGUAGE_MODEL = {
