@@ -106,4 +106,6 @@ def columns_from(
     parent_column: str | None = None,
 ) -> Columns:
     text = tuple(text_columns or ())
-    return Columns(id=id_column, text=text, label=label_column, encoding=encoding, parent=parent_column)
+    return Columns(
+        id=id_column, text=text, label=label_column, encoding=encoding, parent=parent_column
+    )
