@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv. Only that set-up uses the network.
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt $(PIP_ARGS)
 
 .PHONY: setup demo test soak lint
 
@@ -28,9 +29,14 @@ lint: .venv/.installed
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
-.venv/.installed: pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,bench]'
+# NLTK comes first, so that WordNet can be fetched while the rest is installed.
+.venv/.created:
+	$(PYTHON) -m venv .venv
+	$(INSTALL) nltk
+	touch $@
+
+.venv/.installed: pyproject.toml constraints.txt | .venv/.created
+	$(INSTALL) --editable '.[dev,bench]'
 	touch $@
 
 .venv/.encoders: .venv/.installed
@@ -38,8 +44,8 @@ lint: .venv/.installed
 	touch $@
 
 # NLTK looks in .venv/nltk_data by itself. Without WordNet, the tests that need it are skipped.
-.venv/.wordnet: | .venv/.installed
-	-$(BIN)/python scripts/fetch_wordnet.py .venv/nltk_data && touch $@
+.venv/.wordnet: | .venv/.created
+	-PYTHONPATH=. $(BIN)/python scripts/fetch_wordnet.py .venv/nltk_data && touch $@
 
 # Without this model, or without llama.cpp's llama-server, the tests that need them are skipped.
 .venv/test-llm.gguf: scripts/fetch_test_llm.py | .venv/.installed

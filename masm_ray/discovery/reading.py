@@ -16,7 +16,7 @@ from masm_ray.text.excerpts import excerpts
 from masm_ray.text.terms import as_arrow
 
 # The LSA view reads all of a long record, and then counts for more than the dense one.
-_BYTES_A_RECORD, _MIN_BYTES = 600, 100_000
+_BYTES_A_RECORD, _MIN_BYTES = 300, 50_000
 # A passage is kept if it is about one class rather than the others. With one class, none is.
 _ONE_CLASS = ExampleSet(["records"], [None], [])
 
