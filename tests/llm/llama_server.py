@@ -34,6 +34,7 @@ def llama_server(api_key: str | None = None) -> Iterator[str]:
         *("--parallel", str(SLOTS), "--ctx-size", str(SLOTS * TOKENS_PER_SLOT)),
         # Another test file runs at the same time, so take one core and keep no old prompts.
         *("--threads", "1", "--cache-ram", "0"),
+        *("--dry-multiplier", "2"),  # or so small a model may repeat itself for minutes
         *(("--api-key", api_key) if api_key else ()),
     ]
     # The server also takes its options, a key among them, from the environment.

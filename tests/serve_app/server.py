@@ -1,6 +1,7 @@
 """`masm serve` as a real process, and clients that keep it busy."""
 
 import os
+import ssl
 import subprocess
 import sys
 import threading
@@ -14,12 +15,21 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.s3_server import free_ports
 
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading certificates would slow each client
+
 
 class Server:
     def __init__(self, process, url, results, headers, said):
         self.process, self.url, self.results, self.said = process, url, results, said
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=120, limits=limits)
+        self._options = {"base_url": url, "headers": headers, "timeout": 120, "verify": _NO_TLS}
+        self._own = threading.local()
+
+    @property
+    def http(self):
+        """One for each thread. Many threads on one pool spend their time waiting for its lock."""
+        if not hasattr(self._own, "client"):
+            self._own.client = httpx.Client(**self._options)
+        return self._own.client
 
     def classify(self, *texts, headers=None, **fields):
         records = [text if isinstance(text, dict) else {"text": text} for text in texts]
