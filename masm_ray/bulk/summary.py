@@ -15,7 +15,7 @@ from masm_ray.errors import MasmError
 from masm_ray.results.manifest import Manifest
 from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import Location
-from masm_ray.text.class_names import ancestors
+from masm_ray.text.class_names import at_level
 
 _IDS_SHOWN = 3
 _DEFAULT_MOST_REJECTED = 0.25
@@ -167,8 +167,7 @@ def rolled_up(counts: Mapping[str, int], level: int) -> Counter[str]:
     """Each class's count under its ancestor at this level, or under itself if it is not as deep."""
     totals = Counter[str]()
     for name, count in counts.items():
-        above = ancestors(name)
-        totals[above[level - 1] if level <= len(above) else name] += count
+        totals[at_level(name, level)] += count
     return totals
 
 

@@ -16,7 +16,8 @@ from masm_ray.errors import MasmError
 from masm_ray.text.terms import Array
 
 MAX_TOP_K = 20
-_STATUSES = pa.array(["ok", "review", "unknown", "rejected"])
+STATUSES = ("ok", "review", "unknown", "rejected")
+_STATUSES = pa.array(STATUSES)
 _LABEL_COLUMN = re.compile(r"label(_\d+)?")
 
 Answers = dict[str, pa.Array]

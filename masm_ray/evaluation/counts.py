@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
+from masm_ray.classifier.answers import STATUSES
 from masm_ray.classifier.quality import wilson_interval
-from masm_ray.text.class_names import PATH_SEPARATOR, class_path
+from masm_ray.text.class_names import at_level
 
-_STATUSES = ("ok", "review", "unknown", "rejected")
 _OF_BASELINE = ("accuracy", "micro_f1", "macro_f1", "exact_match")
 
 
@@ -113,7 +112,7 @@ class ClassifierScores:
             "left_out": self.left_out,
             "seen_as_examples": self.seen_as_examples,
             **self._scores(overall),
-            "statuses": [self._of_status(name) for name in _STATUSES if name in self.statuses],
+            "statuses": [self._of_status(name) for name in STATUSES if name in self.statuses],
         }
         if self.depth > 1:
             levels = enumerate([*self.levels.values(), overall], 1)
@@ -140,10 +139,4 @@ class ClassifierScores:
 
 
 def _rolled_up(labels: Sequence[str], level: int) -> list[str]:
-    return list(dict.fromkeys(_at_level(label, level) for label in labels))
-
-
-@lru_cache(maxsize=100_000)
-def _at_level(label: str, level: int) -> str:
-    """A class with fewer levels stands for itself."""
-    return PATH_SEPARATOR.join(class_path(label)[:level])
+    return list(dict.fromkeys(at_level(label, level) for label in labels))

@@ -121,9 +121,9 @@ def labelled_by_people(rows: Iterable[LabelledRow], patterns: Patterns) -> Itera
             )
         else:
             others[row.origin] += 1
-    files = describe_paths(patterns)
     if not others:
         return
+    files = describe_paths(patterns)
     counts = (
         f"{others[Origin.INVENTED]:,} invented and {others[Origin.MODEL]:,} model-labelled rows"
     )

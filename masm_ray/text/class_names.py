@@ -1,6 +1,7 @@
 """Class names: as text that an encoder can read, and as paths in a hierarchy."""
 
 import re
+from functools import lru_cache
 
 _JOINS = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 # An arrow, a comparison such as ">=" or "> $500", and a tag such as "<none>" part no levels.
@@ -11,6 +12,12 @@ PATH_SEPARATOR = " > "
 def class_path(name: str) -> tuple[str, ...]:
     """The levels of `Parent > Child`, from the top. Any other name is a path of one."""
     return (name,) if "<" in name else tuple(_LEVELS.split(name))
+
+
+@lru_cache(maxsize=100_000)
+def at_level(name: str, level: int) -> str:
+    """The ancestor at this level, where the top is 1. A class with fewer stands for itself."""
+    return PATH_SEPARATOR.join(class_path(name)[:level])
 
 
 def ancestors(name: str) -> list[str]:
