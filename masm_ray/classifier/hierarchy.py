@@ -20,6 +20,9 @@ class Hierarchy:
         paths = list(map(class_path, names))
         self.parents = sorted({parent for name in names for parent in ancestors(name)})
         self._parent_of = pa.array([_joined(path[:-1]) or None for path in paths], pa.string())
+        # For each class, the number of the first of its siblings. One at the top has none.
+        eldest: dict[tuple[str, ...], int] = {}
+        self.families = np.array([eldest.setdefault(p[:-1] or p, n) for n, p in enumerate(paths)])
         self._depths = np.array([len(path) for path in paths], np.int32)
         # (levels, classes): each class's node at each level, numbered by its first class. A short
         # path repeats its last node.
@@ -40,11 +43,6 @@ class Hierarchy:
     def of(cls, names: Sequence[str]) -> Self | None:
         """None if the classes are flat."""
         return cls(names) if any(map(ancestors, names)) else None
-
-    @property
-    def families(self) -> Array:
-        """For each class, a number that it shares with its siblings. One at the top has none."""
-        return self._nodes[(self._depths - 2).clip(min=0), np.arange(len(self._depths))]
 
     def allowed(self, parents: pa.Array) -> tuple[Array, Array]:
         """Which classes each record may have, and whether its parent is none of the tree's.

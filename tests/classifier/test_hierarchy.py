@@ -60,6 +60,10 @@ def test_a_record_between_two_siblings_is_sure_of_their_parent_only(classifier):
     assert row["parent_confidence"] > row["confidence"] + 0.2
 
 
+def test_a_class_is_no_sibling_of_its_siblings_children():
+    assert Hierarchy(NAMES).families.tolist() == [0, 0, 2, 3, 3, 5]
+
+
 def test_siblings_together_outweigh_a_likelier_class():
     shares = np.array([[0.25, 0.2, 0.2, 0.3, 0.02, 0.03], [0, 0, 0.3, 0.1, 0.2, 0.4]], np.float32)
     assert Hierarchy(NAMES).best_classes(shares).tolist() == [0, 5]
