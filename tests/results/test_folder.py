@@ -8,7 +8,7 @@ import pytest
 
 from masm_ray import MasmError, read_results
 from masm_ray.bulk import BulkJob
-from masm_ray.results import folder, parts
+from masm_ray.results import parts, reading
 from masm_ray.storage import Location
 
 RECORDS = "examples/en/records.csv"
@@ -103,14 +103,14 @@ def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part
 
 def test_a_reader_overtaken_by_a_new_run_reads_the_new_one(run, out, monkeypatch):
     run()
-    read_part, newer = folder.read_part, []
+    read_part, newer = reading.read_part, []
 
     def overtaken(location):
         if not newer:
             newer.append(run())
         return read_part(location)
 
-    monkeypatch.setattr(folder, "read_part", overtaken)
+    monkeypatch.setattr(reading, "read_part", overtaken)
     assert runs(read_results(out)) == {newer[0].run}
 
 
