@@ -1,6 +1,6 @@
 """What `Location` needs from a kind of storage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import BinaryIO, NamedTuple, Protocol
 
@@ -35,6 +35,8 @@ class Backend(Protocol):
     def walk(self, address: str) -> Iterator[Entry]: ...
 
     def read(self, address: str) -> bytes: ...
+
+    def read_ranges(self, address: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]: ...
 
     def open_input(self, address: str) -> AbstractContextManager[BinaryIO]: ...
 

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -44,6 +44,12 @@ class LocalBackend:
     def read(self, address: str) -> bytes:
         with self.open_input(address) as stream:
             return stream.read()
+
+    def read_ranges(self, address: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+        with self.open_input(address) as stream, explain_os_errors("read", address):
+            descriptor = stream.fileno()
+            size = os.fstat(descriptor).st_size  # `pread` allocates all that it is asked for.
+            return [os.pread(descriptor, max(min(end, size) - at, 0), at) for at, end in ranges]
 
     @contextmanager
     def open_input(self, address: str) -> Iterator[BinaryIO]:

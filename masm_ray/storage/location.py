@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,6 +109,12 @@ class Location:
     def read_bytes(self) -> bytes:
         """The whole of one version of the file, even while it is being replaced."""
         return self._backend.read(self.address)
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+        """`content[start:end]` for each range, all from one version of the file."""
+        if not all(0 <= start <= end for start, end in ranges):
+            raise ValueError("a range must have 0 <= start <= end")
+        return self._backend.read_ranges(self.address, ranges) if ranges else []
 
     def write_bytes(self, data: bytes | memoryview, only_if_absent: bool = False) -> None:
         with self.open_output(only_if_absent) as stream:

@@ -2,13 +2,14 @@
 
 import io
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
 from masm_ray.storage.s3_client import request, split_address
+from masm_ray.storage.s3_ranges import read_ranges
 from masm_ray.storage.s3_streams import PART_BYTES, ObjectReader, ObjectWriter
 
 _READ_AHEAD_BYTES = 1 << 20
@@ -46,6 +47,11 @@ class S3Backend:
             raise MissingFileError.at(address)
         content: bytes = request("get_object", address)["Body"]
         return content
+
+    def read_ranges(self, address: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
+        if _is_bucket(address):
+            raise MissingFileError.at(address)
+        return read_ranges(address, ranges)
 
     @contextmanager
     def open_input(self, address: str) -> Iterator[BinaryIO]:

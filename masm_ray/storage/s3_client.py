@@ -3,6 +3,7 @@
 import functools
 import os
 import random
+import threading
 import time
 from typing import Any
 
@@ -17,11 +18,12 @@ from masm_ray.storage.backend import MissingFileError, StoreUnreachableError
 FIRST_CONTACT_RETRY_SECONDS = 12.0
 OUTAGE_RETRY_SECONDS = 60.0
 
+_CONNECTIONS = 64
 _CONFIG = Config(
     connect_timeout=4,
     read_timeout=10,
     retries={"total_max_attempts": 1},  # botocore's own retries do not cover reading the body.
-    max_pool_connections=32,
+    max_pool_connections=_CONNECTIONS,
     request_checksum_calculation="when_required",  # Many S3 servers refuse the newer checksums.
     response_checksum_validation="when_required",
 )
@@ -32,10 +34,24 @@ _NETWORK_ERRORS = (
 )
 _TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "ConditionalRequestConflict", "InternalError"}
 _CREDENTIAL_CODES = {"ExpiredToken", "InvalidToken", "InvalidAccessKeyId"}
+_CONNECTING = threading.Lock()
+os.register_at_fork(
+    before=_CONNECTING.acquire,
+    after_in_parent=_CONNECTING.release,
+    after_in_child=_CONNECTING.release,
+)
 
 
 class PreconditionFailedError(MasmError):
     """The object is not in the state that a conditional request asked for."""
+
+    @classmethod
+    def at(cls, address: str) -> PreconditionFailedError:
+        return cls(f"{address} changed while it was being read.")
+
+
+class PastTheEndError(MasmError):
+    """The range asked for starts after the object's last byte."""
 
 
 def limit_patience(seconds: float) -> None:
@@ -56,7 +72,8 @@ def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
         arguments["Key"] = key
     settings = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
     try:
-        connection = _connect(os.getpid(), tuple(settings))
+        with _CONNECTING:  # Or each of a pool's threads would build a client of its own.
+            connection = _connect(os.getpid(), tuple(settings))
         return connection.call(operation, **arguments)
     except exceptions.ClientError as error:
         raise _as_masm_error(error, address) from error
@@ -82,6 +99,8 @@ class _Connection:
     def __init__(self) -> None:
         self.client = boto3.Session().client("s3", config=_CONFIG)
         self.has_answered = False
+        # Beyond its pool, urllib3 would open a connection for one request, and log a warning.
+        self._free_connections = threading.Semaphore(_CONNECTIONS)
 
     def call(self, operation: str, **arguments: Any) -> dict[str, Any]:
         seconds = OUTAGE_RETRY_SECONDS if self.has_answered else FIRST_CONTACT_RETRY_SECONDS
@@ -89,9 +108,10 @@ class _Connection:
         pause = 0.1
         while True:
             try:
-                response: dict[str, Any] = getattr(self.client, operation)(**arguments)
-                if "Body" in response:
-                    response["Body"] = response["Body"].read()
+                with self._free_connections:
+                    response: dict[str, Any] = getattr(self.client, operation)(**arguments)
+                    if "Body" in response:
+                        response["Body"] = response["Body"].read()
             except (exceptions.ClientError, *_NETWORK_ERRORS) as error:
                 if not _is_transient(error) or time.monotonic() + pause > deadline:
                     raise
@@ -129,5 +149,7 @@ def _as_masm_error(error: exceptions.ClientError, address: str) -> MasmError:
     if status in (401, 403) or code in _CREDENTIAL_CODES:
         return MasmError(f"S3 refused the credentials for {address} ({code}).")
     if status == 412:
-        return PreconditionFailedError(f"{address} changed while it was being read.")
+        return PreconditionFailedError.at(address)
+    if status == 416:
+        return PastTheEndError(f"{address} is shorter than expected.")
     return MasmError(f"S3 failed on {address} ({code or status}).")

@@ -34,6 +34,18 @@ def test_a_file_of_several_parts_reads_back_from_any_place(folder):
         assert stream.read() == content
 
 
+def test_ranges_read_like_slices(folder):
+    generator = random.Random(0)
+    content = generator.randbytes(size := 6 << 20)
+    (folder / "file").write_bytes(content)
+    dense = [(at, at + 3000) for at in generator.choices(range(5 << 20), k=20_000)]
+    sparse = [(size - 5, size + 9), (7, 7), (1 << 20, 2 << 20), (0, 1), (2 * size, 3 * size)]
+    for ranges in (dense, sparse, [(size, size + 1)], [(3, 1 << 50)], []):
+        assert (folder / "file").read_ranges(ranges) == [content[a:b] for a, b in ranges]
+    with pytest.raises(MissingFileError, match="gone does not exist"):
+        (folder / "gone").read_ranges(sparse)
+
+
 def test_parquet_passes_through_the_streams(folder):
     table = pa.table({"a": [1, 2]})
     with (folder / "t").open_output() as stream:

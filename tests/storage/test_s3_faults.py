@@ -108,6 +108,17 @@ def test_a_file_that_is_often_replaced_always_reads_whole(file):
             assert file.read_bytes() in versions
 
 
+def test_many_threads_share_one_client_and_its_connections(file, monkeypatch, caplog):
+    file.write_bytes(bytes(1 << 20))
+    monkeypatch.setenv("AWS_RETRY_MODE", "standard")  # Any new setting needs a new client.
+    clients = s3_client._connect.cache_info().misses
+    ranges = [(at, at + 1) for at in range(0, 1 << 20, 1 << 18)]
+    with ThreadPoolExecutor(32) as pool:
+        assert list(pool.map(file.read_ranges, [ranges] * 32)) == [[b"\0"] * 4] * 32
+    assert s3_client._connect.cache_info().misses == clients + 1
+    assert not caplog.records
+
+
 def test_a_listing_goes_past_a_thousand_objects(file):
     locations = [file / f"{number:04}" for number in range(1005)]
     with ThreadPoolExecutor(4) as pool:
