@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from masm_ray.encoders.ahead import one_ahead
+from masm_ray.encoders.device import best_device
 from masm_ray.errors import MasmError
 from masm_ray.storage.bundle import Bundle
 from masm_ray.text.language import is_not_english
@@ -93,10 +94,6 @@ def _parts(texts: Sequence[str]) -> Iterator[slice]:
         if characters >= _CHARACTERS_AT_ONCE or end == len(texts):
             yield slice(start, end)
             start, characters = end, 0
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def fast_precision(device: torch.device) -> torch.dtype:
