@@ -46,10 +46,20 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
     yield from without_code_fence(first, chunks)
 
 
+def is_utf8(chunk: bytes, source: Source) -> bool:
+    """Whether a file that starts with this chunk, or with ASCII and then it, is read as UTF-8."""
+    return not _shows_encoding(chunk, source) or _encoding_of(chunk, source) == "utf-8"
+
+
+def _shows_encoding(chunk: bytes, source: Source) -> bool:
+    """Plain ASCII says nothing about the encoding."""
+    return bool(source.columns.encoding) or not chunk.isascii() or _may_be_utf16_or_32(chunk)
+
+
 def _transcoded(source: Source) -> Iterator[bytes]:
     chunks = unpacked_chunks(source)
-    for chunk in chunks:  # Plain ASCII says nothing about the encoding.
-        if source.columns.encoding or not chunk.isascii() or _may_be_utf16_or_32(chunk):
+    for chunk in chunks:
+        if _shows_encoding(chunk, source):
             break
         yield chunk
     else:
@@ -72,8 +82,8 @@ def _encoding_of(chunk: bytes, source: Source) -> str:
     bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
     if (named := source.columns.encoding) and not chunk.startswith(UTF16_BOMS):
         # One option serves a whole folder, so it must not spoil the files that are clearly UTF-8.
-        is_utf8 = chunk.startswith(codecs.BOM_UTF8) or (not_ascii >= 8 and not bad)
-        return "utf-8" if is_utf8 else _codec_name(named)
+        is_clear = chunk.startswith(codecs.BOM_UTF8) or (not_ascii >= 8 and not bad)
+        return "utf-8" if is_clear else _codec_name(named)
     # One damaged record must not turn the rest of a UTF-8 file into nonsense.
     if not is_wide and (3 * bad <= not_ascii or bad == 1 < not_ascii):
         return "utf-8"

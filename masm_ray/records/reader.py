@@ -1,8 +1,10 @@
 """Records from a file of any format, in blocks of one shape."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import reduce
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +19,9 @@ from masm_ray.records.limits import MAX_TEXT_CHARACTERS, TOO_LONG
 from masm_ray.records.source import Block, MissingColumnError, Source
 from masm_ray.storage import StoredFile
 from masm_ray.storage.backend import StoreUnreachableError
+
+if TYPE_CHECKING:
+    from masm_ray.records.splits import Split
 
 _KEPT_PREFIX = "input:"
 EMPTY_TEXT = "the text is empty"
@@ -38,6 +43,7 @@ def read_records(
     keep_columns: bool = False,
     typed_cells: bool = True,
     with_parents: bool = False,
+    split: Split | None = None,
 ) -> Iterator[pa.Table]:
     """Stream the file in non-empty blocks of about 8 MB, the same each time, with the columns
 
@@ -55,9 +61,32 @@ def read_records(
     `kept_columns` gives them back. They may differ between blocks, as JSON's fields do.
     A workbook's columns have the type `CELL`, or are text (twice as fast) without `typed_cells`.
     A file with no records gives no blocks.
+
+    With a `split` from `split_file`, only its records are read, numbered as in the whole file.
     """
-    read = partial(_records, file, keep_columns, typed_cells, with_parents)
-    return with_default_fallback(file, columns, read)
+
+    def source(own: Columns) -> Source:
+        plain = source_of(file, own, with_parents)
+        return replace(plain, all_columns=keep_columns, typed_cells=typed_cells)
+
+    def whole(own: Columns) -> Iterator[pa.Table]:
+        return _records(source(own), with_parents)
+
+    if split is None:
+        return with_default_fallback(file, columns, whole)
+    own = reduce(Columns.without, split.absent, columns)
+    return _records_of_split(replace(source(own), span=split.span), with_parents, split)
+
+
+def source_of(file: StoredFile, columns: Columns, with_parents: bool = False) -> Source:
+    """The file as a source of ids and texts. A column that the user named is required."""
+    named = {"id": columns.id} | ({"parent": columns.parent} if with_parents else {})
+    return Source(
+        file,
+        required=(*columns.text_names, *filter(None, named.values())),
+        optional=tuple(default for default, name in named.items() if not name),
+        columns=columns,
+    )
 
 
 class ReadAttempt:
@@ -103,19 +132,31 @@ def with_default_fallback[Item](
     yield from items
 
 
+def _records_of_split(source: Source, with_parents: bool, split: Split) -> Iterator[pa.Table]:
+    """A split's numbers hold only for the file as it was listed, so each block checks that."""
+
+    def check_unchanged() -> None:
+        now = source.file.location.as_file()
+        if now is None or (now.size, now.stamp) != (source.file.size, source.file.stamp):
+            raise MasmError(f"{source} changed while it was being read.")
+
+    check_unchanged()
+    for notice in split.notices:
+        give_notice(notice)
+    rows = 0
+    for records in _records(source, with_parents, split.first_row, split.first_line):
+        check_unchanged()
+        if (rows := rows + len(records)) > split.rows:  # These would take another split's numbers.
+            break
+        yield records
+    if rows != split.rows:
+        raise MasmError(f"{source} is damaged, or changed while it was being read.")
+
+
 def _records(
-    file: StoredFile, keep_columns: bool, typed_cells: bool, with_parents: bool, columns: Columns
+    source: Source, with_parents: bool, next_row: int = 1, first_line: int = 1
 ) -> Iterator[pa.Table]:
-    named = {"id": columns.id} | ({"parent": columns.parent} if with_parents else {})
-    source = Source(
-        file,
-        required=(*columns.text_names, *filter(None, named.values())),
-        optional=tuple(default for default, name in named.items() if not name),
-        all_columns=keep_columns,
-        columns=columns,
-        typed_cells=typed_cells,
-    )
-    next_row = 1
+    columns = source.columns
     for block in read_blocks(source):
         rows = pa.array(np.arange(next_row, next_row + len(block)))
         next_row += len(block)
@@ -124,13 +165,13 @@ def _records(
             "id": _ids(column_of(block, source, columns.id_name), source.name, rows),
             "text": text,
             "row": rows,
-            "line": block.lines,
+            "line": pc.add(block.lines, first_line - 1) if first_line > 1 else block.lines,
             "sheet": pa.repeat(pa.scalar(block.sheet, pa.string()), len(block)),
             "problem": problems,
         }
         if with_parents:
             records["parent"] = _parents(column_of(block, source, columns.parent_name))
-        yield pa.table(records | (_kept(block.table) if keep_columns else {}))
+        yield pa.table(records | (_kept(block.table) if source.all_columns else {}))
 
 
 def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:

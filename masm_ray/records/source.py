@@ -33,6 +33,7 @@ class Source:
     all_columns: bool = False
     columns: Columns = field(default_factory=Columns)
     typed_cells: bool = True  # with `all_columns`: a workbook's types and formats, not just text
+    span: range | None = None  # the only bytes of JSON Lines, or row groups of Parquet, to read
 
     @property
     def name(self) -> str:

@@ -1,6 +1,10 @@
+import io
+from contextlib import contextmanager
+
 import pytest
 
 from masm_ray.records import Columns, find_record_files, limits, read_records
+from masm_ray.storage import Location
 
 
 @pytest.fixture
@@ -32,3 +36,22 @@ def read():
 @pytest.fixture(params=[64, limits.BLOCK_BYTES], ids=["many blocks", "one block"])
 def any_block_size(request, monkeypatch):
     monkeypatch.setattr(limits, "BLOCK_BYTES", request.param)
+
+
+@pytest.fixture
+def bytes_read(monkeypatch):
+    """The size of each read that reaches a file, through a buffer as large as that for S3."""
+    sizes = []
+
+    class Counted(io.FileIO):
+        def readinto(self, buffer):
+            sizes.append(size := super().readinto(buffer))
+            return size
+
+    @contextmanager
+    def open_input(location):
+        with io.BufferedReader(Counted(location.address), 1 << 20) as stream:
+            yield stream
+
+    monkeypatch.setattr(Location, "open_input", open_input)
+    return sizes

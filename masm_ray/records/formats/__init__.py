@@ -20,14 +20,17 @@ _TEXT_DOCUMENTS = {
     **dict.fromkeys((".html", ".htm", ".xhtml", ".rtf"), "documents"),
 }
 _BINARY_DOCUMENTS = dict.fromkeys((".docx", ".pdf"), "documents")
+DELIMITED_SUFFIXES = (".csv", ".tsv")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+PARQUET_SUFFIX = ".parquet"
 _TEXT_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv"), "delimited"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_records"),
+    **dict.fromkeys(DELIMITED_SUFFIXES, "delimited"),
+    **dict.fromkeys(JSON_SUFFIXES, "json_records"),
     **_TEXT_DOCUMENTS,
 }
 _UNPACKED_FORMATS = {
     **_TEXT_FORMATS,
-    ".parquet": "parquet",
+    PARQUET_SUFFIX: "parquet",
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
     **_BINARY_DOCUMENTS,
 }

@@ -1,5 +1,6 @@
 """JSON Lines, a JSON array or objects one after another, whichever the content turns out to be."""
 
+import codecs
 import itertools
 import json
 import re
@@ -13,6 +14,7 @@ import pyarrow.json
 
 from masm_ray.notices import divert_notices
 from masm_ray.records import limits
+from masm_ray.records.byte_ranges import chunks_in
 from masm_ray.records.cells import column_as_text, flatten_structs, is_list
 from masm_ray.records.decoding import UNDECODABLE, utf8_chunks
 from masm_ray.records.formats.json_fields import Fields, block_of_fields, fields_of, safe_names
@@ -25,12 +27,17 @@ Rows = list[tuple[int, Fields | str]]
 
 # An array, or an object laid out over several lines.
 _NOT_LINES = re.compile(rb"\s*(\[|\{[ \t]*\r?\n\s*\")")
+_TWO_OBJECTS = re.compile(rb"[ \t\r\n]*+(\{[^\r\n]*+)[^{]*+\{")
 _SAMPLED_LINES = 16
 _LOOK_BYTES = 1 << 14
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
 def read(source: Source) -> Iterator[Block]:
+    if source.span is not None:  # Its layout, encoding and columns were checked at the split.
+        with source.file.location.open_input() as stream:
+            yield from read_lines(chunks_in(stream, source.span), source)
+        return
     chunks = utf8_chunks(source)
     first = next(chunks)
     chunks = itertools.chain([first], chunks)
@@ -47,16 +54,33 @@ def read(source: Source) -> Iterator[Block]:
                 if source.find(name, block.table.column_names) is None:
                     raise _missing(name, rows, source)
             is_checked = True
-        names |= dict.fromkeys(block.table.column_names)
-        source.check_width(len(names))
-        if len(block) and not names:
+        if source.all_columns:  # Otherwise only one block's fields are ever held together.
+            names |= dict.fromkeys(block.table.column_names)
+            source.check_width(len(names))
+        if len(block) and not is_checked:
             cause = cause or block.problems[0].as_py() or "its objects are empty"
         yield block
-    if cause and not names:
+    if cause and not is_checked:
         name = source.required[0]
         raise MissingColumnError(
             f"{source} holds no JSON object with a field '{name}': {cause}.", name
         )
+
+
+def starts_as_lines(head: bytes, source: Source) -> bool:
+    """Whether a file that starts with these bytes surely has one record on each line."""
+    head = head.removeprefix(codecs.BOM_UTF8)
+    start = _TWO_OBJECTS.match(head)
+    if not start or isinstance(
+        _parse_line(start[1].decode(errors="replace").encode(), source), str
+    ):
+        return False
+    return find_layout(JsonStream(iter([start[0]]), source), source) == Layout()
+
+
+def read_lines(chunks: Iterator[bytes], source: Source) -> Iterator[Block]:
+    """Lines from anywhere in a file. A field may be absent from all of them."""
+    return (block for block, _ in _read_lines(chunks, source))
 
 
 def _missing(name: str, rows: Rows, source: Source) -> MissingColumnError:

@@ -1,6 +1,7 @@
 """Parquet, read a few rows at a time however large its row groups are."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -14,22 +15,45 @@ from masm_ray.records.decoding import UNDECODABLE
 from masm_ray.records.formats.parquet.bad_bytes import without_bad_bytes
 from masm_ray.records.formats.parquet.nested import fields_in_lists
 from masm_ray.records.source import Block, Source, name_key
+from masm_ray.storage import StoredFile
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read(source: Source) -> Iterator[Block]:
-    try:
+    with _damage_explained(source.file):
         yield from _blocks(source)
+
+
+def row_groups(file: StoredFile) -> list[tuple[int, int]]:
+    """Each row group's number of rows, and about how many of the file's bytes it takes."""
+    from pyarrow.parquet import read_metadata
+
+    with _damage_explained(file), file.location.open_input() as stream:
+        footer = read_metadata(stream)
+        groups = list(map(footer.row_group, range(footer.num_row_groups)))
+    # The compressed sizes are in the columns' metadata, where damage aborts the process.
+    sizes = [max(group.total_byte_size, 1) for group in groups]
+    total = sum(sizes)
+    return [
+        (group.num_rows, max(size * file.size // total, 1))
+        for group, size in zip(groups, sizes, strict=True)
+    ]
+
+
+@contextmanager
+def _damage_explained(file: StoredFile) -> Iterator[None]:
+    try:
+        yield
     except pa.ArrowException, OSError, UnicodeError:
-        raise MasmError(f"{source} is damaged, or is not a Parquet file.") from None
+        raise MasmError(f"{file.location} is damaged, or is not a Parquet file.") from None
 
 
 def _blocks(source: Source) -> Iterator[Block]:
     from masm_ray.records.formats.parquet.batches import Batches
 
     with source.file.location.open_input() as stream:
-        batches = Batches(stream)
+        batches = Batches(stream, source.span)
         names, needed, in_lists = [], set(), []
         for field in batches.schema:
             table = flatten_structs(pa.Table.from_batches([], pa.schema([field])))

@@ -47,9 +47,10 @@ class _Rows(NamedTuple):
 
 
 class Batches:
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], groups: range | None = None) -> None:
         self._stream = stream
         self._file = self._open()
+        self._groups = range(self._file.num_row_groups) if groups is None else groups
         self._probe = self._open(metadata=self._file.metadata)  # A reader has one batch size.
         self.schema: pa.Schema = self._file.schema_arrow
         self._field_of = [path[0] for path in self._file.reader.column_paths]
@@ -73,8 +74,7 @@ class Batches:
     def _rows(self, schema: pa.Schema) -> Iterator[_Rows]:
         names = set(schema.names)
         leaves = [leaf for leaf, name in enumerate(self._field_of) if name in names]
-        groups = range(self._file.num_row_groups)
-        for plan, alike in itertools.groupby(groups, lambda group: self._plan(group, leaves)):
+        for plan, alike in itertools.groupby(self._groups, lambda each: self._plan(each, leaves)):
             fields = {self._field_of[leaf] for leaf in plan.coded_leaves}
             coded = [leaf for leaf in leaves if self._field_of[leaf] in fields]
             plain = [leaf for leaf in leaves if self._field_of[leaf] not in fields]
