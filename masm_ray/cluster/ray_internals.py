@@ -1,12 +1,16 @@
 """Every use of Ray's private API. Run tests/cluster/test_ray_internals.py after a Ray upgrade."""
 
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from ray._private import ray_constants, state, utils
+import ray
+from ray._private import gcs_utils, ray_constants, state, utils
 from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+from ray.autoscaler.v2.sdk import get_cluster_resource_state
+from ray.core.generated import common_pb2, gcs_pb2, gcs_service_pb2, gcs_service_pb2_grpc
 
 
 def usable_cores() -> int:
@@ -14,9 +18,73 @@ def usable_cores() -> int:
     return int(utils.get_num_cpus())
 
 
-def autoscaler_limits() -> dict[str, int]:
-    """The totals that an autoscaler says it can reach. The public API counts only live nodes."""
-    return state.state.get_max_resources_from_cluster_config() or {}
+def free_resources() -> dict[str, dict[str, float]]:
+    """What each node has unreserved, by its id. The public API gives only the cluster's sum."""
+    free: dict[str, dict[str, float]] = state.available_resources_per_node()
+    return free
+
+
+def autoscaling_config_file() -> str | None:
+    """The file that this cluster's autoscaler follows. Call it on the head node.
+
+    Neither version of the autoscaler publishes its node types, but each names the file on its
+    command line.
+    """
+    import psutil  # Ray bundles it
+
+    session = ray.get_runtime_context().get_session_name()
+    for process in psutil.process_iter(["cmdline", "cwd"]):
+        options = dict(word.partition("=")[::2] for word in process.info["cmdline"] or [])
+        file = options.get("--autoscaling-config")
+        if file and session in options.get("--logs-dir", ""):
+            return os.path.join(process.info["cwd"] or "", os.path.expanduser(file))
+    return None
+
+
+def kuberay_autoscaling_config(name: str, namespace: str) -> dict[str, Any] | None:
+    """What KubeRay's autoscaler makes of the RayCluster, read with the head pod's own account."""
+    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
+
+    cluster = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+    if not cluster["spec"].get("enableInTreeAutoscaling"):
+        return None
+    return autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)
+
+
+def pending_placement_groups() -> list[list[dict[str, float]]]:
+    """The bundles of each placement group of this job that Ray has yet to place."""
+    table = state.state._connect_and_get_accessor().get_placement_group_table()
+    return [
+        [dict(bundle.unit_resources) for bundle in group.bundles if not bundle.node_id]
+        for group in map(gcs_pb2.PlacementGroupTableData.FromString, table)
+        if group.creator_job_id == _job_id().binary()
+        and group.state in (group.PENDING, group.RESCHEDULING)
+    ]
+
+
+def actor_requests(*states: str) -> list[dict[str, float]]:
+    """What each of this job's actors in these states asks for."""
+    accessor = state.state._connect_and_get_accessor()
+    rows = (row for each in states for row in accessor.get_actor_table(_job_id(), each))
+    return [dict(gcs_pb2.ActorTableData.FromString(row).required_resources) for row in rows]
+
+
+def task_requests(task_state: str) -> list[dict[str, float]]:
+    """What each of this job's tasks in this state asks for. The state API needs a dashboard."""
+    request = gcs_service_pb2.GetTaskEventsRequest()
+    request.filters.job_filters.add(job_id=_job_id().binary())
+    request.filters.state_filters.add(state=task_state)
+    with gcs_utils.create_gcs_channel(ray.get_runtime_context().gcs_address) as channel:
+        service = gcs_service_pb2_grpc.TaskInfoGcsServiceStub(channel)
+        tasks = [event.task_info for event in service.GetTaskEvents(request).events_by_task]
+    return [dict(task.required_resources) for task in tasks if task.type == common_pb2.NORMAL_TASK]
+
+
+def unplaced_requests() -> list[dict[str, float]]:
+    """Each kind of request, from any job, that no node has granted yet."""
+    client = ray.get_runtime_context().worker.gcs_client
+    pending = get_cluster_resource_state(client).pending_resource_requests
+    return [dict(each.request.resources_bundle) for each in pending]
 
 
 def no_spilling_options() -> dict[str, Any]:
@@ -59,6 +127,10 @@ def keep_sigterm_handler() -> Iterator[None]:
 def keep_sigint_handler(trainer: Any) -> AbstractContextManager[None]:
     """Stop `trainer.fit` from answering Ctrl-C with exit status 0, for which it has no option."""
     return _replaced(trainer, _register_sigint_handler=_skip)
+
+
+def _job_id() -> Any:
+    return ray.JobID.from_hex(ray.get_runtime_context().get_job_id())
 
 
 @contextmanager

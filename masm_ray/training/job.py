@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from masm_ray.cluster import cluster_address, connect, live_nodes
-from masm_ray.cluster.ray_internals import autoscaler_limits, usable_cores
+from masm_ray.cluster.ray_internals import usable_cores
 from masm_ray.model import Model
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import check_bundle_destination, claim_bundle_folder
@@ -49,7 +49,7 @@ class TrainingJob(Preparation):
             this_machine = {"CPU": cpus, "GPU": torch.cuda.device_count()}
             worker_plan = plan_workers([this_machine], {}, *wanted)
         with connect(address, logical_cpus=cpus):
-            worker_plan = worker_plan or plan_workers(live_nodes(), autoscaler_limits(), *wanted)
+            worker_plan = worker_plan or plan_workers(live_nodes(), {}, *wanted)
             model, spec, preprocessor = self.prepare()
             fingerprint, file = self._fingerprint(model), checkpoint_file(self.out)
             claim_bundle_folder(self.out, "model")

@@ -1,6 +1,7 @@
 """The embedded Ray, and what each function of `ray_internals` relies on, from one start of Ray.
 
 `keep_sigint_handler` needs a training run, so its test is in tests/training/test_ray_train.py.
+Those that read a cluster's state are tested through test_capacity.py and test_waiting.py.
 """
 
 import ast
@@ -39,7 +40,6 @@ import json, os, signal, time
 from pathlib import Path
 import psutil, ray, ray.data
 from ray._raylet import AuthenticationTokenLoader
-from ray.core.generated.autoscaler_pb2 import ClusterConfig
 from masm_ray.cluster import connect, ray_internals
 
 def token_in_use():
@@ -64,12 +64,7 @@ with connect(object_store_bytes=80 * 2**20):
         "commands": [" ".join(process.cmdline()) for process in processes[1:]],
         "spilled": [str(file) for file in Path(folder).glob("ray_spilled_objects*/*")],
         "cores": [ray_internals.usable_cores(), ray.cluster_resources()["CPU"]],
-        "limits": [ray_internals.autoscaler_limits()],
     }
-    group = {"name": "gpu", "resources": {"CPU": 4, "GPU": 1}, "max_count": 3}
-    config = ClusterConfig(node_group_configs=[group])
-    worker.gcs_client.report_cluster_config(config.SerializeToString())
-    seen["limits"].append(ray_internals.autoscaler_limits())
     tokens.append(token_in_use())
     signal.raise_signal(signal.SIGTERM)
 seen["signals"] = signals
@@ -148,10 +143,6 @@ def test_without_helper_processes_leaves_out_the_api_server_and_the_monitors(emb
 def test_usable_cores_are_those_that_ray_gives_a_node(embedded):
     ours, rays = embedded["cores"]
     assert ours == rays
-
-
-def test_autoscaler_limits_are_empty_until_an_autoscaler_reports_its_node_groups(embedded):
-    assert embedded["limits"] == [{}, {"CPU": 12, "GPU": 3}]
 
 
 def test_no_spilling_options_keep_a_nearly_full_object_store_off_the_disk(embedded):
