@@ -88,6 +88,16 @@ def unpacked_chunks(source: Source) -> Iterator[bytes]:
             raise MasmError(f"{source} is a damaged or incomplete {codec.name} file.") from None
 
 
+def stored_bytes_per_chunk(source: Source) -> int:
+    """About how many of the file's bytes unpack to one chunk, going by the first."""
+    with source.file.location.open_input() as stored:
+        codec = _codec_of(stored.read(_MAGIC_BYTES), source.name)
+        if codec is None:
+            return limits.BLOCK_BYTES
+        stored.seek(0)
+        return next(stored.tell() for _ in codec.unpack(stored))
+
+
 def _codec_of(magic: bytes, name: str) -> _Codec | None:
     for suffix, codec in _CODECS.items():
         is_truncated = len(magic) < _MAGIC_BYTES and name.lower().endswith(suffix)

@@ -41,30 +41,20 @@ codecs.register_error(KEEP_BAD_BYTES, _keep_bad_bytes)
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
     """Chunks with no byte order mark or code fence. One may end in the middle of a character."""
-    chunks = _transcoded(source)
+    chunks = transcoded(unpacked_chunks(source), source)
     first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     yield from without_code_fence(first, chunks)
 
 
-def is_utf8(chunk: bytes, source: Source) -> bool:
-    """Whether a file that starts with this chunk, or with ASCII and then it, is read as UTF-8."""
-    return not _shows_encoding(chunk, source) or _encoding_of(chunk, source) == "utf-8"
-
-
-def _shows_encoding(chunk: bytes, source: Source) -> bool:
-    """Plain ASCII says nothing about the encoding."""
-    return bool(source.columns.encoding) or not chunk.isascii() or _may_be_utf16_or_32(chunk)
-
-
-def _transcoded(source: Source) -> Iterator[bytes]:
-    chunks = unpacked_chunks(source)
+def transcoded(chunks: Iterator[bytes], source: Source) -> Iterator[bytes]:
+    """The chunks as UTF-8. The first that shows an encoding decides it for the rest."""
     for chunk in chunks:
-        if _shows_encoding(chunk, source):
+        if name := encoding_of(chunk, source):
             break
         yield chunk
     else:
         return
-    name, chunks = _encoding_of(chunk, source), itertools.chain([chunk], chunks)
+    chunks = itertools.chain([chunk], chunks)
     if name == "utf-8":
         yield from chunks
         return
@@ -75,8 +65,11 @@ def _transcoded(source: Source) -> Iterator[bytes]:
         raise MasmError(f"{source} is not in {name}; give another --encoding.") from None
 
 
-def _encoding_of(chunk: bytes, source: Source) -> str:
+def encoding_of(chunk: bytes, source: Source) -> str | None:
+    """None if no encoding is named and the chunk is plain ASCII, which fits most of them."""
     is_wide = _may_be_utf16_or_32(chunk)
+    if not (source.columns.encoding or is_wide) and chunk.isascii():
+        return None
     sample = chunk[:_SAMPLE_BYTES] if is_wide else _non_ascii_lines(chunk)
     text, _ = codecs.utf_8_decode(sample, "replace", False)
     bad, not_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))

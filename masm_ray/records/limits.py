@@ -14,6 +14,10 @@ MAX_MARKUP_DEPTH = 20_000  # of HTML or RTF; tags that are never closed add up
 # A compressed file may unpack to whichever is more.
 UNPACKED_ALLOWANCE_BYTES = 1 << 30
 MAX_COMPRESSION_RATIO = 200
+# A sample reads about this much of a corpus that is over twice as large, or has more files.
+SAMPLED_BYTES = 128 << 20
+SAMPLED_BYTES_PER_RECORD = 2 << 10  # if that is more
+MAX_FILES_SAMPLED_WHOLE = 20_000
 
 OVERSIZED = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MB"
 OVERSIZED_DOCUMENT = "the document is over the limit on its size"

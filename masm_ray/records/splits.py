@@ -15,7 +15,7 @@ from masm_ray.notices import notices_sent_to
 from masm_ray.records import limits
 from masm_ray.records.byte_ranges import chunks_in, last_line_start, read_range
 from masm_ray.records.columns import Columns
-from masm_ray.records.decoding import is_utf8
+from masm_ray.records.decoding import encoding_of
 from masm_ray.records.formats import JSON_SUFFIXES, PARQUET_SUFFIX, json_records, parquet
 from masm_ray.records.lines import whole_lines
 from masm_ray.records.reader import read_blocks, source_of, with_default_fallback
@@ -134,8 +134,9 @@ def _head(file: StoredFile, columns: Columns) -> _Head:
 def _check_encoding(source: Source, block: int) -> bool:
     start = block * limits.BLOCK_BYTES
     with source.file.location.open_input() as stream:
-        if not is_utf8(read_range(stream, start, start + limits.BLOCK_BYTES), source):
-            raise _DoubtfulError
+        chunk = read_range(stream, start, start + limits.BLOCK_BYTES)
+    if encoding_of(chunk, source) not in (None, "utf-8"):
+        raise _DoubtfulError
     return True
 
 

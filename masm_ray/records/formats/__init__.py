@@ -23,6 +23,7 @@ _BINARY_DOCUMENTS = dict.fromkeys((".docx", ".pdf"), "documents")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARQUET_SUFFIX = ".parquet"
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _TEXT_FORMATS = {
     **dict.fromkeys(DELIMITED_SUFFIXES, "delimited"),
     **dict.fromkeys(JSON_SUFFIXES, "json_records"),
@@ -31,7 +32,7 @@ _TEXT_FORMATS = {
 _UNPACKED_FORMATS = {
     **_TEXT_FORMATS,
     PARQUET_SUFFIX: "parquet",
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys(WORKBOOK_SUFFIXES, "workbook"),
     **_BINARY_DOCUMENTS,
 }
 FORMATS = _UNPACKED_FORMATS | {

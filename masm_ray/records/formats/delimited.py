@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,11 @@ from masm_ray.records.formats.grid import (
     find_header,
     without_empty_rows,
 )
+from masm_ray.records.formats.record_start import (
+    are_plain_rows,
+    has_quoted_line_break,
+    record_start,
+)
 from masm_ray.records.lines import OVERSIZED_LINE, decode, whole_lines
 from masm_ray.records.source import Block, Source
 
@@ -30,36 +36,65 @@ _NO_DELIMITER = "\x1f"  # With a single column, a comma is part of the text.
 _HEADER_UNDERLINE = re.compile(rb"[ |+:]*+---[-+|: \t,;]*+\r?\n")  # as SQL clients print it
 
 
+class Table(NamedTuple):
+    """What the first lines of a file show."""
+
+    names: list[str]
+    delimiter: str
+    start: int  # the position of the first row below the header
+    line: int  # and its line
+    has_escapes: bool
+    has_line_breaks: bool  # within cells
+
+
 def read(source: Source, layout: tuple[Header, str] | None = None) -> Iterator[Block]:
     """`layout` is the header and the delimiter, if the caller has found them."""
     pieces = whole_lines(utf8_chunks(source))
-    pending = next(pieces, b"")
-    head = decode(pending[:HEAD_BYTES]) + "\n"
-    layout = layout or _find_layout(head, source)
-    if layout is None:
-        if not pending.strip(f'{DELIMITERS}\r\n "'.encode()) and next(pieces, None) is None:
+    first = next(pieces, b"")
+    table = table_of(first, source, layout)
+    if table is None:
+        if not first.strip(f'{DELIMITERS}\r\n "'.encode()) and next(pieces, None) is None:
             return
-        layout = Header(0, 0, 0, []), ","
+        raise source.missing(source.required[0], ())
+    parser = _Parser(source, table.names, table.delimiter, table.line)
+    for piece in itertools.chain([first[table.start :]], pieces):
+        yield from parser.blocks(piece, more_follows=True)
+    yield from parser.blocks(b"", more_follows=False)
+
+
+def table_of(
+    lines: bytes, source: Source, layout: tuple[Header, str] | None = None
+) -> Table | None:
+    """None if there is no row that could be a header. A missing column is an error."""
+    head = decode(lines[:HEAD_BYTES]) + "\n"
+    if not (layout := layout or _find_layout(head, source)):
+        return None
     header, delimiter = layout
     source.check_columns(header.names, header.is_sure)
     scanner = RowScanner(head, Dialect(delimiter))
     list(itertools.islice(scanner, header.offset + 1))
-    pending, line = pending[scanner.bytes_read() :], scanner.line
+    start, line = scanner.bytes_read(), scanner.line
     if len(header.names) == 1:
         delimiter = _NO_DELIMITER
-    elif rule := _HEADER_UNDERLINE.match(pending):
-        pending, line = pending[rule.end() :], line + 1
-    parser = _Parser(source, header.names, delimiter, line)
+    elif rule := _HEADER_UNDERLINE.match(lines, start):
+        start, line = rule.end(), line + 1
+    rows = lines[start:HEAD_BYTES]
+    has_escapes = bool(looks_like_dump(rows, delimiter))
+    return Table(header.names, delimiter, start, line, has_escapes, has_quoted_line_break(rows))
 
-    # A record whose quote is still open at the end of one piece is finished with the next.
-    for piece in itertools.chain([b""], pieces, [None]):
-        pending += piece or b""
-        while pending:
-            block, used = parser.parse(pending, more_follows=piece is not None)
-            pending = pending[used:]
-            yield without_empty_rows(block)
-            if piece is not None:
-                break
+
+def read_lines(
+    lines: bytes, table: Table, source: Source, at_start: bool, more_follows: bool
+) -> tuple[list[Block], int]:
+    """The whole records in lines from anywhere in a file, and how many lines are accounted for."""
+    start = table.start if at_start else record_start(lines, table.delimiter, more_follows)
+    if start is None:
+        if table.has_line_breaks and not are_plain_rows(lines, table.delimiter, len(table.names)):
+            return [], 0
+        start = 0
+    parser = _Parser(source, table.names, table.delimiter, lines.count(b"\n", 0, start) + 1)
+    blocks = list(parser.blocks(lines[start:], more_follows))
+    return blocks, parser.line - 1
 
 
 def _find_layout(head: str, source: Source) -> tuple[Header, str] | None:
@@ -87,7 +122,8 @@ class _Parser:
         self._source = source
         self._names = names
         self._dialect = Dialect(delimiter, len(names))
-        self._line = line
+        self.line = line
+        self._pending = b""
         self._is_dump: bool | None = None
         self._noticed: set[str] = set()
         id_name = source.columns.id_name
@@ -97,7 +133,17 @@ class _Parser:
         text_index = min((index for index in texts if index is not None), default=0)
         self._checker = RowChecker(delimiter, len(names), id_index, text_index)
 
-    def parse(self, data: bytes, more_follows: bool) -> tuple[Block, int]:
+    def blocks(self, piece: bytes, more_follows: bool) -> Iterator[Block]:
+        """A record whose quote is still open at the end of one piece is finished with the next."""
+        self._pending += piece
+        while self._pending:
+            block, used = self._parse(self._pending, more_follows)
+            self._pending = self._pending[used:]
+            yield without_empty_rows(block)
+            if more_follows:
+                break
+
+    def _parse(self, data: bytes, more_follows: bool) -> tuple[Block, int]:
         """The complete records, and the bytes that they take."""
         checker, delimiter = self._checker, self._dialect.delimiter
         has_backslash = b"\\" in data
@@ -107,9 +153,9 @@ class _Parser:
                 self._dialect = self._dialect._replace(escapes=Escapes.ALL)
         is_plain = not has_backslash or self._dialect.escapes is Escapes.NONE
         if is_plain and not checker.must_check_next_row:
-            parsed = _parse_well_formed(data, self._names, delimiter, self._line)
+            parsed = _parse_well_formed(data, self._names, delimiter, self.line)
             if parsed:
-                block, used, self._line = parsed
+                block, used, self.line = parsed
                 if checker.key is not None:
                     checker.remember(block.table.column(checker.key)[-32:].to_pylist())
                 return block, used
@@ -120,7 +166,7 @@ class _Parser:
             self._notice_once("is read with backslash escapes, as in a database dump")
         if scanner.has_split_a_cell:
             self._notice_once("has quotes that would enclose whole rows, so they are read as text")
-        self._line = scanner.line
+        self.line = scanner.line
         rows = checker.checked(rows, scanner.quoted_lines)
         return block_of_rows(rows, self._names), scanner.bytes_read()
 
@@ -150,7 +196,7 @@ class _Parser:
     def _scan(
         self, text: str, dialect: Dialect, more_follows: bool
     ) -> tuple[RowScanner, list[Row]]:
-        scanner = RowScanner(text, dialect, self._line, more_follows)
+        scanner = RowScanner(text, dialect, self.line, more_follows)
         return scanner, list(scanner)
 
     def _broken_lines(self, scanner: RowScanner, rows: list[Row]) -> list[int]:

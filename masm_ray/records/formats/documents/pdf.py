@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from contextlib import closing
+from threading import Lock
 
 from masm_ray.notices import give_notice
 from masm_ray.records import limits
@@ -20,14 +21,16 @@ _KEEP_A_HYPHEN = {"cross", "half", "non", "quasi", "self", "well"}
 _SPECIAL_FORM = re.compile("[\ufb00-\ufb06\uf020-\uf0ff\u2f00-\u2fd5]")
 _SOFT_HYPHEN = re.compile("\xad(?:\r?\n)?")
 _NO_CHARACTER = re.compile("[\0\1\3-\b\v\f\x0e-\x1f\x7f-\x9f\ufffd-\uffff]")
+_PDFIUM = Lock()  # It is not thread-safe, even for different documents.
 
 
 def text_of(source: Source) -> str:
     import pypdfium2
 
     pages, length = [], 0
+    content = source.file.location.read_bytes()
     try:
-        with pypdfium2.PdfDocument(source.file.location.read_bytes()) as document:
+        with _PDFIUM, pypdfium2.PdfDocument(content) as document:
             for page in document:
                 with closing(page):
                     pages.append(scans.read_page(page))
