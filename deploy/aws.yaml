@@ -5,6 +5,12 @@ Parameters:
   Bucket:
     Type: String
     Description: The one bucket that the cluster may use
+  KmsKey:
+    Type: String
+    Description: The ARN of the KMS key that encrypts the bucket, if it has a key of your own
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[a-z0-9-]+)?'
+    ConstraintDescription: must be a key's ARN, and not an alias
   Vpc:
     Type: AWS::EC2::VPC::Id
   Subnet:
@@ -17,6 +23,9 @@ Parameters:
   Image:
     Type: AWS::SSM::Parameter::Value<AWS::EC2::Image::Id>
     Default: /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+
+Conditions:
+  HasKmsKey: { Fn::Not: [{ Fn::Equals: [{ Ref: KmsKey }, ""] }] }
 
 Resources:
   SecurityGroup:
@@ -46,6 +55,18 @@ Resources:
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
             Resource: { Fn::Sub: "arn:${AWS::Partition}:s3:::${Bucket}/*" }
+  KeyAccess:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasKmsKey
+    Properties:
+      Roles: [{ Ref: HeadRole }, { Ref: WorkerRole }]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [kms:Decrypt, kms:GenerateDataKey]
+            Resource: { Ref: KmsKey }
+            Condition: { StringLike: { kms:ViaService: s3.*.amazonaws.com* } }
 
   WorkerRole:
     Type: AWS::IAM::Role

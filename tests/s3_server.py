@@ -1,5 +1,7 @@
 """A pytest plugin with an S3 server on loopback: SeaweedFS if `weed` is on the PATH, else moto."""
 
+import functools
+import json
 import os
 import shutil
 import signal
@@ -8,12 +10,13 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 BUCKET = "masm-tests"
 KEY, SECRET = "test-key", "test-secret"
+GUEST_KEY = "guest-key"  # On SeaweedFS, it may do only what a bucket's policy allows.
 
 
 def free_ports(count):
@@ -25,12 +28,12 @@ def free_ports(count):
 
 
 class S3Server:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, host="127.0.0.1"):
+        self.folder, self.host = folder, host
         self.is_seaweedfs = shutil.which("weed") is not None
         self.ports = free_ports(8)
         self.environment = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.ports[0]}",
+            "AWS_ENDPOINT_URL": f"http://{host}:{self.ports[0]}",
             "AWS_ACCESS_KEY_ID": KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET,
             "AWS_DEFAULT_REGION": "us-east-1",
@@ -72,28 +75,36 @@ class S3Server:
 
     def _command(self):
         if not self.is_seaweedfs:
-            return [sys.executable, "-m", "moto.server", "-H127.0.0.1", f"-p{self.ports[0]}"]
+            return [sys.executable, "-m", "moto.server", f"-H{self.host}", f"-p{self.ports[0]}"]
+        guest = {"name": "guest", "credentials": [{"accessKey": GUEST_KEY, "secretKey": SECRET}]}
+        (self.folder / "users.json").write_text(json.dumps({"identities": [guest]}))
         parts = ("s3", "master", "volume", "filer")
         options = [f"-{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
         return [
             *("weed", "server", "-s3", f"-dir={self.folder}"),
+            *(f"-s3.ip.bind={self.host}", f"-s3.config={self.folder / 'users.json'}"),
             *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0"),
             *("-master.volumeSizeLimitMB=256", "-volume.max=64", "-master.telemetry=false"),
             "-volume.preStopSeconds=0",
             *(f"{option}={port}" for option, port in zip(options, self.ports, strict=True)),
         ]
 
-    def _wait_until_writable(self):
+    @functools.cached_property
+    def client(self):
+        """With every permission."""
         import boto3
         from botocore.config import Config
-        from botocore.exceptions import BotoCoreError, ClientError
 
-        client = boto3.Session(KEY, SECRET, region_name="us-east-1").client(
+        return boto3.Session(KEY, SECRET, region_name="us-east-1").client(
             "s3",
             endpoint_url=self.environment["AWS_ENDPOINT_URL"],
             config=Config(retries={"total_max_attempts": 1}),
         )
-        deadline = time.monotonic() + 90
+
+    def _wait_until_writable(self):
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        client, deadline = self.client, time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 if not client.list_buckets()["Buckets"]:
@@ -108,18 +119,25 @@ class S3Server:
         raise RuntimeError(f"The S3 server did not start:\n{log}")
 
 
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    """The running server. The environment points at it, for Ray workers started later too."""
-    server = S3Server(tmp_path_factory.mktemp("s3"))
+@contextmanager
+def running(server):
+    """The environment points at it, for Ray workers started later too."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
         for name, value in server.environment.items():
             patch.setenv(name, value)
         server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with running(S3Server(tmp_path_factory.mktemp("s3"))) as server:
         yield server
-        server.stop()
 
 
 @pytest.fixture

@@ -15,6 +15,10 @@ class MissingFileError(MasmError):
         return cls(f"{address} does not exist.")
 
 
+class AccessDeniedError(MasmError):
+    """The store's policy forbids the request."""
+
+
 class StoreUnreachableError(MasmError):
     """The server gave no answer, for as long as we were willing to retry."""
 

@@ -43,8 +43,14 @@ def unnested(folder: str, bundle: Bundle) -> Bundle:
 
 
 def check_bundle_destination(where: Pattern, kind: str) -> None:
-    """Refuse a place that holds anything but an earlier bundle of this kind."""
+    """Before the work that makes a bundle, refuse a place where it could not be saved."""
     folder = Location.of(where)
+    _check_holds_nothing_else(folder, kind)
+    if not folder.is_local:  # On a disk it would leave a folder, even if the work then fails.
+        folder.check_can_write()
+
+
+def _check_holds_nothing_else(folder: Location, kind: str) -> None:
     if folder.as_file():
         raise MasmError(f"Cannot save a {kind} to {folder}: it is a file, not a folder.")
     if (folder / _CLAIM.format(kind=kind)).as_file():
@@ -61,7 +67,7 @@ def check_bundle_destination(where: Pattern, kind: str) -> None:
 
 def claim_bundle_folder(folder: Location, kind: str) -> None:
     """Mark the folder as this program's, so that it may write there before the first save."""
-    check_bundle_destination(folder, kind)
+    _check_holds_nothing_else(folder, kind)
     (folder / _CLAIM.format(kind=kind)).write_bytes(b"")
     folder.remove_abandoned_drafts(recursive=True)
 

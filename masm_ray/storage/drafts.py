@@ -19,9 +19,13 @@ _SCRATCH_PREFIX = "masm-scratch-"
 _SECONDS_TO_LOCK = 60
 
 
+def draft_name() -> str:
+    return UNFINISHED_PREFIX + secrets.token_hex(8)
+
+
 def create_draft(folder: str) -> tuple[str, int]:
     """A new file's path and descriptor. It counts as in use until the descriptor is closed."""
-    path = os.path.join(folder, UNFINISHED_PREFIX + secrets.token_hex(8))
+    path = os.path.join(folder, draft_name())
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     _lock(descriptor)
     return path, descriptor

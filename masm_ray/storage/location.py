@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from masm_ray.errors import MasmError
+from masm_ray.storage import probes
 from masm_ray.storage.backend import Backend
 from masm_ray.storage.drafts import remove_abandoned_drafts
 from masm_ray.storage.local import LocalBackend
@@ -119,6 +120,14 @@ class Location:
     def write_bytes(self, data: bytes | memoryview, only_if_absent: bool = False) -> None:
         with self.open_output(only_if_absent) as stream:
             stream.write(data)
+
+    def check_can_write(self) -> None:
+        """Raise unless a file can be written to this folder and deleted. It leaves no file."""
+        probes.check_can_write(self)
+
+    def check_can_commit(self) -> None:
+        """As `check_can_write`, and `only_if_absent` must hold here too."""
+        probes.check_can_commit(self)
 
     def remove_abandoned_drafts(self, recursive: bool = False) -> None:
         """Remove what killed writers left in this folder. S3 shows nothing of such a write."""

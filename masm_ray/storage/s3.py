@@ -23,7 +23,8 @@ class S3Backend:
             head = request("head_object", address)
         except MissingFileError:
             return None
-        if head.get("ContentType") == "httpd/unix-directory":  # Some servers have real folders.
+        # Some servers have real folders. In a versioned bucket, SeaweedFS gives one an empty ETag.
+        if head.get("ContentType") == "httpd/unix-directory" or head["ETag"] == '""':
             return None
         return Entry(address, head["ContentLength"], head["ETag"])
 

@@ -1,10 +1,11 @@
-"""The process's one S3 client: timeouts, retries with back-off, and errors in plain words."""
+"""The process's one S3 client: timeouts, and retries with back-off."""
 
 import functools
 import os
 import random
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import boto3
@@ -12,7 +13,13 @@ from botocore import exceptions
 from botocore.config import Config
 
 from masm_ray.errors import MasmError
-from masm_ray.storage.backend import MissingFileError, StoreUnreachableError
+from masm_ray.storage.backend import AccessDeniedError, MissingFileError, StoreUnreachableError
+from masm_ray.storage.s3_errors import (
+    BadRequestError,
+    ExpiredCredentialsError,
+    explain,
+    is_transient,
+)
 
 # A server that never answered is probably a wrong address; one that did is probably restarting.
 FIRST_CONTACT_RETRY_SECONDS = 12.0
@@ -32,26 +39,12 @@ _NETWORK_ERRORS = (
     exceptions.HTTPClientError,
     exceptions.IncompleteReadError,
 )
-_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "ConditionalRequestConflict", "InternalError"}
-_CREDENTIAL_CODES = {"ExpiredToken", "InvalidToken", "InvalidAccessKeyId"}
 _CONNECTING = threading.Lock()
 os.register_at_fork(
     before=_CONNECTING.acquire,
     after_in_parent=_CONNECTING.release,
     after_in_child=_CONNECTING.release,
 )
-
-
-class PreconditionFailedError(MasmError):
-    """The object is not in the state that a conditional request asked for."""
-
-    @classmethod
-    def at(cls, address: str) -> PreconditionFailedError:
-        return cls(f"{address} changed while it was being read.")
-
-
-class PastTheEndError(MasmError):
-    """The range asked for starts after the object's last byte."""
 
 
 def limit_patience(seconds: float) -> None:
@@ -67,6 +60,45 @@ def split_address(address: str) -> tuple[str, str]:
 
 def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
     """Call a boto3 operation on the object at `address`. A `Body` comes back as bytes."""
+    send = _look_up if operation in ("head_object", "get_object") else _send
+    try:
+        return send(operation, address, **arguments)
+    except ExpiredCredentialsError:
+        _connect.cache_clear()  # boto3 reads a credentials file once, and it may have been renewed.
+    return send(operation, address, **arguments)
+
+
+def _look_up(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
+    """If a read is refused, ask a listing why.
+
+    AWS answers 403 for a missing object unless the caller may list the whole bucket. And an answer
+    to a HEAD has no body, so it gives no reason.
+    """
+    try:
+        return _send(operation, address, **arguments)
+    except (AccessDeniedError, BadRequestError) as refusal:
+        is_listed = _is_listed(address)
+        if is_listed is None and isinstance(refusal, AccessDeniedError):
+            raise AccessDeniedError(
+                f"{refusal} It may not exist: S3 tells that only to those who have s3:ListBucket "
+                "there."
+            ) from refusal
+        if is_listed is False:
+            raise MissingFileError.at(address) from None
+    return _send(operation, address, **arguments)  # It may have been created in between.
+
+
+def _is_listed(address: str) -> bool | None:
+    """None if we may not know. A policy for `team/*` forbids the prefix `team`, but not `team/`."""
+    key = split_address(address)[1]
+    for prefix in (key, f"{key}/"):
+        with suppress(AccessDeniedError):
+            page = _send("list_objects_v2", address, Prefix=prefix, MaxKeys=1)
+            return any(found["Key"] == key for found in page.get("Contents", []))
+    return None
+
+
+def _send(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
     arguments["Bucket"], key = split_address(address)
     if "Prefix" not in arguments:  # A listing has no key.
         arguments["Key"] = key
@@ -76,7 +108,7 @@ def request(operation: str, address: str, **arguments: Any) -> dict[str, Any]:
             connection = _connect(os.getpid(), tuple(settings))
         return connection.call(operation, **arguments)
     except exceptions.ClientError as error:
-        raise _as_masm_error(error, address) from error
+        raise explain(error, address) from error
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
         raise MasmError(
             f"No S3 credentials for {address}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
@@ -113,7 +145,8 @@ class _Connection:
                     if "Body" in response:
                         response["Body"] = response["Body"].read()
             except (exceptions.ClientError, *_NETWORK_ERRORS) as error:
-                if not _is_transient(error) or time.monotonic() + pause > deadline:
+                is_final = isinstance(error, exceptions.ClientError) and not is_transient(error)
+                if is_final or time.monotonic() + pause > deadline:
                     raise
                 time.sleep(random.uniform(pause / 2, pause))
                 pause = min(pause * 2, 4.0)
@@ -126,30 +159,3 @@ class _Connection:
 def _connect(process: int, settings: tuple[tuple[str, str], ...]) -> _Connection:
     """The arguments only key the cache: a fork, or other settings, needs a new client."""
     return _Connection()
-
-
-def _code_and_status(error: exceptions.ClientError) -> tuple[str, int]:
-    code = error.response.get("Error", {}).get("Code", "")
-    return code, error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-
-
-def _is_transient(error: Exception) -> bool:
-    if not isinstance(error, exceptions.ClientError):
-        return True
-    code, status = _code_and_status(error)
-    return code in _TRANSIENT_CODES or status in (408, 429, 500, 502, 503, 504)
-
-
-def _as_masm_error(error: exceptions.ClientError, address: str) -> MasmError:
-    code, status = _code_and_status(error)
-    if code == "NoSuchBucket":
-        return MasmError(f"The bucket {split_address(address)[0]} does not exist.")
-    if status == 404:
-        return MissingFileError.at(address)
-    if status in (401, 403) or code in _CREDENTIAL_CODES:
-        return MasmError(f"S3 refused the credentials for {address} ({code}).")
-    if status == 412:
-        return PreconditionFailedError.at(address)
-    if status == 416:
-        return PastTheEndError(f"{address} is shorter than expected.")
-    return MasmError(f"S3 failed on {address} ({code or status}).")

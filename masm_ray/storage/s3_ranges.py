@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from masm_ray.storage.s3_client import PastTheEndError, PreconditionFailedError, request
+from masm_ray.storage.s3_client import request
+from masm_ray.storage.s3_errors import PastTheEndError, PreconditionFailedError
 
 _REQUESTS_AT_ONCE = 16
 _WIDEST_GAP_BYTES = 32 << 10  # Reading through a gap this small is cheaper than another request.

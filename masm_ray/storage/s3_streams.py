@@ -1,5 +1,7 @@
 """S3 objects as binary streams. Each request is small enough to be retried alone."""
 
+import base64
+import hashlib
 import io
 import secrets
 from contextlib import suppress
@@ -8,7 +10,8 @@ from typing import Any
 
 from masm_ray.errors import MasmError
 from masm_ray.storage.backend import Entry, MissingFileError
-from masm_ray.storage.s3_client import PreconditionFailedError, request
+from masm_ray.storage.s3_client import request
+from masm_ray.storage.s3_errors import PreconditionFailedError
 
 PART_BYTES = 16 << 20
 
@@ -81,9 +84,7 @@ class ObjectWriter(io.RawIOBase):
         condition = {"IfNoneMatch": "*"} if only_if_absent else {}
         try:
             if self._upload_id is None:
-                self._request(
-                    "put_object", Body=bytes(self._pending), Metadata=self._token, **condition
-                )
+                self._request("put_object", Metadata=self._token, **self._body(), **condition)
             else:
                 if self._pending:
                     self._send_part()
@@ -111,13 +112,18 @@ class ObjectWriter(io.RawIOBase):
             return {name.lower(): value for name, value in metadata.items()} == self._token
         return False
 
+    def _body(self) -> dict[str, Any]:
+        """Object Lock demands a checksum, and MD5 is the one that every S3 server takes."""
+        digest = hashlib.md5(self._pending, usedforsecurity=False).digest()
+        return {"Body": bytes(self._pending), "ContentMD5": base64.b64encode(digest).decode()}
+
     def _send_part(self) -> None:
         if self._upload_id is None:
             upload = self._request("create_multipart_upload", Metadata=self._token)
             self._upload_id = upload["UploadId"]
         number = len(self._parts) + 1
         part = self._request(
-            "upload_part", UploadId=self._upload_id, PartNumber=number, Body=bytes(self._pending)
+            "upload_part", UploadId=self._upload_id, PartNumber=number, **self._body()
         )
         self._parts.append({"PartNumber": number, "ETag": part["ETag"]})
         self._pending.clear()

@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from masm_ray.storage.backend import MissingFileError
+from masm_ray.storage.backend import AccessDeniedError, MissingFileError
 from masm_ray.storage.location import Location, StoredFile
 
 Pattern = str | os.PathLike[str] | Location
@@ -19,9 +19,9 @@ def find_files(pattern: Pattern) -> list[StoredFile]:
     all of it. A name that exists is never read as a glob, so `cases [2024].csv` works.
     """
     location = Location.of(pattern)
-    if file := location.as_file():
-        return [file]
     root = search_root(location)
+    if root == location and (file := location.as_file()):
+        return [file]
     files = root.list_files()
     if root != location:
         glob = location.relative_to(root).split("/")
@@ -38,9 +38,18 @@ def find_files(pattern: Pattern) -> list[StoredFile]:
 def search_root(pattern: Pattern) -> Location:
     """The file or folder named, or the deepest folder that holds all matches of a glob."""
     root = Location.of(pattern)
-    while _WILDCARD.search(str(root)) and root.parent != root and not root.exists():
+    while _WILDCARD.search(str(root)) and root.parent != root and not _exists(root):
         root = root.parent
     return root
+
+
+def _exists(location: Location) -> bool:
+    try:
+        return location.exists()
+    except AccessDeniedError:
+        if "*" in str(location):  # SeaweedFS matches no name with a `*` in it to a policy's `*`.
+            return False
+        raise
 
 
 def _matches(names: list[str], glob: list[str]) -> bool:

@@ -1,54 +1,14 @@
 """Faults are injected by a proxy that stands between the client and the real server."""
 
-import http.client
-import http.server
 import os
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location, find_files, s3_client
-
-
-class FaultyProxy(http.server.BaseHTTPRequestHandler):
-    def relay(self):
-        faults = self.server.faults.get(self.command)
-        fault = faults.pop(0) if faults else None
-        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if isinstance(fault, int):
-            self.send_error(fault)
-            return
-        upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream_port)
-        upstream.request(self.command, self.path, sent, dict(self.headers))
-        answer = upstream.getresponse()
-        body = answer.read()
-        upstream.close()
-        if fault != "lose the answer":
-            self.send_response_only(answer.status)
-            for name, value in answer.getheaders():
-                if name.lower() != "transfer-encoding":
-                    self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body[:2] if fault == "cut the body" else body)
-
-    do_GET = do_HEAD = do_PUT = relay
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def faults(s3_server, monkeypatch):
-    """For each HTTP method, what befalls its next requests."""
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), FaultyProxy) as proxy:
-        proxy.faults, proxy.upstream_port = {}, s3_server.ports[0]
-        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.server_port}")
-        yield proxy.faults
-        proxy.shutdown()
+from tests.s3_proxy import Refusal
 
 
 @pytest.fixture
@@ -56,25 +16,20 @@ def file(s3_bucket):
     return Location.of(s3_bucket) / "file"
 
 
-def test_throttling_and_broken_connections_are_retried(file, faults):
-    faults.update(PUT=[503, 500], GET=["cut the body", 503, "lose the answer"])
+def test_throttling_and_broken_connections_are_retried(file, proxy):
+    proxy.faults.update(
+        PUT=[Refusal(503), Refusal(500)], GET=["cut the body", Refusal(503), "lose the answer"]
+    )
     file.write_bytes(b"content")
     assert file.read_bytes() == b"content"
-    assert faults == {"PUT": [], "GET": []}
+    assert proxy.faults == {"PUT": [], "GET": []}
 
 
-def test_a_conditional_write_whose_answer_is_lost_still_wins(file, faults):
-    faults["PUT"] = ["lose the answer"]
+def test_a_conditional_write_whose_answer_is_lost_still_wins(file, proxy):
+    proxy.faults["PUT"] = ["lose the answer"]
     file.write_bytes(b"mine", only_if_absent=True)
     with pytest.raises(FileExistsError):
         file.write_bytes(b"mine", only_if_absent=True)
-
-
-def test_refused_credentials_are_told_without_retrying(file, faults):
-    faults["HEAD"] = [403, 403]
-    with pytest.raises(MasmError, match="refused the credentials"):
-        find_files(file)
-    assert faults["HEAD"] == [403]
 
 
 def test_an_unreachable_server_is_named(file, monkeypatch):
