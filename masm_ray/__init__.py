@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from masm_ray.discovery import discover
     from masm_ray.llm import LLM
     from masm_ray.records.columns import Columns
-    from masm_ray.results import read_results
+    from masm_ray.results import read_results, stream_results
 
 __all__ = [
     "LLM",
@@ -23,6 +23,7 @@ __all__ = [
     "MasmError",
     "discover",
     "read_results",
+    "stream_results",
 ]
 
 # Imported on first use, so that `masm --help` loads no numerical library.
@@ -33,6 +34,7 @@ _HOMES = {
     "LLM": "llm",
     "discover": "discovery",
     "read_results": "results",
+    "stream_results": "results",
 }
 
 

@@ -11,7 +11,7 @@ leave a row in two files. Readers keep the latest, so no step needs a lock.
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -19,10 +19,13 @@ from time import monotonic
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.results.parquet import read_part, write_part
+from masm_ray.results.parquet import write_part
 from masm_ray.results.schema import HIERARCHY_SCHEMA, MULTI_LABEL_SCHEMA, RESULT_SCHEMA, with_column
+from masm_ray.results.selection import Selection
+from masm_ray.results.superseded import KEY_COLUMNS, superseded_rows
 from masm_ray.storage import Location, MissingFileError, StoredFile
 from masm_ray.storage.drafts import UNFINISHED_PREFIX
 
@@ -47,7 +50,9 @@ _OURS = ("_journal", "_classifiers/", "_corrections/", ".")
 _SECONDS_BETWEEN_MARKER_CHECKS = 1.0
 _BIG_ENOUGH_BYTES = 32 << 20
 _BYTES_PER_MERGE = 256 << 20  # in memory
+_SMALL_BYTES = 1 << 20
 _FILES_AT_ONCE = 16
+_FILES_PER_BATCH, _BYTES_PER_BATCH = 256, 16 << 20
 
 
 class Journal:
@@ -91,17 +96,35 @@ class Journal:
                 if not self._marker.as_file():
                     self._write_marker()
 
-    def read(self) -> pa.Table:
+    def read(
+        self, columns: Sequence[str] | None = None, filter: pc.Expression | None = None
+    ) -> pa.Table:
         """Every answer once, in order of time, even while others write and compact."""
-        tables, seen = [SCHEMA.empty_table()], set[Location]()
-        files = self._files()
-        while files:
-            seen.update(file.location for file in files)
-            tables += [table for _, table in _read_each(files)]
-            # Rows of a file that vanished, or that the listing missed, are in a new merged one.
-            merged = (file for file in self._files() if file.location.name.startswith("merged"))
-            files = [file for file in merged if file.location not in seen]
-        return _deduplicated(tables)
+        selection = _select(columns, filter, KEY_COLUMNS)
+        tables = (table for _, table in self._read_all(selection))
+        # The filter comes last, or it could bring back an answer that a retry has replaced.
+        rows = _deduplicated([selection.needed.empty_table(), *tables])
+        return selection.matching(rows).select(selection.columns)
+
+    def stream(
+        self, columns: Sequence[str] | None, filter: pc.Expression | None
+    ) -> tuple[Selection, Iterator[pa.Table]]:
+        """Every answer once, a few files at a time. The keys are read now, and the rest later."""
+        selection = _select(columns, filter)
+        counts: list[tuple[StoredFile, int]] = []
+
+        def keys() -> Iterator[pa.Table]:
+            for file, table in self._read_all(_select(KEY_COLUMNS)):
+                counts.append((file, len(table)))
+                yield table
+
+        superseded = superseded_rows(keys())
+        to_skip = {
+            file: skipped
+            for number, (file, rows) in enumerate(counts)
+            if len(skipped := superseded.get(number, ())) < rows
+        }
+        return selection, self._read_in_batches(selection, to_skip)
 
     def compact(self, day: date | None = None) -> tuple[int, int]:
         """Merge the small files of each day, or of one. Counts the files removed and added."""
@@ -112,7 +135,7 @@ class Journal:
                 by_day.setdefault(file.location.parent, []).append(file)
         removed = added = 0
         for files in by_day.values():
-            for group in _groups(_read_each(files)):
+            for group in _groups(_read_each(files, _select())):
                 if len(group) > 1:
                     merged = _deduplicated(group.values())
                     self._write(merged, "merged", merged["time"][-1].as_py())
@@ -120,6 +143,34 @@ class Journal:
                         list(threads.map(Location.delete, group))
                     removed, added = removed + len(group), added + 1
         return removed, added
+
+    def _read_all(self, selection: Selection) -> Iterator[tuple[StoredFile, pa.Table]]:
+        """Each row at least once."""
+        files, seen = self._files(), set[Location]()
+        while files:
+            seen.update(file.location for file in files)
+            yield from _read_each(files, selection)
+            # Rows of a file that vanished, or that the listing missed, are in a new merged one.
+            merged = (file for file in self._files() if file.location.name.startswith("merged"))
+            files = [file for file in merged if file.location not in seen]
+
+    def _read_in_batches(
+        self, selection: Selection, to_skip: Mapping[StoredFile, Sequence[int]]
+    ) -> Iterator[pa.Table]:
+        """The matching rows of these files, but for those at the positions given."""
+        for batch in _batches(to_skip):
+            tables = []
+            for file, rows in _read_each(batch, selection):
+                skipped = to_skip[file]
+                tables.append(
+                    rows.take(np.delete(np.arange(len(rows)), skipped)) if skipped else rows
+                )
+            if len(tables) < len(batch):
+                raise MasmError(
+                    f"A compaction merged the answers in {self.location} while they were being "
+                    "read, so the rows read so far are incomplete: start again."
+                )
+            yield selection.matching(pa.concat_tables(tables))
 
     def _write_marker(self) -> None:
         self._marker.write_bytes(json.dumps({"format_version": FORMAT_VERSION}).encode())
@@ -136,23 +187,46 @@ class Journal:
         return [f for f in listed if _PATH.fullmatch(f.location.relative_to(self.location))]
 
 
-def _read_each(files: list[StoredFile]) -> Iterator[tuple[Location, pa.Table]]:
+def _select(
+    columns: Sequence[str] | None = None,
+    filter: pc.Expression | None = None,
+    keys: Sequence[str] = (),
+) -> Selection:
+    return Selection.of(SCHEMA, SCHEMA.names if columns is None else columns, filter, keys)
+
+
+def _read_each(
+    files: list[StoredFile], selection: Selection
+) -> Iterator[tuple[StoredFile, pa.Table]]:
     """Read the files in parallel, skipping any that a compaction has removed."""
 
-    def read(file: StoredFile) -> tuple[Location, pa.Table] | None:
+    def read(file: StoredFile) -> tuple[StoredFile, pa.Table] | None:
         with suppress(MissingFileError):
-            return file.location, read_part(file.location)
+            return file, selection.read(file.location, file.size < _SMALL_BYTES)
         return None
 
     with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        for start in range(0, len(files), _FILES_AT_ONCE):
-            yield from filter(None, threads.map(read, files[start : start + _FILES_AT_ONCE]))
+        for batch in _batches(files):
+            yield from filter(None, threads.map(read, batch))
 
 
-def _groups(parts: Iterable[tuple[Location, pa.Table]]) -> Iterator[dict[Location, pa.Table]]:
+def _batches(files: Iterable[StoredFile]) -> Iterator[list[StoredFile]]:
+    """As many files as are worth reading at once: many small ones, or a single large one."""
+    batch, size = [], 0
+    for file in files:
+        batch.append(file)
+        size += file.size
+        if size >= _BYTES_PER_BATCH or len(batch) == _FILES_PER_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _groups(parts: Iterable[tuple[StoredFile, pa.Table]]) -> Iterator[dict[Location, pa.Table]]:
     group, size = {}, 0
-    for location, table in parts:
-        group[location] = table
+    for file, table in parts:
+        group[file.location] = table
         size += table.nbytes + 20_000  # a small table is mostly overhead
         if size >= _BYTES_PER_MERGE:
             yield group
@@ -162,7 +236,7 @@ def _groups(parts: Iterable[tuple[Location, pa.Table]]) -> Iterator[dict[Locatio
 
 def _deduplicated(tables: Iterable[pa.Table]) -> pa.Table:
     order = [(name, "ascending") for name in ("time", "request_id", "source_row")]
-    rows = pa.concat_tables(tables, promote_options="default").sort_by(order)
+    rows = pa.concat_tables(tables).sort_by(order)
     places = rows.select(["request_id", "source_row"]).append_column("at", [np.arange(len(rows))])
     latest = places.group_by(["request_id", "source_row"]).aggregate([("at", "max")])
     return rows.take(np.sort(latest["at_max"].to_numpy()))

@@ -24,11 +24,25 @@ def read_part(location: Location, columns: list[str] | None = None) -> pa.Table:
 def open_part(
     location: Location, as_dictionaries: list[str] | None = None
 ) -> Iterator[pq.ParquetFile]:
-    try:
+    with _reporting_damage(location):
         content = pa.BufferReader(location.read_bytes())
         yield pq.ParquetFile(
             content, read_dictionary=as_dictionaries, page_checksum_verification=True
         )
+
+
+@contextmanager
+def open_part_in_place(location: Location) -> Iterator[pq.ParquetFile]:
+    """Unlike `open_part`, it fetches only the footer and the columns that are then read."""
+    with _reporting_damage(location), location.open_input(read_ahead=False) as stream:
+        # To buffer, Arrow would call the stream from threads of its own, which can hang at exit.
+        yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+
+
+@contextmanager
+def _reporting_damage(location: Location) -> Iterator[None]:
+    try:
+        yield
     except pa.ArrowException, OSError:
         raise DamagedPartError(
             f"The results in {location} are damaged: restore that file from a backup, or move it "

@@ -52,7 +52,8 @@ class LocalBackend:
             return [os.pread(descriptor, max(min(end, size) - at, 0), at) for at, end in ranges]
 
     @contextmanager
-    def open_input(self, address: str) -> Iterator[BinaryIO]:
+    def open_input(self, address: str, read_ahead: bool = True) -> Iterator[BinaryIO]:
+        """The system decides how far to read ahead."""
         with explain_os_errors("read", address):
             try:
                 raw = _NamedFile(address, "r")

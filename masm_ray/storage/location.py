@@ -96,9 +96,9 @@ class Location:
         entries = sorted(self._backend.walk(self.address))
         return [StoredFile(Location(address), size, stamp) for address, size, stamp in entries]
 
-    def open_input(self) -> AbstractContextManager[BinaryIO]:
-        """A seekable binary stream, for a `with` block."""
-        return self._backend.open_input(self.address)
+    def open_input(self, read_ahead: bool = True) -> AbstractContextManager[BinaryIO]:
+        """A seekable binary stream, for a `with` block. To skip about in it, don't read ahead."""
+        return self._backend.open_input(self.address, read_ahead)
 
     def open_output(self, only_if_absent: bool = False) -> AbstractContextManager[BinaryIO]:
         """A binary stream whose content appears here, whole, when the `with` block succeeds.

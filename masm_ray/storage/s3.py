@@ -55,8 +55,9 @@ class S3Backend:
         return read_ranges(address, ranges)
 
     @contextmanager
-    def open_input(self, address: str) -> Iterator[BinaryIO]:
-        with io.BufferedReader(ObjectReader(self._existing(address)), _READ_AHEAD_BYTES) as stream:
+    def open_input(self, address: str, read_ahead: bool = True) -> Iterator[BinaryIO]:
+        buffer_bytes = _READ_AHEAD_BYTES if read_ahead else 1
+        with io.BufferedReader(ObjectReader(self._existing(address)), buffer_bytes) as stream:
             yield stream
 
     @contextmanager

@@ -18,6 +18,7 @@ def test_the_python_page_runs_from_top_to_bottom(tmp_path, monkeypatch):
             exec(block.code, names)
     assert names["answers"]["label"].to_pylist() == ["unpaid wages"]
     assert names["probabilities"].idxmax(axis=1).tolist() == names["records"]["label"].tolist()
+    assert names["wage_claims"] > 0 and names["doubtful"].column_names == ["id", "label"]
     assert np.mean(names["scores"]) > 0.7
     assert sum(Classifier.load("classifier").corpus_counts.values()) == len(names["records"])
 

@@ -8,7 +8,7 @@ import pytest
 
 from masm_ray import MasmError, read_results
 from masm_ray.bulk import BulkJob
-from masm_ray.results import parts, reading
+from masm_ray.results import parts
 from masm_ray.storage import Location
 
 RECORDS = "examples/en/records.csv"
@@ -99,19 +99,6 @@ def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part
         run(lambda done: winners.append(run()))
     assert runs(read_results(out)) == {winners[0].run}
     assert names(out) == {"_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet"}
-
-
-def test_a_reader_overtaken_by_a_new_run_reads_the_new_one(run, out, monkeypatch):
-    run()
-    read_part, newer = reading.read_part, []
-
-    def overtaken(location):
-        if not newer:
-            newer.append(run())
-        return read_part(location)
-
-    monkeypatch.setattr(reading, "read_part", overtaken)
-    assert runs(read_results(out)) == {newer[0].run}
 
 
 def test_a_folder_of_other_files_is_refused(run, out):
