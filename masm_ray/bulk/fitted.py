@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.examples import ExampleSet
 from masm_ray.classifier.inputs import read_example_set
+from masm_ray.cluster.fitting import fitter
+from masm_ray.cluster.placement import Gpu
 from masm_ray.llm import LLM
 from masm_ray.records import Columns, Origin
 from masm_ray.records.files import Patterns
@@ -28,8 +30,23 @@ class FitRequest:
     llm: LLM | None = None
     multi_label: bool | None = None
 
-    def fit(self, corpus: Pattern, columns: Columns, report: Callable[[str], None]) -> Classifier:
-        return Classifier.fit(
+    def fit(
+        self,
+        corpus: Pattern,
+        columns: Columns,
+        report: Callable[[str], None],
+        *,
+        address: str | None = None,
+        on_cluster: bool = False,
+        start_gpu: bool = False,
+    ) -> Classifier:
+        """With `on_cluster`, fit as a Ray task if there is a cluster, on a GPU if one is free.
+
+        `start_gpu` has the autoscaler add one if none is.
+        """
+        gpu = Gpu.START if start_gpu else Gpu.IF_FREE
+        fit = fitter(address, gpu) if on_cluster else Classifier.fit
+        return fit(
             self.examples,
             corpus,
             self.labels,

@@ -48,6 +48,7 @@ def fit(
     text_columns: options.TextColumns = None,
     label_column: options.LabelColumn = None,
     encoding: options.Encoding = None,
+    address: options.Address = None,
 ) -> None:
     """Make a classifier from a few examples of each class, or from their names alone."""
     if not (examples or labels):
@@ -55,6 +56,8 @@ def fit(
     language_model = llm_options.chosen_llm(context)
 
     from masm_ray.classifier import Classifier
+    from masm_ray.cluster.fitting import fitter
+    from masm_ray.cluster.placement import Gpu
     from masm_ray.config import FitConfig
     from masm_ray.storage import Location
     from masm_ray.storage.bundle import check_bundle_destination
@@ -67,7 +70,7 @@ def fit(
     if earlier is None:
         with suppress(MasmError):  # a damaged classifier must not stop its replacement
             earlier = Classifier.load(out)
-    classifier = Classifier.fit(
+    classifier = fitter(address, Gpu.START)(
         example_files,
         options.locations(corpus),
         options.locations(labels),

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 _BETTER_TORCH = "install a build of torch for this card and driver"
 
 
+class BrokenGpuError(MasmError):
+    """The machine, not the input, is at fault."""
+
+
 def best_device() -> torch.device:
     """The GPU that this process may use, once it has passed a test, or else the CPU."""
     return _choose()
@@ -36,7 +40,7 @@ def working_gpu(index: int, place: str, way_round: str) -> torch.device:
     import torch
 
     if fault := _fault(index):
-        raise MasmError(f"Cannot use the GPU of {place}: {fault}. Or {way_round}.")
+        raise BrokenGpuError(f"Cannot use the GPU of {place}: {fault}. Or {way_round}.")
     return torch.device("cuda", index)
 
 

@@ -15,6 +15,7 @@ from torch import Tensor
 from transformers.utils import logging as transformers_logging
 
 from masm_ray.encoders.base import fast_precision
+from masm_ray.encoders.hub import unpacked
 from masm_ray.encoders.passages import Passage, PassageEncoder, even_spans, has_english_vocabulary
 from masm_ray.encoders.prompts import prompt_for, room_after
 from masm_ray.errors import MasmError
@@ -69,12 +70,8 @@ class LibraryEncoder(PassageEncoder):
     @classmethod
     def from_bundle(cls, name: str, bundle: Bundle) -> Self:
         saved = json.loads(bundle[_READING_FILE].to_pybytes()) if _READING_FILE in bundle else {}
-        with TemporaryDirectory() as folder:
-            for path, content in bundle.items():
-                file = Path(folder, path)
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-            return cls(name, Path(folder), _Reading(**saved))
+        with unpacked(bundle) as folder:
+            return cls(name, folder, _Reading(**saved))
 
     def to_bundle(self) -> Bundle:
         with TemporaryDirectory() as folder:

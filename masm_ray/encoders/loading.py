@@ -5,7 +5,7 @@ from pathlib import Path
 
 from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.bert import BertEncoder
-from masm_ray.encoders.hub import fetch_encoder
+from masm_ray.encoders.hub import EncoderFiles, fetch_encoder, shown_name, unpacked
 
 # By name, because importing sentence-transformers takes seconds.
 _KINDS = {
@@ -24,8 +24,15 @@ def encoder_class(kind: str) -> type[Encoder]:
 def pretrained_encoder(name: str) -> Encoder:
     """Any sentence-transformers model, by hub name or folder."""
     folder = fetch_encoder(name)
-    # A folder's place on this machine is no business of a saved classifier.
-    shown = folder.resolve().name if folder == Path(name) else name
+    return _opened(shown_name(name, folder), folder)
+
+
+def encoder_from(sent: EncoderFiles) -> Encoder:
+    with unpacked(sent.files) as folder:
+        return _opened(sent.name, folder)
+
+
+def _opened(shown: str, folder: Path) -> Encoder:
     if BertEncoder.can_read(folder):
         return BertEncoder.from_folder(shown, folder)
     from masm_ray.encoders.library import LibraryEncoder

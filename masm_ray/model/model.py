@@ -49,6 +49,7 @@ class Model(nn.Module):
         self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
         self._options = options
         self._files: Bundle | None = None
+        self._version: str | None = None
 
     @classmethod
     def pretrained(cls, encoder: str) -> Self:
@@ -62,10 +63,10 @@ class Model(nn.Module):
         encoder: str | None,
         announce: Callable[[str], None],
         *samples: Sequence[str],
+        open_encoder: Callable[[str], Encoder] = pretrained_encoder,
     ) -> Model:
         """The model given; else the encoder given, or the default one for these texts."""
-        if model is not None and encoder is not None:
-            raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
+        cls.check_choice(model, encoder)
         if model is not None:
             opened = model if isinstance(model, Model) else cls.load(model)
             announce(f"Using the {opened.method_name} model, on {opened.encoder.name}")
@@ -76,7 +77,12 @@ class Model(nn.Module):
             announce(f"Using the {kind} encoder {encoder}")
         else:
             announce(f"Using the encoder {encoder}")
-        return cls.pretrained(encoder).for_inference()
+        return cls(open_encoder(encoder)).for_inference()
+
+    @staticmethod
+    def check_choice(model: Model | Pattern | None, encoder: str | None) -> None:
+        if model is not None and encoder is not None:
+            raise MasmError("A model has its own encoder, so give a model or an encoder, not both.")
 
     @classmethod
     def shared(cls, bundle: Bundle) -> Model:
@@ -85,7 +91,7 @@ class Model(nn.Module):
         with _SHARING:
             if (model := _SHARED.get(version)) is None:
                 model = _SHARED[version] = cls.from_bundle(bundle).for_inference()
-                model._files = bundle
+                model._files, model._version = bundle, version
         return model
 
     def for_inference(self) -> Self:
@@ -109,6 +115,10 @@ class Model(nn.Module):
     def has_encoder_of(self, bundle: Bundle) -> bool:
         """Whether the model with these files encodes texts as this one does."""
         return unnested(_ENCODER, bundle) == unnested(_ENCODER, self.to_bundle())
+
+    @property
+    def version(self) -> str:
+        return self._version or bundle_version(self.to_bundle())
 
     def to_bundle(self) -> Bundle:
         if self._files is not None:
@@ -141,4 +151,8 @@ class Model(nn.Module):
 
     @classmethod
     def load(cls, where: Pattern) -> Self:
-        return cls.from_bundle(load_bundle(where, "model", FORMAT_VERSION)[0])
+        return cls.from_bundle(cls.files_in(where))
+
+    @staticmethod
+    def files_in(where: Pattern) -> Bundle:
+        return load_bundle(where, "model", FORMAT_VERSION)[0]

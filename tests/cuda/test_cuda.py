@@ -7,6 +7,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from masm_ray import Classifier, discover
+from masm_ray.encoders.device import BrokenGpuError, best_device, working_gpu
 from masm_ray.encoders.hub import ENGLISH_ENCODER, fetch_encoder
 from masm_ray.encoders.library import LibraryEncoder
 from masm_ray.encoders.loading import pretrained_encoder
@@ -38,6 +39,12 @@ def test_reduced_precision_agrees_with_the_cpu_alone_and_in_a_batch(opened):
     together, alone = encoder.embed(TEXTS), torch.cat([encoder.embed([text]) for text in TEXTS])
     assert cosine_similarity(together, on_cpu).min() > 0.999
     assert cosine_similarity(together, alone).min() > 0.999
+
+
+def test_the_probe_passes_a_real_card_and_a_failure_leaves_it_usable():
+    with pytest.raises(BrokenGpuError, match="invalid device"):
+        working_gpu(torch.cuda.device_count(), "this machine", "use the CPU")
+    assert best_device() == torch.device("cuda", 0)
 
 
 def test_a_classifier_fitted_on_cuda_answers_the_same_once_loaded(tmp_path):
