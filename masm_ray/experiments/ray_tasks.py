@@ -7,6 +7,7 @@ import ray
 
 from masm_ray.bulk.pool import plan_pool
 from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
+from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.effort import Effort
 from masm_ray.experiments.grid import Run
 from masm_ray.experiments.trial import Conditions, DataSet, run_trial
@@ -23,7 +24,7 @@ def run_trials_on_ray(
         # Only the driver's node can see its files.
         nodes = live_nodes(only_this=local)
         pool = plan_pool(nodes, Effort.THOROUGH, workers)
-        task = ray.remote(run_trial).options(
+        task = ray.remote(max_calls=1 if pool.gpus_each else 0)(_run_trial).options(
             num_cpus=min(pool.cpus_each, max(node.get("CPU", 0) for node in nodes)),
             num_gpus=pool.gpus_each,
             label_selector=this_node() if local else None,
@@ -35,3 +36,8 @@ def run_trials_on_ray(
                 running[task.remote(*job)] = job[0]
             (done,), _ = ray.wait(list(running))
             yield running.pop(done), ray.get(done)
+
+
+def _run_trial(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]:
+    use_assigned_gpu()
+    return run_trial(run, data, conditions)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from masm_ray.encoders.base import best_device
+from masm_ray.encoders.device import best_device
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.episodes.labelled import LabelledTexts, read_splits
 from masm_ray.episodes.shape import Shape, fit_shape
