@@ -4,6 +4,9 @@ http_options:
   host: 0.0.0.0 # the security group limits who gets here, and they need the key
   port: 8000
   request_timeout_s: 600
+  # For HTTPS, put these PEM files on the head. Serve reads them only as it first starts.
+  # ssl_certfile: /home/ubuntu/tls/certificate.pem
+  # ssl_keyfile: /home/ubuntu/tls/key.pem
 logging_config:
   enable_access_log: false
 

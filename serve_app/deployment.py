@@ -1,11 +1,13 @@
 """The application as Ray Serve runs it. `build` is the `import_path` of serve.yaml."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from ray import serve
 from ray.serve.config import BackpressureConfig
 
+from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.errors import MasmError
 from serve_app.metrics import Totals
 from serve_app.settings import Settings
@@ -28,6 +30,11 @@ class Endpoint:
         self._key, default = await asyncio.to_thread(_start_up, settings)
         meter = Meter(totals, serve.get_replica_context().replica_id.unique_id)
         self._service = Service(settings, default, meter)
+        self._prober = ThreadPoolExecutor(1)  # its own, so that busy threads fail no check
+
+    async def check_health(self) -> None:
+        """Serve replaces a replica that fails this. A broken card would fail only its requests."""
+        await asyncio.wrap_future(self._prober.submit(use_assigned_gpu))
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         from serve_app.routes import build_api
@@ -42,6 +49,7 @@ def _start_up(settings: Settings) -> tuple[bytes | None, Classifier]:
     from masm_ray.storage.s3_client import limit_patience
     from serve_app.registry import warmed_up
 
+    use_assigned_gpu()
     Journal(Location.of(settings.results)).open()
     ready = settings.api_key(), warmed_up(Classifier.load(settings.classifier))
     limit_patience(_STORE_PATIENCE_SECONDS)
@@ -68,6 +76,7 @@ def build(settings: Settings) -> Any:
         max_ongoing_requests=MAX_ONGOING_REQUESTS,
         max_queued_requests=settings.max_queued,
         backpressure_config=BackpressureConfig(status_code=429, retry_after_s=1),
+        health_check_period_s=2,  # it takes three failures to stop a replica
         graceful_shutdown_timeout_s=60,
         graceful_shutdown_wait_loop_s=0.5,
         logging_config=quiet,

@@ -1,19 +1,27 @@
-"""The route that groups unlabelled records."""
+"""The route that groups unlabelled records, in a Ray task."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 
 from masm_ray.classifier import Classifier
+from masm_ray.cluster.callbacks import Callbacks
+from masm_ray.cluster.lent_model import LentModel
+from masm_ray.cluster.single_task import run_as_task
 from masm_ray.discovery import Discovery, discover
+from masm_ray.discovery.pipeline import with_suggested_labels
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.errors import MasmError
 from masm_ray.llm import LLM
+from masm_ray.model import Model
 from masm_ray.notices import notices_sent_to
 from serve_app.errors import RETRY_SOON, logger
+from serve_app.fitting import gpu_for
 from serve_app.limits import MAX_RECORDS
 from serve_app.registry import DEFAULT
 from serve_app.schemas import NAME_PATTERN, Record, Short
@@ -108,14 +116,26 @@ def _discover(request: DiscoverRequest, classifier: Classifier, llm: LLM | None)
     lends = not (
         request.classifier or model.encoder.name == ENGLISH_ENCODER != default_encoder(texts)
     )
+    novel_to = classifier if request.classifier else None
+    work = partial(_groups, texts, novel_to, request.groups, request.seed)
+
+    def prepare(callbacks: Callbacks) -> Callable[[], Discovery]:
+        return partial(work, LentModel.of(model, callbacks).open if lends else None)
+
     with notices_sent_to(logger.info):
-        found = discover(
-            texts,
-            classifier if request.classifier else None,
-            request.groups,
-            llm,
-            model=model if lends else None,
-            seed=request.seed,
-            report=logger.info if llm else None,
-        )
+        found = run_as_task(prepare, "grouping", gpu_for(texts), logger.debug)
+        # The replica has the language model's key and its kept replies.
+        found = with_suggested_labels(found, llm, logger.info) if llm else found
     return Found.of(found, request.records)
+
+
+def _groups(
+    texts: list[str],
+    classifier: Classifier | None,
+    groups: int | None,
+    seed: int,
+    open_model: Callable[[], Model] | None,
+) -> Discovery:
+    return discover(
+        texts, classifier, groups, model=open_model() if open_model else None, seed=seed
+    )

@@ -34,6 +34,11 @@ def llm_down(error: LLMError) -> HTTPException:
     return HTTPException(502, "The language model failed; the server's log has the cause.")
 
 
+def cluster_at_fault(error: MasmError) -> HTTPException:
+    logger.error(str(error))
+    return HTTPException(503, "A worker failed; the server's log has the cause.", RETRY_SOON)
+
+
 def unexpected(error: Exception) -> HTTPException:
     """A library's message may quote its input, so only the type and the place are logged."""
     logger.error(f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}")

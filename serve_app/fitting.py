@@ -1,4 +1,4 @@
-"""Classifiers from the examples in a request."""
+"""Classifiers from the examples in a request. Each is fitted by a Ray task."""
 
 import asyncio
 import hashlib
@@ -11,6 +11,8 @@ from fastapi import HTTPException
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.examples import Example
+from masm_ray.cluster.fitting import fitter
+from masm_ray.cluster.placement import Gpu
 from masm_ray.encoders.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, default_encoder
 from masm_ray.errors import MasmError
 from masm_ray.llm import LLM
@@ -22,6 +24,8 @@ from serve_app.metrics import Meter
 from serve_app.schemas import Described, FitInput
 
 _CACHED_BYTES = 512 << 20
+# A task on a GPU needs a new process. Below this, a ready one on CPUs is done before that starts.
+_CHARACTERS_FOR_A_GPU = 500_000
 _CLASSES = pa.schema(dict.fromkeys(Described.model_fields, pa.string()))
 
 
@@ -83,7 +87,7 @@ class Fitting:
         if model.encoder.name == ENGLISH_ENCODER != wanted:
             model = self._multilingual
         columns, config = (earlier.columns, earlier.config) if earlier else (None, None)
-        return Classifier.fit(
+        classifier = fitter(None, gpu_for([*texts, *corpus]))(
             examples,
             corpus or None,
             _as_labels(classes),
@@ -95,10 +99,17 @@ class Fitting:
             reuse=earlier,
             report=logger.info if llm else None,
         )
+        _ = classifier.teacher  # built now, so that no batch waits for it
+        return classifier
 
     @cached_property
     def _multilingual(self) -> Model:
         return Model.shared(Model.pretrained(MULTILINGUAL_ENCODER).to_bundle())
+
+
+def gpu_for(texts: list[str]) -> Gpu:
+    """No request waits for a node to start."""
+    return Gpu.IF_FREE if sum(map(len, texts)) >= _CHARACTERS_FOR_A_GPU else Gpu.NONE
 
 
 def _as_labels(classes: list[Described]) -> pa.Table | dict[str, str | None]:

@@ -55,7 +55,8 @@ def _is_local(scope: Scope, headers: Headers) -> bool:
         named_here = is_loopback(urlsplit(f"//{host}").hostname)
     except ValueError:
         return False
-    own_page = headers.get("origin", f"http://{host}") == f"http://{host}"
+    own_origin = f"{scope['scheme']}://{host}"
+    own_page = headers.get("origin", own_origin) == own_origin
     return named_here and own_page and is_loopback((scope.get("client") or [None])[0])
 
 

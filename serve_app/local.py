@@ -11,12 +11,14 @@ from io import StringIO
 
 from masm_ray.classifier import Classifier
 from masm_ray.cluster.environment import environment_variables
+from masm_ray.cluster.placement import MOST_CPUS
 from masm_ray.errors import MasmError
 from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
 from serve_app.guards import is_loopback
 from serve_app.limits import REQUEST_SECONDS
 from serve_app.settings import Settings
+from serve_app.tls import Tls
 
 # Serve's processes read these as they start. cluster.yaml sets the same.
 SERVE_ENVIRONMENT = {
@@ -28,7 +30,9 @@ SERVE_ENVIRONMENT = {
 }
 
 
-def serve_locally(settings: Settings, host: str, port: int, report: Callable[[str], None]) -> None:
+def serve_locally(
+    settings: Settings, host: str, port: int, tls: Tls | None, report: Callable[[str], None]
+) -> None:
     """Serve until interrupted. What can be wrong is checked before Ray starts."""
     if settings.api_key() is None and not is_loopback(host):
         raise MasmError(
@@ -47,11 +51,14 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
 
     from ray import serve
 
+    from masm_ray.cluster.ray_internals import usable_cores
     from serve_app.deployment import build
 
     application = build(settings)
     Journal(Location.of(settings.results)).open()
-    with local_serve(host, port, settings.max_replicas):
+    # Fits get CPUs of their own, or they would find none beside the most replicas.
+    cpus = settings.max_replicas + min(usable_cores(), MOST_CPUS)
+    with local_serve(host, port, cpus, tls):
         try:
             serve.run(application, name="masm")
         except RuntimeError as error:
@@ -60,13 +67,15 @@ def serve_locally(settings: Settings, host: str, port: int, report: Callable[[st
         report(f"Answers are stored in {settings.results}")
         if llm:
             report(f"New named classifiers will send {llm.what_is_sent} to {llm.host}")
-        report(f"Serving classifier {version} at http://{host}:{port}")
+        if not (tls or is_loopback(host)):
+            report("Records and the API key cross the network unencrypted: see --tls-cert")
+        report(f"Serving classifier {version} at {'https' if tls else 'http'}://{host}:{port}")
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
 
 
 @contextmanager
-def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
+def local_serve(host: str, port: int, cpus: int, tls: Tls | None = None) -> Iterator[None]:
     """Ray Serve, with no application yet. Requests in progress are finished at the end."""
     from ray import serve
 
@@ -76,8 +85,9 @@ def local_serve(host: str, port: int, cpus: int) -> Iterator[None]:
     # Ray's workers would otherwise give way to every other process on the machine.
     environment = environment_variables(RAY_worker_niceness="0", **SERVE_ENVIRONMENT)
     with ExitStack() as last, environment, embedded_ray(num_cpus=cpus):
+        http = {"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS}
         serve.start(
-            http_options={"host": host, "port": port, "request_timeout_s": REQUEST_SECONDS},
+            http_options=http | (tls.http_options if tls else {}),
             logging_config={"enable_access_log": False},
         )
         try:

@@ -12,11 +12,13 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException as Refusal
 
+from masm_ray.cluster.single_task import LostTaskError
+from masm_ray.encoders.device import BrokenGpuError
 from masm_ray.errors import MasmError
 from masm_ray.llm.question import LLMError
 from serve_app import schemas
 from serve_app.discovery import add_discovery
-from serve_app.errors import in_store, invalid, llm_down, unexpected
+from serve_app.errors import cluster_at_fault, in_store, invalid, llm_down, unexpected
 from serve_app.guards import DOCS_FILES, Access, BodyLimit
 from serve_app.limits import MAX_NAME_CHARACTERS
 from serve_app.page_routes import add_page
@@ -38,7 +40,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         422: "The request is invalid, or past a limit",
         429: "The queue is full; see Retry-After",
         502: "The language model failed; what it has answered is kept",
-        503: "The store is down, so the answer is not kept",
+        503: "The store is down, so the answer is not kept; or a fit's worker failed",
     }.items()
 }
 
@@ -54,6 +56,8 @@ class _GuardedRoute(APIRoute):
                 return await handle(request)
             except LLMError as error:
                 raise llm_down(error) from None
+            except (BrokenGpuError, LostTaskError) as error:
+                raise cluster_at_fault(error) from None
             except (RequestValidationError, MasmError) as error:
                 raise invalid(error) from None
             except Refusal:

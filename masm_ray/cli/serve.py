@@ -27,6 +27,12 @@ def serve(
     api_key_file: Annotated[
         str | None, Option(help="A file with the key that clients must send. Or set MASM_API_KEY.")
     ] = None,
+    tls_cert: Annotated[
+        str | None, Option(help="A PEM file with the certificate and its chain, to serve HTTPS.")
+    ] = None,
+    tls_key: Annotated[
+        str | None, Option(help="A PEM file with that certificate's private key.")
+    ] = None,
     store_text: Annotated[
         bool, Option("--store-text", help="Keep each record's text beside its answer.")
     ] = False,
@@ -38,7 +44,10 @@ def serve(
         int | None, _scaling(min=1, help="The most replicas. By default one per core, up to 8.")
     ] = None,
     gpus_per_replica: Annotated[
-        float, _scaling(min=0, max=1, help="Each replica's share of a GPU, such as 0.25.")
+        float,
+        _scaling(
+            min=0, max=1, help="Each replica's share of a GPU, such as 0.25. With 0 it uses none."
+        ),
     ] = 0,
     scale_down_after: Annotated[
         float, _scaling(min=0, help="Seconds of low load before a replica is stopped.")
@@ -60,6 +69,7 @@ def serve(
     """Start an HTTP endpoint and a web page that classify records and store every answer."""
     from serve_app.local import serve_locally
     from serve_app.settings import Settings
+    from serve_app.tls import Tls
 
     settings = Settings(
         classifier=classifier,
@@ -74,4 +84,4 @@ def serve(
         max_queued=max_queued,
         llm=llm_options.chosen_llm(context),
     )
-    serve_locally(settings, host, port, report)
+    serve_locally(settings, host, port, Tls.checked(tls_cert, tls_key), report)

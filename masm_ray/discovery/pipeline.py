@@ -92,7 +92,7 @@ def discover(
     typical = [[sample[row] for row in typical_rows(points, rows)] for rows in members]
     ids = ids_in(records, [text for texts in typical for text in texts], columns)
     found = _described(sample, members, keywords, typical, ids)
-    return _named(found, llm, report) if llm else found
+    return with_suggested_labels(found, llm, report) if llm else found
 
 
 def _sample(records: Corpus, columns: Columns, seed: int, config: FitConfig) -> list[str]:
@@ -130,7 +130,7 @@ def _described(
     return Discovery(groups, sample, numbers.tolist())
 
 
-def _named(found: Discovery, llm: LLM, report: Callable[[str], None]) -> Discovery:
+def with_suggested_labels(found: Discovery, llm: LLM, report: Callable[[str], None]) -> Discovery:
     from masm_ray.llm.naming import propose_names  # loads the OpenAI client
 
     names = propose_names(llm, [group.keywords for group in found.groups], report)

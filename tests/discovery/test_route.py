@@ -22,7 +22,10 @@ def fitted(model):
 
 
 @pytest.fixture
-def service(fitted, tmp_path):
+def service(fitted, tmp_path, monkeypatch):
+    """Without Ray. tests/serve_app/test_endpoint.py has the route with its task."""
+    here = SimpleNamespace(stub=lambda function: function)
+    monkeypatch.setattr(discovery, "run_as_task", lambda prepare, *_: prepare(here)())
     registry = Registry(Location.of(tmp_path), fitted)
     return SimpleNamespace(registry=registry, settings=SimpleNamespace(llm=None))
 
