@@ -39,15 +39,26 @@ available_node_types:
       InstanceType: g6.2xlarge # one L4, which has bfloat16
       IamInstanceProfile: { Name: masm-ray-worker }
 
+# Not the whole clone: Ray hashes every file of a mount, whatever rsync leaves out, such as .venv.
 file_mounts:
-  ~/masm-ray: .
+  ~/masm-ray/masm_ray: masm_ray
+  ~/masm-ray/serve_app: serve_app
+  ~/masm-ray/jobs: jobs
+  ~/masm-ray/examples: examples
+  ~/masm-ray/pyproject.toml: pyproject.toml
+  ~/masm-ray/constraints.txt: constraints.txt
+  ~/masm-ray/README.md: README.md
+  ~/masm-ray/serve.yaml: serve.yaml
   ~/.ray/auth_token: ~/.ray/auth_token
-rsync_exclude: ["**/.git", "**/.git/**"]
-rsync_filter: [.gitignore]
+rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
   - chmod 600 ~/.ray/auth_token
-  - sudo apt-get update -qq && sudo apt-get install -y -qq python3-venv g++
+  # At boot, automatic updates hold apt's locks, and `apt-get update` has no option to wait.
+  - >-
+    for attempt in $(seq 60); do
+    sudo apt-get update -qq && sudo apt-get install -y -qq python3-venv g++ && exit 0;
+    sleep 10; done; exit 1
   # The image's Python is too old. One release of uv gives every node the same one, as Ray needs.
   - test -x ~/uv/bin/uv || (python3 -m venv ~/uv && ~/uv/bin/pip install --quiet uv==0.14.0)
   - test -x ~/venv/bin/pip || (cd ~/masm-ray && ~/uv/bin/uv venv --quiet --seed ~/venv)
@@ -63,12 +74,16 @@ head_setup_commands: []
 worker_setup_commands: []
 
 # A job starts in the folder where Ray did, which is how `jobs/train.py` is found.
+# `ray up` exports OMP_NUM_THREADS=1. Without it, Ray gives a process a thread for each of its CPUs.
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n 65536; cd ~/masm-ray && RAY_AUTH_MODE=token ray start --head --port=6379
+    ulimit -n 65536; unset OMP_NUM_THREADS; cd ~/masm-ray &&
+    RAY_AUTH_MODE=token ray start --head --port=6379
     --autoscaling-config=~/ray_bootstrap_config.yaml --dashboard-host=127.0.0.1
     --disable-usage-stats
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; cd ~/masm-ray && RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379
+  - >-
+    ulimit -n 65536; unset OMP_NUM_THREADS; cd ~/masm-ray &&
+    RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379
