@@ -20,8 +20,9 @@ test: setup .venv/.wordnet .venv/test-llm.gguf
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 \
 		$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
 
+# The test with three hosts builds its network inside the namespace that .ci/offline makes.
 soak: setup .venv/.wordnet
-	$(BIN)/pytest -m soak $(PYTEST_ARGS)
+	PATH="$$PATH:$(CURDIR)/.tools/bin" .ci/offline $(BIN)/pytest -m soak $(PYTEST_ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
