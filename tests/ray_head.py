@@ -35,10 +35,17 @@ class Head:
 
     def api(self, path):
         """An answer of the dashboard's HTTP API."""
+        return self._get(path).json()
+
+    def log(self, node_id, name):
+        """A node's log file, as the dashboard serves it."""
+        return self._get(f"/api/v0/logs/file?node_id={node_id}&filename={name}&lines=-1").text
+
+    def _get(self, path):
         headers = {"Authorization": f"Bearer {self.token}"}
         answer = requests.get(self.jobs_url + path, headers=headers, timeout=60)
         answer.raise_for_status()
-        return answer.json()
+        return answer
 
     def listed(self, kind):
         """The state API's "nodes", "actors", "tasks" or "placement_groups", in detail."""
@@ -55,7 +62,7 @@ class Head:
         )
 
     def processes(self):
-        """All that the head started, orphans too: Ray's workers leave its group, not its session."""
+        """All that the head started, orphans too. Ray's workers share only its session."""
         found = []
         for process in psutil.process_iter():
             with suppress(ProcessLookupError):

@@ -71,7 +71,7 @@ Address = Annotated[
 ]
 Workers = Annotated[int | None, _ray(min=1, help="How many workers. By default one for each core.")]
 Trainers = Annotated[
-    int | None, _ray(min=1, help="How many workers. By default one, or one for each GPU.")
+    int | None, _ray(min=1, help="How many workers. By default one, or one for each free GPU.")
 ]
 Gpu = Annotated[
     bool | None,

@@ -42,6 +42,14 @@ def live_resources() -> tuple[list[Resources], list[Resources]]:
     return [free.get(node["NodeID"], {}) for node in nodes], [node["Resources"] for node in nodes]
 
 
+def free_on_this_node() -> Resources:
+    import ray
+
+    from masm_ray.cluster.ray_internals import free_resources
+
+    return free_resources().get(ray.get_runtime_context().get_node_id(), {})
+
+
 def room_for(bundle: Resources, nodes: Sequence[Resources]) -> int:
     """How many copies of `bundle`, which must ask for something, these nodes can hold."""
     asked = {name: amount for name, amount in bundle.items() if amount}

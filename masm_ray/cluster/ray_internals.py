@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import psutil
 import ray
 from ray._private import gcs_utils, ray_constants, state, utils
 from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.core.generated import common_pb2, gcs_pb2, gcs_service_pb2, gcs_service_pb2_grpc
+
+_SECONDS_TO_ABORT = 5
 
 
 def usable_cores() -> int:
@@ -30,8 +33,6 @@ def autoscaling_config_file() -> str | None:
     Neither version of the autoscaler publishes its node types, but each names the file on its
     command line.
     """
-    import psutil  # Ray bundles it
-
     session = ray.get_runtime_context().get_session_name()
     for process in psutil.process_iter(["cmdline", "cwd"]):
         options = dict(word.partition("=")[::2] for word in process.info["cmdline"] or [])
@@ -124,9 +125,26 @@ def keep_sigterm_handler() -> Iterator[None]:
         yield
 
 
-def keep_sigint_handler(trainer: Any) -> AbstractContextManager[None]:
-    """Stop `trainer.fit` from answering Ctrl-C with exit status 0, for which it has no option."""
-    return _replaced(trainer, _register_sigint_handler=_skip)
+@contextmanager
+def aborted_by_errors(trainer: Any) -> Iterator[None]:
+    """Abort the run if an error or Ctrl-C ends `trainer.fit`, and let that error through.
+
+    Ray Train would answer Ctrl-C with exit status 0, and after an error would go on asking for
+    workers. The method that sets its handler is also the only one to be handed the controller.
+    """
+    controllers: list[Any] = []
+    try:
+        with _replaced(trainer, _register_sigint_handler=controllers.append):
+            yield
+    except BaseException:
+        for controller in controllers:
+            ray.wait([controller.abort.remote()], timeout=_SECONDS_TO_ABORT)
+            ray.kill(controller)  # while it waits for workers, it takes no calls
+        raise
+
+
+def has_dashboard() -> bool:
+    return bool(ray.get_runtime_context().worker.node.address_info["webui_url"])
 
 
 def _job_id() -> Any:

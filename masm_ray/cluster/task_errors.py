@@ -15,7 +15,8 @@ def plain_task_errors() -> Iterator[None]:
         cause: BaseException | None = error
         while cause is not None:
             # Ray's wrapper subclasses the error it wraps, and holds the original as `cause`.
-            wrapped = getattr(cause, "cause", None)
+            # Ray Train's holds it as `controller_failure`.
+            wrapped = getattr(cause, "cause", None) or getattr(cause, "controller_failure", None)
             if wrapped is None and isinstance(cause, MasmError):
                 raise cause from None
             cause = wrapped or cause.__cause__

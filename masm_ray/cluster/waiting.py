@@ -57,9 +57,10 @@ def bounded_waits(what: str, report: Callable[[str], None]) -> Iterator[None]:
         try:
             while not finished.wait(_SECONDS_BETWEEN_LOOKS):
                 unmet = _unmet_requests()
-                if unmet and earlier:  # Ray's tables lag, so one look proves nothing
+                # One look proves nothing: Ray's tables lag, and a request may be made anew.
+                if unmet and earlier:
                     wait.go_on(unmet)
-                else:
+                elif not (unmet or earlier):
                     wait.start_over()
                 earlier = unmet
         except MasmError as error:

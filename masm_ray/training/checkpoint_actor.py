@@ -1,8 +1,8 @@
-"""The actor through which workers save checkpoints and report their progress."""
+"""The actor through which workers load and save checkpoints, and show their progress."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from masm_ray.errors import MasmError
 from masm_ray.storage import Location, MissingFileError
 from masm_ray.training.checkpoint import Point
 
@@ -11,7 +11,6 @@ from masm_ray.training.checkpoint import Point
 class Progress:
     step: int = 0
     curve: list[Point] = field(default_factory=list)
-    error: str | None = None
 
 
 class CheckpointActor:
@@ -27,21 +26,18 @@ class CheckpointActor:
         except MissingFileError:
             return None
 
-    def save(self, checkpoint: bytes, curve: list[Point]) -> None:
-        if self._progress.error:
-            raise MasmError(self._progress.error)
-        try:
-            self._file.write_bytes(checkpoint)
-        except MasmError as error:
-            self.fail(str(error))
-            raise
+    def save(self, checkpoint: bytes, curve: list[Point], pointer: Path) -> None:
+        """Replace the file, and name it in `pointer`, a checkpoint folder of Ray Train's.
+
+        Ray Train's own copy would not be atomic, and only the same Ray could resume from it.
+        """
+        self._file.write_bytes(checkpoint)
+        pointer.mkdir(exist_ok=True)
+        (pointer / "location.txt").write_text(str(self._file), "utf-8")
         self._progress.curve = curve
 
     def set_step(self, step: int) -> None:
         self._progress.step = step
-
-    def fail(self, message: str) -> None:
-        self._progress.error = self._progress.error or message
 
     def progress(self) -> Progress:
         return self._progress

@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 
-from masm_ray.cluster import cluster_address, connect, live_nodes
+from masm_ray.cluster import cluster_address, connect
+from masm_ray.cluster.capacity import Capacity, cluster_capacity
+from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.ray_internals import usable_cores
 from masm_ray.model import Model
 from masm_ray.storage import Location, Pattern
@@ -43,28 +45,30 @@ class TrainingJob(Preparation):
         """
         from masm_ray.training.ray_train import train_on_ray
 
-        cpus, worker_plan = max(usable_cores(), workers or 0), None
-        wanted = (workers, gpu, self.plan.config.episodes_per_step, self._report)
-        if not cluster_address(address):  # then too many workers are refused before Ray starts
-            this_machine = {"CPU": cpus, "GPU": torch.cuda.device_count()}
-            worker_plan = plan_workers([this_machine], {}, *wanted)
+        cpus, episodes = max(usable_cores(), workers or 0), self.plan.config.episodes_per_step
+        own = None if cluster_address(address) else _this_machine(cpus)
+        # Reading the model takes long, so refuse what cannot work first, and size the rest after.
+        if own:
+            plan_workers(own, workers, gpu, episodes)
         with connect(address, logical_cpus=cpus):
-            worker_plan = worker_plan or plan_workers(live_nodes(), {}, *wanted)
+            plan_workers(own or cluster_capacity(), workers, gpu, episodes)
+            use_assigned_gpu()
             model, spec, preprocessor = self.prepare()
             fingerprint, file = self._fingerprint(model), checkpoint_file(self.out)
             claim_bundle_folder(self.out, "model")
             if restart:
                 file.delete()
             curve = resume_or_start(self.out, fingerprint).curve
+            plan = plan_workers(own or cluster_capacity(), workers, gpu, episodes, self._report)
             train, val = self.split.train, self.split.val
             self._report(
-                f"Training {model.method_name} ({model.encoder.name}) with {worker_plan}, on "
+                f"Training {model.method_name} ({model.encoder.name}) with {plan}, on "
                 f"{len(train.classes):,} classes, and validating on {len(val.classes):,}"
             )
             if curve:
                 self._report(f"Resuming after step {curve[-1].step:,}")
-            texts = train.texts
-            train_on_ray(model, spec, preprocessor, texts, fingerprint, file, worker_plan, watch)
+            inputs = (model, spec, preprocessor, train.texts, fingerprint)
+            train_on_ray(*inputs, file, plan, watch=watch, report=self._report)
         checkpoint = resume_or_start(self.out, fingerprint)
         model.load_state_dict(checkpoint.best_weights, strict=False)
         model.save(self.out)
@@ -78,3 +82,9 @@ class TrainingJob(Preparation):
                 frozen.update(weight.numpy().tobytes())
         data = [self.split.train.digest(), self.split.val.digest()]
         return {"data": data, "encoder": frozen.hexdigest()} | self.plan.fingerprint()
+
+
+def _this_machine(cpus: int) -> Capacity:
+    """What an embedded Ray will have, less any card that torch does not see."""
+    node = {"CPU": cpus, "GPU": torch.cuda.device_count()}
+    return Capacity(free=[node], total=[node], addable=[])

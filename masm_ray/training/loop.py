@@ -18,7 +18,10 @@ def run_loop(
     save: Callable[[Checkpoint], None],
     on_step: Callable[[int], None] = lambda done: None,
 ) -> None:
-    """Continue from `checkpoint`. The worker of rank 0 validates, and calls `save` each time."""
+    """Continue from `checkpoint`. Every worker calls `save` after each validation.
+
+    Only the worker of rank 0 validates, so only its checkpoint is whole.
+    """
     config = learner.spec.config
     is_rank_zero = rank_and_world_size()[0] == 0
 
@@ -29,11 +32,11 @@ def run_loop(
             if best_of(checkpoint.curve).step == step:
                 checkpoint.best_weights = weights
             _capture(learner, checkpoint)
-            save(checkpoint)
         if distributed.is_initialized():
             shared = [checkpoint.curve]
             distributed.broadcast_object_list(shared)
             checkpoint.curve = shared[0]
+        save(checkpoint)
 
     if checkpoint.curve:
         _restore(learner, checkpoint)

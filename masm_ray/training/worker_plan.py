@@ -1,8 +1,9 @@
-"""Sizing the training workers. Ray itself would wait for ever for resources that it lacks."""
+"""Sizing the training workers from what is free, and what an autoscaler can add."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from masm_ray.cluster.capacity import Capacity, room_for
 from masm_ray.errors import MasmError
 
 _MAX_THREADS = 16
@@ -23,27 +24,33 @@ class WorkerPlan:
 
 
 def plan_workers(
-    nodes: Sequence[Mapping[str, float]],
-    limits: Mapping[str, float],
+    capacity: Capacity,
     workers: int | None,
     gpu: bool | None,
     episodes_per_step: int,
-    report: Callable[[str], None],
+    report: Callable[[str], None] = lambda message: None,
 ) -> WorkerPlan:
-    """`nodes` has each live node's resources, and `limits` the totals an autoscaler can reach."""
-    now = {kind: int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU")}
-    most = {kind: max(count, int(limits.get(kind, 0))) for kind, count in now.items()}
-    on_gpu = most["GPU"] > 0 if gpu is None else gpu
-    wanted = workers or (max(now["GPU"], 1) if on_gpu else 1)
-    kind = "GPU" if on_gpu else "CPU"
-    if wanted > most[kind]:
-        raise MasmError(
-            f"Training asks for {wanted} {kind}{'s' * (wanted > 1)}, and only {most[kind]} can be "
-            f"used here: lower --workers{' or use --no-gpu' * on_gpu}."
-        )
+    """Refuse workers that the cluster could never hold. Others may have to be waited for."""
+    with_gpu = WorkerPlan(1, 1, on_gpu=True).resources_each
+    if gpu is None:
+        gpu = room_for(with_gpu, capacity.free + capacity.addable) > 0
+        if not gpu and room_for(with_gpu, capacity.total):
+            report("Other work is using every GPU, so training uses CPUs: --gpu would wait for one")
+
+    wanted = workers or (max(room_for(with_gpu, capacity.free), 1) if gpu else 1)
     count = min(wanted, episodes_per_step)
+    most = room_for(with_gpu if gpu else {"CPU": 1}, capacity.total + capacity.addable)
+    if count > most:
+        advice = ["lower --workers"] * (most > 0) + ["use --no-gpu"] * gpu or ["add a node"]
+        raise MasmError(
+            f"Training asks for {WorkerPlan(count, 1, gpu)}, and there can be only {most} here: "
+            f"{' or '.join(advice)}."
+        )
     if count < wanted:
         report(f"Using {count} workers, one for each episode: raise episodes_per_step for more")
-    cpus = [int(node.get("CPU", 0)) for node in nodes]
-    fitting = (n for n in range(_MAX_THREADS, 1, -1) if sum(each // n for each in cpus) >= count)
-    return WorkerPlan(count, 1 if on_gpu else next(fitting, 1), on_gpu)
+
+    # More threads are never a reason to wait, or to start a node.
+    fitting = (
+        n for n in range(_MAX_THREADS, 1, -1) if room_for({"CPU": n}, capacity.free) >= count
+    )
+    return WorkerPlan(count, 1 if gpu else next(fitting, 1), gpu)

@@ -1,6 +1,6 @@
 """The embedded Ray, and what each function of `ray_internals` relies on, from one start of Ray.
 
-`keep_sigint_handler` needs a training run, so its test is in tests/training/test_ray_train.py.
+`aborted_by_errors` and `has_dashboard` need a training run: see tests/training/test_ray_train.py.
 Those that read a cluster's state are tested through test_capacity.py and test_waiting.py.
 """
 

@@ -10,7 +10,6 @@ from masm_ray.training.checkpoint import Checkpoint, best_of
 from masm_ray.training.job import TrainingJob
 from masm_ray.training.loop import run_loop
 from masm_ray.training.plan import Plan
-from masm_ray.training.worker_plan import WorkerPlan, plan_workers
 from tests.toy import TOPICS
 
 QUICK = {"max_steps": 6, "validate_every": 2, "validation_episodes": 10}
@@ -85,16 +84,3 @@ def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp
 def test_a_wrong_setting_is_named(settings, cause):
     with pytest.raises(MasmError, match=cause):
         Plan.of("mapn", "cnn", settings=settings)
-
-
-def test_the_workers_fit_the_cluster_and_what_its_autoscaler_can_add():
-    def plan(nodes, limits=None, workers=None, gpu=None):
-        return plan_workers(nodes, limits or {}, workers, gpu, 4, lambda message: None)
-
-    head, card = {"CPU": 8}, {"CPU": 8, "GPU": 1}
-    assert plan([head]) == WorkerPlan(1, 8, False)
-    assert plan([head, {"CPU": 3}], workers=3) == WorkerPlan(3, 3, False)
-    assert plan([head, *[card] * 6]) == WorkerPlan(4, 1, True)
-    assert plan([head], {"GPU": 8}, workers=2) == WorkerPlan(2, 1, True)
-    with pytest.raises(MasmError, match="3 GPUs, and only 2"):
-        plan([head, card], {"GPU": 2}, workers=3, gpu=True)
