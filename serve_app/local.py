@@ -113,4 +113,4 @@ def _check_gpus(settings: Settings) -> None:
         import torch
 
         if needed > (found := torch.cuda.device_count()):
-            raise MasmError(f"The replicas need {needed:g} GPUs, and this machine has {found}.")
+            raise MasmError(f"The replicas need {needed:g} GPUs, and torch finds {found} here.")

@@ -1,11 +1,15 @@
 """Named classifiers, on an endpoint that was started with --llm."""
 
+import ssl
 from collections import Counter
+
+import httpx
+import pytest
 
 from masm_ray import Classifier
 from tests.llm.stand_in import Raw, expert
 from tests.llm.test_fit import CLASSES, CORPUS, EXAMPLES
-from tests.serve_app.server import serving
+from tests.serve_app.server import serving, write_certificate
 from tests.toy import toy_model
 
 BODY = {"examples": [{"text": text, "label": label} for text, label in EXAMPLES], "corpus": CORPUS}
@@ -19,7 +23,17 @@ def test_only_named_classifiers_ask_it_and_only_at_the_operators_address(server,
         saved = Classifier.load(tmp_path / "results" / "_classifiers" / "ours")
         return Counter(row.origin for row in saved.examples.rows)
 
-    with serving(tmp_path / "default", tmp_path / "results", *llm) as endpoint:
+    # Over HTTPS, which is tested here because a server of its own would take long to start.
+    certificate, key = write_certificate(tmp_path)
+    options = (*llm, "--tls-cert", certificate, "--tls-key", key)
+    trust = ssl.create_default_context(cafile=certificate)
+    with serving(tmp_path / "default", tmp_path / "results", *options, trust=trust) as endpoint:
+        plain = endpoint.url.replace("https:", "http:")
+        with pytest.raises(httpx.TransportError):
+            httpx.get(f"{plain}/healthz")
+        for origin, status in ((endpoint.url, 200), (plain, 403)):
+            assert endpoint.classify(CORPUS[0], headers={"Origin": origin}).status_code == status
+
         assert f"examples to 127.0.0.1:{server.server_port}" in endpoint.said
         assert endpoint.classify(CORPUS[0], examples=BODY["examples"]).status_code == 200
         for field in ("llm", "llm_model", "llm_labels"):

@@ -19,9 +19,9 @@ _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading certificates would 
 
 
 class Server:
-    def __init__(self, process, url, results, headers, said):
+    def __init__(self, process, url, results, headers, said, trust):
         self.process, self.url, self.results, self.said = process, url, results, said
-        self._options = {"base_url": url, "headers": headers, "timeout": 120, "verify": _NO_TLS}
+        self._options = {"base_url": url, "headers": headers, "timeout": 120, "verify": trust}
         self._own = threading.local()
 
     @property
@@ -44,16 +44,21 @@ class Server:
         return sum(s.value for family in families for s in family.samples if s.name == name)
 
     def replicas(self):
+        return self.processes("ServeReplica:masm:Endpoint")
+
+    def processes(self, title):
+        """Ray names its processes after what they do."""
         found = []
         for child in psutil.Process(self.process.pid).children(recursive=True):
             with suppress(psutil.Error):
-                if "ServeReplica:masm:Endpoint" in " ".join(child.cmdline()):
+                if title in " ".join(child.cmdline()):
                     found.append(child)
         return found
 
 
 @contextmanager
-def serving(classifier, results, *options, key=None, environment=None):
+def serving(classifier, results, *options, key=None, environment=None, trust=None):
+    """`trust` is the clients' SSL context, for a server that is given a certificate."""
     (port,) = free_ports(1)
     command = [sys.executable, "-m", "masm_ray.cli", "serve", classifier, "--results", results]
     with subprocess.Popen(
@@ -68,7 +73,9 @@ def serving(classifier, results, *options, key=None, environment=None):
                 said += line
             assert said.startswith("Answers are stored"), said
             headers = {"Authorization": f"Bearer {key}"} if key else {}
-            yield Server(process, f"http://127.0.0.1:{port}", results, headers, said)
+            url = f"{'https' if trust else 'http'}://127.0.0.1:{port}"
+            assert url in said
+            yield Server(process, url, results, headers, said, trust or _NO_TLS)
         finally:
             process.terminate()
             rest = process.stderr.read()
@@ -105,6 +112,16 @@ def wait_until(condition, seconds=150):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.3)
+
+
+def write_certificate(folder, name="server", algorithm="ec"):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    curve = ("-pkeyopt", "ec_paramgen_curve:P-256") if algorithm == "ec" else ()
+    command = ["openssl", "req", "-x509", "-noenc", "-newkey", algorithm, *curve, "-subj", "/CN=t"]
+    names = ("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key)
+    subprocess.run([*command, *names], check=True, capture_output=True)
+    return certificate, key
 
 
 def wait_for_more(answers, more=30):

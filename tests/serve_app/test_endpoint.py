@@ -113,6 +113,21 @@ def test_a_request_is_answered_from_its_own_examples_which_are_fitted_once(serve
     assert "two classes" in server.classify(WAGES, examples=EXAMPLES[:1]).json()["detail"]
 
 
+def test_fitting_and_grouping_go_on_outside_the_replica(server):
+    texts = column("en/records.csv", "text")
+    for task, path, body in (
+        ("fitting", "/v1/classify", {"records": [{"text": WAGES}], "labels": ["pay", "din"]}),
+        ("grouping", "/v1/discover", {"records": [{"text": text} for text in texts]}),
+    ):
+        seen = set()
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(lambda p=path, b=body: server.http.post(p, json=b))
+            while not answer.done():
+                seen.update(server.processes(f"ray::{task}"))
+        assert answer.result().status_code == 200 and seen
+    assert answer.result().json()["sampled"] == len(set(texts))
+
+
 def test_a_classifier_replaced_under_load_drops_nothing_and_names_its_version(server):
     def put(suffix):
         examples = [each | {"label": each["label"] + suffix} for each in EXAMPLES]
