@@ -30,7 +30,8 @@ def write_token_blocks(model: Any, preprocessor: Preprocessor, texts: list[str])
     table = pa.table({"row": range(len(texts)), "text": pa.array(texts, pa.large_string())})
     starts = range(0, len(table), _TEXTS_PER_BLOCK)
     quieten_data(ray.data.DataContext.get_current())
-    dataset = ray.data.from_arrow([table.slice(at, _TEXTS_PER_BLOCK) for at in starts])
+    # `from_arrow` would run a task for each block, and ask for a CPU for each.
+    dataset = ray.data.from_blocks([table.slice(at, _TEXTS_PER_BLOCK) for at in starts])
     tokenised = dataset.map_batches(
         tokenise,
         batch_size=None,

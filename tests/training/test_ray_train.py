@@ -69,6 +69,11 @@ def last_run(cluster):
     return max(runs, key=lambda run: run["start_time_ns"])
 
 
+def live_controllers(cluster):
+    actors = cluster.head.listed("actors")
+    return [a for a in actors if (a["class_name"], a["state"]) == ("TrainController", "ALIVE")]
+
+
 def nodes_of(attempt):
     return {worker["node_id"] for worker in attempt["workers"]}
 
@@ -90,6 +95,14 @@ def undisturbed(cluster, toy, tmp_path_factory):
 def test_training_on_cpus_fits_beside_a_replica_and_starts_no_node(undisturbed):
     assert undisturbed.launched == []
     assert not any("Waiting" in line for line in undisturbed.said)
+
+
+def test_tokenising_reserves_no_cpu_that_a_node_could_be_started_for(cluster, undisturbed):
+    job = undisturbed.run["job_id"]
+    tasks = [t for t in cluster.head.listed("tasks") if t["job_id"] == job]
+    asked = {t["name"]: t["required_resources"] for t in tasks if t["type"] == "NORMAL_TASK"}
+    assert "MapBatches(tokenise)" in asked
+    assert [name for name, resources in asked.items() if "CPU" in resources] == []
 
 
 def test_ctrl_c_is_left_to_the_program_throughout_a_run(undisturbed):
@@ -148,7 +161,7 @@ def test_the_wait_for_a_lost_node_that_nothing_replaces_is_reported_and_ends(
         with pytest.raises(MasmError, match=r"Gave up .* 2 x \(1 CPU\) for training"):
             job_for(toy, tmp_path, report=said.append).run(workers=2, gpu=False, watch=watch)
         assert said[-1].startswith("Waiting up to")
-        wait_until(lambda: last_run(cluster)["status"] == "ABORTED", "the run to end")
+        wait_until(lambda: not live_controllers(cluster), "the run to be ended")
         wait_until(lambda: not pending_placement_groups(), "the request to be withdrawn")
     assert Checkpoint.from_bytes(checkpoint_file(Location.of(tmp_path)).read_bytes()).curve[1:]
 
