@@ -21,6 +21,8 @@ from masm_ray.notices import Listener, give_notice, notices_sent_to
 _ATTEMPTS = 3
 _SECONDS_TO_START = 60
 _THREADS_WITHOUT_CPUS = 2
+# Idle threads would spin, which makes a fit several times slower on cores that other work shares.
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 _LOSSES = (
     ray.exceptions.WorkerCrashedError,
     ray.exceptions.NodeDiedError,
@@ -94,6 +96,7 @@ def _attempt[T](
             num_cpus=cpus,
             num_gpus=gpus,
             resources=resources,
+            runtime_env={"env_vars": _NO_SPINNING},
             label_selector=None if place else this_node(),
         )
         stubs = callbacks.stub(started), callbacks.stub(give_notice)

@@ -49,7 +49,7 @@ class Model(nn.Module):
         self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
         self._options = options
         self._files: Bundle | None = None
-        self._version: str | None = None
+        self._files_version: str | None = None
 
     @classmethod
     def pretrained(cls, encoder: str) -> Self:
@@ -91,7 +91,7 @@ class Model(nn.Module):
         with _SHARING:
             if (model := _SHARED.get(version)) is None:
                 model = _SHARED[version] = cls.from_bundle(bundle).for_inference()
-                model._files, model._version = bundle, version
+                model._files, model._files_version = bundle, version
         return model
 
     def for_inference(self) -> Self:
@@ -118,7 +118,7 @@ class Model(nn.Module):
 
     @property
     def version(self) -> str:
-        return self._version or bundle_version(self.to_bundle())
+        return self._files_version or bundle_version(self.to_bundle())
 
     def to_bundle(self) -> Bundle:
         if self._files is not None:

@@ -84,6 +84,24 @@ def request_of_own_files(tmp_path, monkeypatch):
     return FitRequest(OWN / "examples.jsonl", OWN / "labels.jsonl", model=OWN / "model", seed=3)
 
 
+@pytest.fixture
+def one_free_cpu(joined):
+    with cpus_taken(1):
+        yield
+
+
+@contextmanager
+def cpus_taken(count):
+    wait_for_free_cpus(2)  # or the autoscaler would add a node for the group
+    group = ray.util.placement_group([{"CPU": count}])
+    try:
+        group.wait(120)
+        wait_for_free_cpus(2 - count)
+        yield
+    finally:
+        ray.util.remove_placement_group(group)
+
+
 def in_task(work, said=None):
     return run_as_task(lambda _: work, "testing", Gpu.NONE, ([] if said is None else said).append)
 
@@ -104,7 +122,7 @@ def wait_for_free_cpus(count):
 
 
 def test_a_task_fits_from_the_callers_files_what_the_caller_would(
-    cluster, joined, request_of_own_files, monkeypatch
+    cluster, one_free_cpu, request_of_own_files, monkeypatch
 ):
     monkeypatch.setenv("MASM_LLM_API_KEY", "only-the-driver-has-it")
 
@@ -125,7 +143,7 @@ def test_a_task_fits_from_the_callers_files_what_the_caller_would(
         assert not server.requests
 
         (placement,) = said - local_said
-        assert placement.startswith("Fitting as a Ray task") and "GPU" not in placement
+        assert placement.startswith("Fitting as a Ray task") and placement.endswith("1 thread")
         assert version == local_version and local_said < said
         assert any(line.startswith("Notice: ") for line in said)
 
@@ -136,7 +154,9 @@ def test_a_task_fits_from_the_callers_files_what_the_caller_would(
     assert not cluster.launched()
 
 
-def test_the_caller_reads_more_records_if_the_student_needs_them(joined, request_of_own_files):
+def test_the_caller_reads_more_records_if_the_student_needs_them(
+    one_free_cpu, request_of_own_files
+):
     config = FitConfig(sample_records=150, min_sample_records=100, more_records_from_loss=0)
     arguments, said = (request_of_own_files.examples, OWN / "corpus.jsonl"), []
     options = {"model": request_of_own_files.model, "config": config, "report": said.append}
@@ -169,10 +189,8 @@ def test_a_task_has_threads_and_its_errors_and_notices_arrive_plain_and_private(
 
 
 def test_on_a_full_cluster_a_task_neither_waits_nor_starts_a_node(cluster, joined):
-    group = ray.util.placement_group([{"CPU": 2}])
-    wait_for_free_cpus(0)
-    assert in_task(lambda: "done") == "done" and not cluster.launched()
-    ray.util.remove_placement_group(group)
+    with cpus_taken(2):
+        assert in_task(lambda: "done") == "done" and not cluster.launched()
 
 
 @pytest.mark.soak
