@@ -12,6 +12,7 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.core.generated import common_pb2, gcs_pb2, gcs_service_pb2, gcs_service_pb2_grpc
+from ray.util.placement_group import PlacementGroup, remove_placement_group
 
 _SECONDS_TO_ABORT = 5
 
@@ -54,12 +55,10 @@ def kuberay_autoscaling_config(name: str, namespace: str) -> dict[str, Any] | No
 
 def pending_placement_groups() -> list[list[dict[str, float]]]:
     """The bundles of each placement group of this job that Ray has yet to place."""
-    table = state.state._connect_and_get_accessor().get_placement_group_table()
     return [
         [dict(bundle.unit_resources) for bundle in group.bundles if not bundle.node_id]
-        for group in map(gcs_pb2.PlacementGroupTableData.FromString, table)
-        if group.creator_job_id == _job_id().binary()
-        and group.state in (group.PENDING, group.RESCHEDULING)
+        for group in _placement_groups()
+        if group.state in (group.PENDING, group.RESCHEDULING)
     ]
 
 
@@ -140,11 +139,22 @@ def aborted_by_errors(trainer: Any) -> Iterator[None]:
         for controller in controllers:
             ray.wait([controller.abort.remote()], timeout=_SECONDS_TO_ABORT)
             ray.kill(controller)  # while it waits for workers, it takes no calls
+            for group in _placement_groups():  # one that is pending outlives its creator
+                if group.creator_actor_id == controller._actor_id.binary():
+                    group_id = ray.PlacementGroupID(group.placement_group_id)
+                    remove_placement_group(PlacementGroup(group_id))
         raise
 
 
 def has_dashboard() -> bool:
     return bool(ray.get_runtime_context().worker.node.address_info["webui_url"])
+
+
+def _placement_groups() -> list[Any]:
+    """Those of this job."""
+    table = state.state._connect_and_get_accessor().get_placement_group_table()
+    groups = map(gcs_pb2.PlacementGroupTableData.FromString, table)
+    return [group for group in groups if group.creator_job_id == _job_id().binary()]
 
 
 def _job_id() -> Any:
