@@ -118,6 +118,9 @@ class Host:
     def run(self, *command):
         assert self.start(*command).wait(300) == 0, command
 
+    def is_up(self):
+        return self._process.poll() is None
+
     def is_working(self):
         """Whether a Ray task or actor is here. Ray names its processes after what they do."""
         for process in self._init.children(recursive=True):
@@ -131,6 +134,12 @@ class Host:
         """All its processes end at once, and its files are gone."""
         self._process.kill()
         self._process.wait()
+
+    def remove(self):
+        """A dead host's network lingers while its sockets do, and would answer for its address."""
+        self.kill()
+        subprocess.run(["ip", "link", "delete", self._link], stderr=subprocess.DEVNULL)
+        _ip("neighbour", "flush", "dev", BRIDGE)
 
     def cut_link(self):
         """Its packets vanish, and neither side is told."""
@@ -156,12 +165,11 @@ class RayCluster:
     def __enter__(self):
         with self._cleanup:
             self.head = self._boot("head", "--head", "--num-cpus=0", "--include-dashboard=false")
-            self._watcher = self.head.start(sys.executable, "-m", __name__, stdout=subprocess.PIPE)
-            self._cleanup.enter_context(self._watcher.stdout)
-            self._wait_for_watcher(b"head\n")
             joining = (f"--address={RAY_ADDRESS}", "--num-cpus=2")
             self.workers = [self._boot(name, *joining) for name in NAMES if name != "head"]
-            self._wait_for_watcher(b"complete\n")
+            self._watcher = self.head.start(sys.executable, "-m", __name__, stdout=subprocess.PIPE)
+            self._cleanup.enter_context(self._watcher.stdout)
+            assert b"watching\n" in self._watcher.stdout  # Ray prints there too.
             self._cleanup = self._cleanup.pop_all()
         return self
 
@@ -173,35 +181,36 @@ class RayCluster:
         """Whether Ray has declared one dead."""
         return self._watcher.poll() == 0
 
-    def _wait_for_watcher(self, line):
-        """Ray prints lines of its own there too."""
-        assert line in self._watcher.stdout, f"The cluster did not start: see {self._logs}."
-
     def _boot(self, name, *options):
         command = [SCRIPTS / "ray", "start", "--block", f"--node-ip-address={NAMES[name]}"]
         command += [f"--object-store-memory={2**30}", *options]
-        with open(self._logs / f"{name}.log", "ab") as log:
-            host = Host(name, command, self._environment, log)
-        self._cleanup.callback(host.kill)
-        host.plug_in()
-        return host
+        for attempt in range(3):  # Ray gives a node 30 s to start, too little on a busy machine.
+            log = self._logs / f"{name}.{attempt}.log"
+            with log.open("wb") as output:
+                host = Host(name, command, self._environment, output)
+            self._cleanup.callback(host.remove)
+            host.plug_in()
+            deadline = time.monotonic() + 180
+            while host.is_up() and time.monotonic() < deadline:
+                if b"Ray runtime started" in log.read_bytes():
+                    return host
+                time.sleep(0.2)
+            host.remove()
+        pytest.fail(f"Ray did not start: see {log}.")
 
 
 def _watch_nodes():
-    """Runs on the head. Says when it is up and when all have joined, and ends when one dies."""
+    """Runs on the head, and ends when a node is dead."""
     import ray
 
-    deadline = time.monotonic() + 240
-    while not Path("/tmp/ray/ray_current_cluster").exists():
-        assert time.monotonic() < deadline, "The head did not start."
-        time.sleep(0.2)
     ray.init(RAY_ADDRESS, logging_level="error", log_to_driver=False)
-    print("head", flush=True)
-    while len(ray.nodes()) < len(NAMES):
-        assert time.monotonic() < deadline, "A worker did not join."
-        time.sleep(0.2)
-    print("complete", flush=True)
-    while all(node["Alive"] for node in ray.nodes()):
+
+    def living():
+        return sum(node["Alive"] for node in ray.nodes())
+
+    assert living() >= len(NAMES)
+    print("watching", flush=True)
+    while living() >= len(NAMES):
         time.sleep(0.1)
     os._exit(0)  # Leaving Ray in good order takes a while, in which a run could end.
 

@@ -86,9 +86,13 @@ def disturbed(cluster, out, fault):
     """`fault` befalls a busy worker once some results are written, and while many are not."""
     victim = cluster.workers[0]
     whole = bytes_in(STORE / "undisturbed/results")
-    with classifying(cluster, out) as run:
-        wait_until(lambda: bytes_in(out / "_staging") > whole / 100 and victim.is_working(), run)
+
+    def is_under_way():
         assert not cluster.has_lost_a_node()
+        return bytes_in(out / "_staging") > whole / 100 and victim.is_working()
+
+    with classifying(cluster, out) as run:
+        wait_until(is_under_way, run)
         fault(victim)
         assert bytes_in(out) < 0.75 * whole
         wait_until(cluster.has_lost_a_node, run)

@@ -19,7 +19,7 @@ SEVERAL_PARTS = bytes(17 << 20)
 @pytest.fixture
 def seaweedfs(s3_server):
     if not s3_server.is_seaweedfs:
-        pytest.skip("moto enforces neither policies nor signatures")
+        pytest.skip("moto checks no policy or signature, and its Object Lock refuses copies")
     return s3_server.client
 
 
@@ -139,7 +139,7 @@ def test_an_expired_token_is_named_until_it_is_renewed(s3_bucket, proxy, tmp_pat
     (Location.of(s3_bucket) / "file").write_bytes(b"")
 
 
-def test_a_bucket_with_object_lock_works_like_any_other(s3_server, proxy):
+def test_a_bucket_with_object_lock_works_like_any_other(seaweedfs, proxy):
     def demand_a_plain_checksum(request):
         if request.headers["x-amz-trailer"] or request.headers["x-amz-sdk-checksum-algorithm"]:
             return Refusal(501, "NotImplemented")
@@ -147,7 +147,7 @@ def test_a_bucket_with_object_lock_works_like_any_other(s3_server, proxy):
         if is_upload and not request.headers["Content-MD5"]:
             return Refusal(400, "InvalidRequest", "Content-MD5 is required with Object Lock")
 
-    proxy.rule, client = demand_a_plain_checksum, s3_server.client
+    proxy.rule, client = demand_a_plain_checksum, seaweedfs
     client.create_bucket(Bucket="locked", ObjectLockEnabledForBucket=True)
     rule = {"DefaultRetention": {"Mode": "COMPLIANCE", "Days": 1}}
     client.put_object_lock_configuration(
