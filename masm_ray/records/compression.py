@@ -6,7 +6,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -71,6 +71,7 @@ def unpacked_chunks(source: Source) -> Iterator[bytes]:
     """The magic bytes decide the format, since a browser may unpack a file and keep its name."""
     ratio = limits.MAX_COMPRESSION_RATIO
     allowance = max(limits.UNPACKED_ALLOWANCE_BYTES, ratio * source.file.size)
+    _keep_freed_blocks()
     with source.file.location.open_input() as stored:
         codec = _codec_of(stored.read(_MAGIC_BYTES), source.name)
         stored.seek(0)
@@ -96,6 +97,15 @@ def stored_bytes_per_chunk(source: Source) -> int:
             return limits.BLOCK_BYTES
         stored.seek(0)
         return next(stored.tell() for _ in codec.unpack(stored))
+
+
+@cache
+def _keep_freed_blocks() -> None:
+    """Save the page faults, a sixth of the time to read CSV, of getting each block's memory anew.
+
+    glibc keeps free memory up to twice the size of the largest freed block that is under 32 MB.
+    """
+    bytes(31 << 20)
 
 
 def _codec_of(magic: bytes, name: str) -> _Codec | None:

@@ -222,3 +222,11 @@ def test_an_unclosed_quote_costs_one_record(save, read):
 )
 def test_shifted_cells_never_become_ids(save, read, content, ids):
     assert [id for id, _ in read(save("a.csv", content))] == ids
+
+
+def test_a_cell_keeps_its_crlf_wherever_arrow_ends_a_block(save, read, monkeypatch):
+    texts = [f"line {n}\r\nand\r\nmore" + "x" * (300 if n == 50 else n % 7) for n in range(99)]
+    path = save("a.csv", "id,text\r\n" + "".join(f'1,"{text}"\r\n' for text in texts))
+    for size in range(330, 345):
+        monkeypatch.setattr("masm_ray.records.formats.delimited._CACHED_BYTES", size)
+        assert read(path, "text") == [(text,) for text in texts]

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -37,7 +37,11 @@ def test_vectors_have_the_dot_products_of_scikit_learns_tf_idf(texts):
 
 
 @quick
-@given(st.lists(st.text(), min_size=2, max_size=8), st.integers(1, 40))
+@given(st.lists(st.text(), min_size=2, max_size=8), st.integers(1, 150))
+@example(["late rent, late pay", "rent is late"], 3)
+@example(["late rent, late pay", "rent is late"], 7)
+@example(["late rent, late pay", "rent is late"], 38)
+@example(["late rent, late pay", "rent is late"], 130)
 def test_projecting_a_slice_equals_multiplying_its_vectors(texts, width):
     lexicon = Lexicon.fit(as_arrow(texts), 1000, min_texts=1)
     weights = np.random.default_rng(0).standard_normal((len(lexicon), width), np.float32)

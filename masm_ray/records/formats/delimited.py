@@ -32,6 +32,7 @@ from masm_ray.records.source import Block, Source
 
 DELIMITERS = ",;\t|"
 HEAD_BYTES = 1 << 17
+_CACHED_BYTES = 1 << 18  # This much stays in the processor's cache between passes.
 _NO_DELIMITER = "\x1f"  # With a single column, a comma is part of the text.
 _HEADER_UNDERLINE = re.compile(rb"[ |+:]*+---[-+|: \t,;]*+\r?\n")  # as SQL clients print it
 
@@ -220,25 +221,25 @@ def _parse_well_formed(
     this first checks that quotes alternate between opening a cell and closing one.
     """
     codes = np.frombuffer(data, np.uint8)
-    mask = np.empty(len(codes), bool)  # Reused, as allocating it takes as long as filling it.
-    quotes = np.flatnonzero(np.equal(codes, ord('"'), out=mask))
+    quotes, newlines = _quotes_and_newlines(codes)
     neighbours = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
     if not np.isin(neighbours, list(f'{delimiter}"\r\n'.encode())).all():
         return None
-    newlines = np.flatnonzero(np.equal(codes, ord("\n"), out=mask))
     record_ends = np.flatnonzero(np.searchsorted(quotes, newlines) % 2 == 0)
     if not len(record_ends) or data.startswith(OVERSIZED_LINE):
         return None
-    if delimiter in RARELY_QUOTED and len(record_ends) < len(newlines):
-        np.equal(codes, ord(delimiter), out=mask)
-        if _may_enclose_rows(mask, newlines, record_ends, len(names)):
-            return None
+    is_doubtful = delimiter in RARELY_QUOTED and len(record_ends) < len(newlines)
+    if is_doubtful and _may_enclose_rows(
+        codes == ord(delimiter), newlines, record_ends, len(names)
+    ):
+        return None
     size = int(newlines[record_ends[-1]]) + 1
+    block_size = _arrow_block_size(codes, newlines[record_ends])
     indices = [str(index) for index in range(len(names))]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[:size]),
-            pyarrow.csv.ReadOptions(column_names=indices, block_size=size + 1, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=indices, block_size=block_size, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),
@@ -249,7 +250,28 @@ def _parse_well_formed(
     if len(table) != len(record_ends):  # Some lines end in a lone carriage return.
         return None
     lines = first_line + np.concatenate([[0], record_ends + 1])
-    return Block.of(table.rename_columns(names), lines[:-1]), size, int(lines[-1])
+    return Block.of(table.combine_chunks().rename_columns(names), lines[:-1]), size, int(lines[-1])
+
+
+def _quotes_and_newlines(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    found = []
+    for start in range(0, len(codes), _CACHED_BYTES):
+        some = codes[start : start + _CACHED_BYTES]
+        found.append(start + np.flatnonzero((some == ord('"')) | (some == ord("\n"))))
+    marks = np.concatenate(found)
+    is_quote = codes[marks] == ord('"')
+    return marks[is_quote], marks[~is_quote]
+
+
+def _arrow_block_size(codes: np.ndarray, record_ends: np.ndarray) -> int:
+    """Arrow parses long cells twice as fast in small blocks, but each must fit any record.
+
+    No block may end in a CR, as Arrow would drop an LF after it even inside a cell.
+    """
+    size = max(_CACHED_BYTES, int(np.diff(record_ends, prepend=-1).max()))
+    while (codes[size - 1 :: size] == ord("\r")).any():
+        size += size // 16 + 1
+    return size
 
 
 def _may_enclose_rows(
