@@ -16,7 +16,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from threading import Lock
+from threading import Lock, Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,9 @@ _RANKS = 16  # Of so many neighbouring points, as few as one may pick a unit tha
 _BLOCKS_PER_POINT = 4
 _DOMINANT_SHARE = 1 / 8  # The start of a unit with more of the corpus cannot stand for the rest.
 _MAX_TXT_DOCUMENT_BYTES = 1 << 20  # A larger `.txt` file is likely to be a table.
+_LARGE_BYTES = 1 << 20
 _ONE_WORKBOOK = Lock()  # A workbook is held in memory whole.
+_FEW_LARGE_READS = Semaphore(4)  # Each holds several blocks.
 _ADVICE = (
     "Plain CSV or JSON Lines, or Parquet with small row groups, is sampled quickly and evenly."
 )
@@ -118,7 +120,9 @@ def _by_count(
     count = min(len(files), max(size * 5 // 4, POINTS), affordable)
     edges = np.arange(count + 1) * len(files) // count
     return [
-        Cluster(partial(_whole, files[rng.integers(start, end)], columns), 1 / (end - start))
+        Cluster(
+            partial(_texts_of, files[rng.integers(start, end)], columns, None), 1 / (end - start)
+        )
         for start, end in pairwise(edges)
     ]
 
@@ -187,17 +191,12 @@ def _row_groups(file: StoredFile) -> list[_RowGroup]:
     return [_RowGroup(range(index, index + 1), rows, size) for index, (rows, size) in groups]
 
 
-def _whole(file: StoredFile, columns: Columns) -> Generator[pa.ChunkedArray]:
-    with _ONE_WORKBOOK if _is_workbook(file) else nullcontext():
-        yield from _texts_of(file, columns, None)
-
-
 def _start(
     file: StoredFile, columns: Columns, group: _RowGroup | None, most_blocks: int, is_dominant: bool
 ) -> Generator[pa.ChunkedArray, None, float | None]:
     """The first blocks of a unit that cannot be entered in the middle, or all of a dominant one."""
     if _is_workbook(file):  # Its first block takes nearly as long as all of them.
-        yield from _whole(file, columns)
+        yield from _texts_of(file, columns, None)
         return None
     rows = 0
     for count, texts in enumerate(_texts_of(file, columns, group)):
@@ -221,12 +220,14 @@ def _start(
 
 def _texts_of(
     file: StoredFile, columns: Columns, group: _RowGroup | None
-) -> Iterator[pa.ChunkedArray]:
+) -> Generator[pa.ChunkedArray]:
     def read(own: Columns) -> Iterator[pa.ChunkedArray]:
         source = replace(source_of(file, own), span=group.span if group else None)
         return (texts_and_problems(block, source)[0] for block in read_blocks(source))
 
-    return with_default_fallback(file, columns, read)
+    is_large = (group or file).size > _LARGE_BYTES
+    with _ONE_WORKBOOK if _is_workbook(file) else _FEW_LARGE_READS if is_large else nullcontext():
+        yield from with_default_fallback(file, columns, read)
 
 
 def _is_workbook(file: StoredFile) -> bool:

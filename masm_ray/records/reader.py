@@ -1,6 +1,7 @@
 """Records from a file of any format, in blocks of one shape."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
@@ -184,9 +185,15 @@ def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
-    try:
+    with errors_without_records(source):
         if source.file.size or is_document(source.file.location):
             yield from filter(len, reader_for(source.file.location)(source))
+
+
+@contextmanager
+def errors_without_records(source: Source) -> Iterator[None]:
+    try:
+        yield
     except MasmError:
         raise
     except Exception as error:  # A library's own message may quote the file.

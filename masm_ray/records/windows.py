@@ -16,7 +16,12 @@ from masm_ray.records.byte_ranges import read_range
 from masm_ray.records.columns import Columns
 from masm_ray.records.decoding import encoding_of, transcoded
 from masm_ray.records.formats import DELIMITED_SUFFIXES, JSON_SUFFIXES, delimited, json_records
-from masm_ray.records.reader import source_of, texts_and_problems, with_default_fallback
+from masm_ray.records.reader import (
+    errors_without_records,
+    source_of,
+    texts_and_problems,
+    with_default_fallback,
+)
 from masm_ray.records.source import Block, Source
 from masm_ray.storage import StoredFile
 from masm_ray.storage.backend import StoreUnreachableError
@@ -40,9 +45,10 @@ class Windows:
                 head = read_range(stream, 0, delimited.HEAD_BYTES)
             if b"\0" in head or not (head := head[: head.rfind(b"\n") + 1]):
                 return None  # UTF-16, compressed despite its name, or without line feeds
-            [found] = with_default_fallback(
-                file, columns, lambda own: iter([cls._of_head(head, source_of(file, own))])
-            )
+            with errors_without_records(source_of(file, columns)):
+                [found] = with_default_fallback(
+                    file, columns, lambda own: iter([cls._of_head(head, source_of(file, own))])
+                )
         except StoreUnreachableError:
             raise
         except MasmError:
@@ -56,7 +62,9 @@ class Windows:
         head = _as_utf8(head, source)
         if source.file.location.name.lower().endswith(DELIMITED_SUFFIXES):
             table = delimited.table_of(head, source)
-            return cls(source, table) if table and not table.has_escapes else None
+            if not table or table.has_escapes or not head.endswith(b"\n", 0, table.start):
+                return None  # The last means that rows end in a lone CR.
+            return cls(source, table)
         if not json_records.starts_as_lines(head, source):
             return None
         source.check_columns(next(json_records.read_lines(iter([head]), source)).table.column_names)
@@ -65,7 +73,7 @@ class Windows:
     def texts(self, window: range) -> Generator[pa.ChunkedArray]:
         """Each record is in the window that has its first byte, however long it is."""
         file, start = self.source.file, max(window.start - 1, 0)
-        with file.location.open_input() as stream:
+        with errors_without_records(self.source), file.location.open_input() as stream:
             overrun = len(window) // 8 + 1
             data = read_range(stream, start, window.stop + overrun)
             own = data.count(b"\n", 0, window.stop - 1 - start) + (not window.start)

@@ -151,6 +151,19 @@ def test_of_many_compressed_files_only_the_starts_are_read(save, tmp_path, low_b
     assert "only the first records" in notice
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'id,text\r1,"a\nb"\r2,c\r',
+        "id,text\n1,a\n".encode("utf-16"),
+        b"id\ttext\n1\t\\N\n2\tPaid.\\nThen\n",
+    ],
+)
+def test_a_file_whose_lines_may_mislead_has_no_windows(save, content):
+    [file] = find_record_files(save("a.csv", content))
+    assert Windows.of(file, Columns()) is None
+
+
 def test_a_large_file_without_the_column_is_an_error(save, low_bound):
     with pytest.raises(MasmError, match="has no column 'text'"):
         sampled(save("a.csv", "id,body\n" + "1,a record\n" * 99_999))

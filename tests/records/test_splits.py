@@ -11,6 +11,7 @@ from masm_ray.errors import MasmError
 from masm_ray.records import Columns, find_record_files, limits, read_records
 from masm_ray.records.reader import ReadAttempt
 from masm_ray.records.splits import split_file
+from masm_ray.storage import Location
 
 COLUMNS = [
     Columns(),
@@ -169,3 +170,13 @@ def test_only_tasks_read_and_a_split_reads_only_its_bytes(save, bytes_read):
     assert not bytes_read
     assert sum(map(len, read_records(file, Columns(), split=split))) == split.rows
     assert sum(bytes_read) == split.size <= 20_100
+
+
+def test_splits_are_read_from_s3_until_the_object_is_replaced(s3_bucket):
+    location = Location.of(s3_bucket) / "a.jsonl"
+    location.write_bytes(numbered(99).encode())
+    [file] = find_record_files(location)
+    splits = split_file(file, Columns(), 1000)
+    assert splits and outcome(file, Columns(), splits) == outcome(file, Columns(), [None])
+    location.write_bytes(numbered(99).upper().encode())
+    assert outcome(file, Columns(), splits[1:]) == "unreadable"
