@@ -91,6 +91,7 @@ class Host:
         }
         self._process = subprocess.Popen(
             [
+                *("setpriv", "--pdeathsig=KILL"),  # No host outlives a pytest that is killed.
                 *("unshare", "--net", "--uts", "--mount-proc", "--pid", "--kill-child"),
                 *("bash", "-ec", _BOOT, name, *command),
             ],
