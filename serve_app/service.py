@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from masm_ray.bulk.batches import NO_WORDS
+from masm_ray.bulk.answering import NO_WORDS
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.errors import MasmError

@@ -2,30 +2,39 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import pyarrow as pa
 
 from masm_ray.bulk.changes import Changes
+from masm_ray.bulk.receipts import Receipt
 from masm_ray.bulk.revision import Revision
+from masm_ray.bulk.rows import ResultRows
+from masm_ray.bulk.staging import Stager
 from masm_ray.bulk.summary import Summary
 from masm_ray.errors import MasmError
 from masm_ray.results.folder import ResultFolder
-from masm_ray.results.manifest import InputEntry, Manifest
-from masm_ray.results.parts import PartWriter
+from masm_ray.results.index import RecordIndex
+from masm_ray.results.ledger import as_content
+from masm_ray.results.manifest import InputEntry, Manifest, PartEntry
+from masm_ray.results.parts import Excerpt, PartWriter, Reading, StagedPart, in_groups
+from masm_ray.results.recovery import Recovery, RowRanges
 from masm_ray.storage.backend import StoreUnreachableError
-from masm_ray.text.terms import Array
+from masm_ray.tasks import MapTasks
+
+SMALL_PART_ROWS = 20_000  # parts with fewer are merged before the commit
 
 
 class FolderOutput:
-    """Write rows inside `open()`, which commits them at its end.
+    """Inside `open()`, any process may `write` batches. Its end commits the accepted receipts.
 
-    `done` has, for each input, a mask by row number of the records that an unfinished run already
-    classified. `totals` counts the records of each input that has been read to its end. `added`
-    are the columns that only some kinds of classifier give, and this run's does.
+    `done` has, for each input, the records that an unfinished run already classified. `totals`
+    counts the records of each input whose length is known. `added` are the columns that only some
+    kinds of classifier give, and this run's does.
     """
 
     def __init__(
@@ -34,35 +43,38 @@ class FolderOutput:
         changes: Changes,
         settings: dict[str, object],
         summary: Summary,
+        rows: ResultRows,
         added: list[pa.Field],
+        map_tasks: MapTasks,
     ) -> None:
         self._folder, self._changes, self._settings = folder, changes, settings
-        self._summary, self._added = summary, added
+        self._summary, self._added, self._map = summary, added, map_tasks
         work = json.dumps([summary.classifier_version, settings], sort_keys=True)
-        self._writer = PartWriter(folder, summary.run, work, changes.todo)
-        self.done: dict[str, Array] = {}
-        self.totals = self._writer.totals
+        inputs = {path: (file.size, file.stamp) for path, file in changes.todo.items()}
+        self._writer = PartWriter(folder, summary.run, work, inputs)
+        self._staged: list[StagedPart] = []
+        self.write = Stager(rows, self._writer, summary.multi_label)
+        self.done: dict[str, RowRanges] = {}
+        self.totals: dict[str, int] = {}
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        """If the block fails, what it wrote stays staged for the next run to take over."""
+        """If the block fails, what was written stays staged for the next run to take over."""
         self._summary.rejects = self._folder.rejects
         try:
-            self._revision = Revision(self._folder, self._changes)
-            self._ledgers = self._revision.ledgers_for_new_rows()
-            for results in self._writer.recover(self.done):
-                self.write(results)
-                self._summary.resumed += len(results)
+            recovery = Recovery(self._writer, self._map)
+            self.done, self.totals = recovery.done, recovery.totals
+            for receipt in self._map(self.write.take_over, list(in_groups(recovery.excerpts))):
+                self.accept(receipt)
+            self._summary.resumed = self._summary.read
             yield
             self._commit()
         except BaseException as error:
             overtaken = False
-            with suppress(MasmError):
-                # After a failure of the store, more requests would only make the user wait.
-                if not isinstance(error, StoreUnreachableError):
+            # After a failure of the store, more requests would only make the user wait.
+            if not isinstance(error, StoreUnreachableError):
+                with suppress(MasmError):
                     overtaken = self._folder.discard_if_overtaken(self._summary.run)
-                    if not overtaken:
-                        self._writer.flush()
             if overtaken and isinstance(error, MasmError | FileExistsError):
                 raise MasmError(
                     f"Another run saved its results in {self._folder.location} first, so this "
@@ -70,25 +82,22 @@ class FolderOutput:
                 ) from None
             raise
 
-    def write(self, results: pa.Table) -> None:
-        self._writer.write(results)
-        self._summary.count(results)
-        for ledger in self._ledgers:
-            ledger.add(results)
+    def accept(self, receipt: Receipt) -> None:
+        self._summary.add(receipt.counts)
+        if receipt.part:
+            self._staged.append(receipt.part)
 
     def mark_unreadable(self, path: str, reason: str) -> None:
         """Leave this input out, with any of its rows that were written before the error."""
-        self._summary.unreadable[path] = reason
+        self._summary.unreadable.setdefault(path, reason)
 
     def _commit(self) -> None:
-        summary, changes, revision = self._summary, self._changes, self._revision
-        self._writer.flush()
+        summary, changes = self._summary, self._changes
+        new = [part.entry for part in sorted(self._staged, key=lambda part: part.start)]
         read = self._entries_of_this_run()
         summary.copies = [path for path, entry in read.items() if entry.is_copy]
         left_out = {*summary.copies, *summary.unreadable}
-        if any(summary.read_by_file[path] for path in left_out):
-            self._writer.remove_rows_of(left_out)
-            summary.recount(self._writer.staged())
+        self._uncount(new, left_out)
         if changes.is_first_run:
             summary.check_some_were_read()
         summary.check_rejects()
@@ -100,17 +109,22 @@ class FolderOutput:
             if (path in changes.unchanged or before[path].content == read[path].content)
             and not before[path].is_copy
         }
-        failed = set(summary.unreadable)
-        summary.superseded = revision.replace_with(self._ledgers, read, unchanged, failed)
+        index = RecordIndex(self._folder, changes.earlier, summary.run, self._map)
+        revision = Revision(self._folder, summary.run, changes, index, self._map)
+        new = index.add(self._merged(new))
+        # A copy's rows can replace earlier ones too, so they are taken out only afterwards.
+        summary.superseded = revision.replace_with(new, read, unchanged)
         if changes.prune:
             summary.pruned_by_file = revision.prune()
-        for ids in revision.repeats_among(self._ledgers[0], read.keys() - left_out):
-            summary.count_repeats(ids)
-        whole_parts = revision.carry_over(self._writer.write, self._added)
-        self._writer.flush()
+        new = index.add(self._without(new, left_out))
+        whole, excerpts = revision.what_stays(self._added)
+        old = index.add(whole + self._rewritten(list(in_groups(excerpts))))
+        summary.repeated_ids, summary.some_repeated_ids = index.repeats(new, old)
+        index.compact(old + new, purge=changes.prune)
 
         lost_parts = revision.lost_parts({path for path in unchanged if not before[path].gone})
         incomplete = {path for part in lost_parts for path in part.sources}
+        entries = self._all_entries(read, incomplete, *revision.counts_by_file())
         new_rows = Counter({summary.classifier_version: summary.read})
         manifest = Manifest(
             generation=changes.generation,
@@ -118,27 +132,60 @@ class FolderOutput:
             finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
             classifier_version=summary.classifier_version,
             settings=self._settings,
-            inputs=sorted(self._all_entries(read, incomplete), key=lambda entry: entry.path),
-            parts=whole_parts + self._writer.parts,
+            inputs=sorted(entries, key=lambda entry: entry.path),
+            parts=old + new,
             rows_by_classifier=dict(revision.counts_by_classifier() + new_rows),
             lost_parts=lost_parts,
             unreadable=summary.unreadable,
+            index=index.levels,
         )
         self._folder.quarantine(changes.state.damaged)
-        self._folder.commit(manifest, self._writer.parts)
-        summary.describe_folder(manifest, changes)
+        summary.describe_folder(self._folder.commit(manifest), changes)
+
+    def _uncount(self, parts: Sequence[PartEntry], paths: set[str]) -> None:
+        mixed = (part for part in parts if not paths.isdisjoint(part.sources))
+        excerpts = [self._excerpt(part, set(part.sources) - paths) for part in mixed]
+        for counts in self._map(self.write.count, excerpts):
+            self._summary.add(counts, times=-1)
+
+    def _merged(self, parts: Sequence[PartEntry]) -> list[PartEntry]:
+        small = (part for part in parts if part.rows < SMALL_PART_ROWS)
+        groups = [group for group in in_groups(small) if len(group) > 1]
+        merged = self._rewritten([list(map(self._excerpt, group)) for group in groups])
+        gone = {part.name for group in groups for part in group}
+        return [part for part in parts if part.name not in gone] + merged
+
+    def _without(self, parts: Sequence[PartEntry], paths: set[str]) -> list[PartEntry]:
+        whole = [part for part in parts if paths.isdisjoint(part.sources)]
+        rest = (self._excerpt(part, paths) for part in parts if not paths.isdisjoint(part.sources))
+        return whole + self._rewritten(list(in_groups(each for each in rest if each.rows)))
+
+    def _excerpt(self, part: PartEntry, without: Collection[str] = ()) -> Excerpt:
+        """Of one of this run's parts, without the rows of these inputs."""
+        run = self._summary.run
+        rows = sum(piece.rows for piece in part.pieces if piece.snapshot.path not in without)
+        readings = frozenset((path, run) for path in part.sources if path in without)
+        return Excerpt(self._folder.place_of(part.name, run), rows, readings)
+
+    def _rewritten(self, groups: Sequence[Sequence[Excerpt]]) -> list[PartEntry]:
+        rewrite = partial(self._writer.rewrite, added=self._added)
+        return [part.entry for part in self._map(rewrite, groups)]
 
     def _entries_of_this_run(self) -> dict[str, InputEntry]:
         summary, changes = self._summary, self._changes
+        digests, with_ids = Counter[Reading](), set[str]()
+        for part in self._staged:
+            digests.update(part.digests)
+            with_ids.update(piece.snapshot.path for piece in part.entry.pieces if piece.with_ids)
         known = {changes.entries[path].content for path in changes.originals}
         entries = {}
         for path, file in changes.todo.items():
             if path in summary.unreadable:
                 continue
             read, rejected = summary.read_by_file[path], summary.rejected_by_file[path]
-            content = self._ledgers[0].content(path, summary.run)
+            content = as_content(digests[path, summary.run])
             # A single record with no id is no copy: two people may send the same few words.
-            is_copy = content in known and (read > 1 or path in self._ledgers[0].files_with_ids)
+            is_copy = content in known and (read > 1 or path in with_ids)
             known.add(content)
             entries[path] = InputEntry(
                 *(path, file.size, file.stamp, summary.run, summary.classifier_version),
@@ -150,10 +197,13 @@ class FolderOutput:
         return entries
 
     def _all_entries(
-        self, read: dict[str, InputEntry], incomplete: set[str]
+        self,
+        read: dict[str, InputEntry],
+        incomplete: set[str],
+        current: Counter[str],
+        gone: Counter[str],
     ) -> Iterator[InputEntry]:
         changes = self._changes
-        current, gone = self._revision.counts_by_file()
         yield from (replace(entry, gone=gone[path]) for path, entry in read.items())
         settings_differ = changes.difference(self._summary.classifier_version, self._settings)
         for path, entry in changes.entries.items():

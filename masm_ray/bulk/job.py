@@ -3,21 +3,23 @@
 import copy
 import gc
 import time
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cache
 
-import pyarrow as pa
-
-from masm_ray.bulk.batches import BATCH_BYTES, Reader, classify_batch, ends_of_files
+from masm_ray.bulk.answering import Answerer
+from masm_ray.bulk.batches import Reader
 from masm_ray.bulk.changes import Changes, ClassifierChangedError
 from masm_ray.bulk.destination import check_destination
 from masm_ray.bulk.file_output import FileOutput
 from masm_ray.bulk.fitted import FitRequest, drop_all_but
 from masm_ray.bulk.folder_output import FolderOutput
+from masm_ray.bulk.inputs import inputs_left, with_splits
+from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
+from masm_ray.bulk.workers import InProcess, Steps, Workers
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import check_reachable, cluster_address
@@ -122,11 +124,17 @@ class BulkJob:
             gc.collect()
         return classifier
 
-    def run(self, classifier: Classifier, progress: Callable[[int], None] | None = None) -> Summary:
+    def run(
+        self,
+        classifier: Classifier,
+        progress: Callable[[int], None] | None = None,
+        report: Callable[[str], None] = give_notice,
+    ) -> Summary:
         """Bring `out` up to date, or fail and leave its results as they were.
 
         The one exception is `IncompleteResultsError`. It is raised after the results are saved, if
-        some input files could not be read or some stored parts are lost.
+        some input files could not be read or some stored parts are lost. `progress` is given the
+        number of records done, and `report` a line about any wait for a cluster's resources.
         """
         start = time.monotonic()
         self._check_parent_column(bool(classifier.parents))
@@ -151,13 +159,20 @@ class BulkJob:
             self._folder.delete_obsolete(changes.earlier, changes.state.listing)
             summary.describe_folder(changes.earlier, changes)
         else:
-            output = (
-                FolderOutput(self._folder, changes, settings, summary, added_fields(classifier))
-                if self._folder
-                else FileOutput(self.out, summary)
+            answerer = Answerer(classifier, self.effort, self._detail)
+            rows = ResultRows(
+                list(changes.todo), columns, summary.run, classifier.version, bool(self._folder)
             )
-            with output.open():
-                self._classify(classifier, columns, output, summary, progress or (lambda _: None))
+            with self._workers_for(answerer, summary.on_ray, report) as workers:
+                added, near = added_fields(classifier), workers.map_near(self.out)
+                output = (
+                    FolderOutput(self._folder, changes, settings, summary, rows, added, near)
+                    if self._folder
+                    else FileOutput(self.out, summary, rows)
+                )
+                with output.open():
+                    show = progress or (lambda _: None)
+                    self._classify(workers, answerer, columns, output, summary, show)
             if self._fitted_at:
                 drop_all_but(self._fitted_at)
         summary.seconds = time.monotonic() - start
@@ -232,61 +247,46 @@ class BulkJob:
         small = self.records.is_local and sum(file.size for file in todo) < SMALL_INPUT_BYTES
         return bool(cluster_address(self._address) or self._workers or not small)
 
+    def _workers_for(
+        self, answerer: Answerer, with_ray: bool, report: Callable[[str], None]
+    ) -> AbstractContextManager[Workers]:
+        size = sum(file.size for file in self._changes.todo.values())
+        work = Workload(size, answerer.teacher_share)
+        if not with_ray:
+            return nullcontext(InProcess(work))
+        from masm_ray.bulk.ray_data import on_ray
+
+        return on_ray(work, self._address, self._workers, report)
+
     def _classify(
         self,
-        classifier: Classifier,
+        workers: Workers,
+        answerer: Answerer,
         columns: Columns,
         output: FileOutput | FolderOutput,
         summary: Summary,
         progress: Callable[[int], None],
     ) -> None:
-        todo = self._changes.todo
-        paths = list(todo)
-
-        def is_whole(path: str) -> bool:
-            return summary.read_by_file[path] == output.totals.get(path)
-
-        reader = Reader(
-            {n: todo[path] for n, path in enumerate(paths) if not is_whole(path)},
-            columns,
-            keep_columns=self._folder is None,
-            typed_cells=keeps_cells(self.out),
-            with_parents=bool(classifier.parents),
-            batch_bytes=BATCH_BYTES[self.effort],
-            done={n: output.done[path] for n, path in enumerate(paths) if path in output.done},
-        )
-        rows = ResultRows(paths, columns, summary.run, classifier.version, bool(self._folder))
-        with closing(self._classified(reader, classifier, summary.on_ray)) as batches:
-            for batch in batches:
-                for source, records, notices, fault in ends_of_files(batch):
+        paths, folder = list(self._changes.todo), self._folder and self.out
+        inputs = inputs_left(self._changes.todo, output.done, output.totals)
+        if folder:
+            near_the_input = workers.map_near(self.records)
+            inputs = list(with_splits(inputs, columns, workers.readers, near_the_input))
+        with_parents = bool(answerer.classifier.parents)
+        reader = Reader(inputs, columns, not folder, keeps_cells(self.out), with_parents)
+        with closing(workers.receipts(reader, Steps(answerer, output.write, folder))) as receipts:
+            for receipt in receipts if inputs else ():
+                output.accept(receipt)
+                for source, records, notices, fault in receipt.endings:
                     for notice in notices:
                         give_notice(notice)
                     if fault:
                         output.mark_unreadable(paths[source], fault)
-                    else:
+                    elif records is not None:
                         output.totals[paths[source]] = records
-                if len(batch):
-                    output.write(rows.of(batch))
+                if receipt.counts.read:
                     progress(summary.read)
         for path in paths:
-            if path not in summary.unreadable and not is_whole(path):
+            is_whole = summary.read_by_file[path] == output.totals.get(path)
+            if not (is_whole or path in summary.unreadable):
                 output.mark_unreadable(path, f"{path} changed while it was being read.")
-
-    def _classified(
-        self, reader: Reader, classifier: Classifier, on_ray: bool
-    ) -> Generator[pa.Table]:
-        if not (on_ray and reader.files):
-            for batch in reader.batches():
-                yield classify_batch(batch, classifier, self.effort, self._detail)
-            return
-        from masm_ray.bulk.ray_data import classify_on_ray
-
-        yield from classify_on_ray(
-            reader,
-            classifier,
-            self.effort,
-            self._detail,
-            in_order=self._folder is None,
-            address=self._address,
-            workers=self._workers,
-        )

@@ -1,12 +1,17 @@
-"""The read and classify steps as a Ray Data pipeline.
+"""The read, classify and write steps as a Ray Data pipeline.
 
-Results come back to the driver, which alone writes. Local files are read on the driver's node.
-So no worker ever needs to see the driver's disk. When a worker is lost, a new pool, sized for the
-nodes that are left, takes the records that have no result yet.
+    readers ─► students, on CPUs ─► teachers, if there are GPUs ─► writers ─► receipts
+
+Students are tasks, not actors, so Ray can repeat a lost one's batch on whichever CPU is free. A
+step that needs local files runs on the driver's node, so no disk has to be shared.
 """
 
+import math
+import pickle
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -15,23 +20,30 @@ import ray.data
 from ray.data.block import BlockMetadata
 from ray.data.exceptions import ExecutionTimeoutError
 
-from masm_ray.bulk.batches import Reader, classify_batch
-from masm_ray.bulk.pool import Pool, plan_pool
-from masm_ray.bulk.remainder import Remainder
-from masm_ray.classifier import Classifier
-from masm_ray.classifier.answers import Detail
-from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
+from masm_ray.bulk.answering import Answerer
+from masm_ray.bulk.batches import Batch, Reader
+from masm_ray.bulk.blocks import as_batches, as_block
+from masm_ray.bulk.inputs import SHARES_PER_READER
+from masm_ray.bulk.pool import MIB, Pool, Workload, plan_pool
+from masm_ray.bulk.receipts import Receipt
+from masm_ray.bulk.workers import Steps
+from masm_ray.cluster import cluster_address, connect, plain_task_errors, this_node
+from masm_ray.cluster.capacity import cluster_capacity
+from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.quiet import quieten_data
-from masm_ray.cluster.ray_internals import usable_cores
-from masm_ray.effort import Effort
+from masm_ray.cluster.ray_internals import data_without_autoscaling, usable_cores
+from masm_ray.cluster.task_map import RETRIES, TaskMap
+from masm_ray.cluster.waiting import bounded_waits
 from masm_ray.errors import MasmError
+from masm_ray.storage import Location
+from masm_ray.tasks import MapTasks
 
-MIB = 2**20
 CLASSIFIER_STORE_BYTES = 1024 * MIB  # in an embedded Ray; only what is used takes memory
-IN_FLIGHT_PER_WORKER = 64 * MIB
-WORKERS_PER_READER = 4
-WORKER_FAILURES = (
-    ExecutionTimeoutError,
+BATCHES_IN_FLIGHT = 4  # for each worker
+STUDENTS_PER_READER = 3
+STALL_SECONDS = 1800  # with no batch finished, after which the run fails
+_READ_BYTES = 8 * MIB
+_LOSSES = (
     ray.exceptions.LocalRayletDiedError,
     ray.exceptions.NodeDiedError,
     ray.exceptions.ObjectLostError,
@@ -39,130 +51,175 @@ WORKER_FAILURES = (
     ray.exceptions.RayActorError,
     ray.exceptions.WorkerCrashedError,
 )
-STALL_SECONDS = 1800  # with no batch finished, after which the pool counts as lost
-MOST_LOSSES_IN_A_ROW = 5
+
+
+@contextmanager
+def on_ray(
+    work: Workload, address: str | None, workers: int | None, report: Callable[[str], None]
+) -> Iterator[OnRay]:
+    cpus, is_embedded = max(workers or 0, usable_cores()), not cluster_address(address)
+    in_flight = BATCHES_IN_FLIGHT * work.batch_bytes(on_gpu=True) * (workers or cpus)
+    store_bytes = CLASSIFIER_STORE_BYTES + 2 * in_flight
+    with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
+        try:
+            yield OnRay(plan_pool(cluster_capacity(), work, workers), work, is_embedded, report)
+        except _LOSSES as error:
+            raise MasmError(
+                f"The same work lost its worker {RETRIES + 1} times ({type(error).__name__}). "
+                "If memory ran out, give fewer --workers."
+            ) from error
+        except ExecutionTimeoutError:
+            raise MasmError(
+                f"No batch was finished in {STALL_SECONDS // 60} minutes: see `ray status`."
+            ) from None
+
+
+class OnRay:
+    def __init__(
+        self, pool: Pool, work: Workload, is_embedded: bool, report: Callable[[str], None]
+    ) -> None:
+        self._pool, self._is_embedded, self._report = pool, is_embedded, report
+        self._workers = max(pool.students, pool.teachers)
+        self._batch_bytes = work.batch_bytes(self._workers, on_gpu=bool(pool.teachers))
+        self.readers = max(2, math.ceil(pool.students / STUDENTS_PER_READER))
+
+    def map_near(self, files: Location) -> MapTasks:
+        return TaskMap(self._at_most(self._workers, files.is_local), files.is_local)
+
+    def receipts(self, reader: Reader, steps: Steps) -> Generator[Receipt]:
+        pool, folder = self._pool, steps.folder
+        shared = _Shared(steps.answerer, steps.write if folder else None)
+        # Readers that ran ahead of the one being written would only pile up batches.
+        blocks = self._read(reader, self._at_most(self.readers, reader.is_local) if folder else 1)
+        self._configure(blocks.context, in_order=not folder)
+        students = partial(_tasks, at_once=pool.students, cpus_each=pool.cpus_each)
+        if folder and not pool.teachers and (self._is_embedded or not folder.is_local):
+            blocks = students(blocks, shared.answer_and_write)
+        else:
+            blocks = students(blocks, shared.ask_student if pool.teachers else shared.answer)
+            if pool.teachers:
+                blocks = self._teachers(blocks, shared)
+            if folder:
+                writers = self._at_most(self.readers, folder.is_local)
+                blocks = _tasks(blocks, shared.write, writers, 0, on_this_node=folder.is_local)
+        with data_without_autoscaling(), bounded_waits("classifying", self._report):
+            done = blocks.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+            if folder:
+                yield from (pickle.loads(c.as_buffer()) for each in done for c in each["receipt"])
+            else:
+                yield from map(steps.write, as_batches(done))
+
+    def _teachers(self, blocks: ray.data.Dataset, shared: _Shared) -> ray.data.Dataset:
+        """The pool may shrink, which makes room to restart an actor whose node is gone."""
+        size = self._pool.teachers
+        return blocks.map_batches(
+            Teacher,
+            fn_constructor_args=(shared,),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+            num_cpus=0,  # or teachers that fill a node would starve the students
+            num_gpus=self._pool.gpus_each,
+            max_task_retries=RETRIES,
+        )
+
+    def _at_most(self, tasks: int, are_local: bool) -> int:
+        return min(tasks, usable_cores()) if are_local else tasks
+
+    def _read(self, reader: Reader, at_once: int) -> ray.data.Dataset:
+        readers = reader.divided(SHARES_PER_READER * at_once if at_once > 1 else 1)
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # from Ray 2.64 on
+        # Readers reserve no CPU, or students that fill the cluster would starve them.
+        return ray.data.read_datasource(
+            RecordSource(readers, min(self._batch_bytes // 2, _READ_BYTES)),
+            override_num_blocks=len(readers),
+            compute=ray.data.TaskPoolStrategy(size=at_once),
+            num_cpus=0,
+            label_selector=this_node() if reader.is_local else None,
+            ray_remote_args={"max_retries": RETRIES},
+        )
+
+    def _configure(self, context: ray.data.DataContext, in_order: bool) -> None:
+        context.target_max_block_size = self._batch_bytes
+        context.execution_options.preserve_order = in_order
+        context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+            object_store_memory=BATCHES_IN_FLIGHT * self._batch_bytes * self._workers
+        )
+        context.execution_no_progress_timeout_s = STALL_SECONDS
+        quieten_data(context)
 
 
 class RecordSource(ray.data.Datasource):
-    def __init__(self, readers: list[Reader]) -> None:
+    def __init__(self, readers: list[Reader], batch_bytes: int) -> None:
         super().__init__()
-        self.readers = readers
+        self.readers, self.batch_bytes = readers, batch_bytes
 
     def estimate_inmemory_data_size(self) -> None:
         return None
 
     def get_read_tasks(self, *args: Any, **kwargs: Any) -> list[ray.data.ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
-        return [ray.data.ReadTask(_reading(each), unknown) for each in self.readers]
+        reads = (_reading(reader, self.batch_bytes) for reader in self.readers)
+        return [ray.data.ReadTask(read, unknown) for read in reads]
 
 
-class Classify:
-    """One actor of the pool."""
+class _Shared:
+    """The steps, which each process loads once. The weights stay in the object store."""
 
-    def __init__(self, shared: list[ray.ObjectRef], effort: Effort, detail: Detail) -> None:
-        # The weights stay in the object store, one copy a node.
-        self.classifier = ray.get(shared[0])
-        self.options = (effort, detail)
+    def __init__(self, answerer: Answerer, write: Callable[[Batch], Receipt] | None) -> None:
+        self._steps = ray.put((answerer, write))
+
+    def ask_student(self, block: pa.Table) -> pa.Table:
+        return _loaded(self._steps)[0].ask_student(block)
+
+    def ask_teacher(self, block: pa.Table) -> pa.Table:
+        return _loaded(self._steps)[0].ask_teacher(block)
+
+    def answer(self, block: pa.Table) -> pa.Table:
+        return _loaded(self._steps)[0].answer(block)
+
+    def write(self, block: pa.Table) -> pa.Table:
+        receipts = map(_loaded(self._steps)[1], as_batches([block]))
+        return pa.table({"receipt": list(map(pickle.dumps, receipts))})
+
+    def answer_and_write(self, block: pa.Table) -> pa.Table:
+        return self.write(self.answer(block))
+
+
+class Teacher:
+    """An actor, since a process cannot change its GPU."""
+
+    def __init__(self, shared: _Shared) -> None:
+        self._shared = shared
 
     def __call__(self, block: pa.Table) -> pa.Table:
-        return _packed(classify_batch(_unpacked(block), self.classifier, *self.options))
+        return self._shared.ask_teacher(block)
 
 
-def classify_on_ray(
-    reader: Reader,
-    classifier: Classifier,
-    effort: Effort,
-    detail: Detail,
-    *,
-    in_order: bool,
-    address: str | None,
-    workers: int | None,
-) -> Iterator[pa.Table]:
-    store_bytes = CLASSIFIER_STORE_BYTES + 2 * IN_FLIGHT_PER_WORKER * (workers or usable_cores())
-    cpus = max(workers or 0, usable_cores())
-    with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
-        arguments, remainder = ([ray.put(classifier)], effort, detail), Remainder(reader)
-        losses = 0
-        while (reader := remainder.reader()).files:
-            pool = plan_pool(live_nodes(), effort, workers)
-            try:
-                for batch in _pipeline(reader, pool, arguments, in_order):
-                    remainder.mark_done(batch)
-                    losses = 0
-                    yield batch
-                return
-            except WORKER_FAILURES as error:
-                if (losses := losses + 1) == MOST_LOSSES_IN_A_ROW:
-                    raise MasmError(
-                        f"Workers were lost {losses} times without classifying anything "
-                        f"({type(error).__name__}). If memory ran out, give fewer --workers."
-                    ) from error
+@lru_cache(maxsize=1)
+def _loaded(steps: ray.ObjectRef) -> Any:
+    use_assigned_gpu()
+    return ray.get(steps)
 
 
-def _pipeline(
-    reader: Reader, pool: Pool, arguments: tuple[Any, ...], in_order: bool
-) -> Iterator[pa.Table]:
-    """Ray's retries are off: a lost actor's batches would wait for a node to restart it on."""
-    # Readers that ran ahead of the one being written would only pile up batches.
-    reading_at_once = 1 if in_order else -(-pool.size // WORKERS_PER_READER)
-    readers = [reader] if reading_at_once == 1 else reader.split(4 * reading_at_once)
-
-    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # from Ray 2.64 on
-    # Readers reserve no CPU, or a pool that fills the cluster would starve them.
-    records = ray.data.read_datasource(
-        RecordSource(readers),
-        override_num_blocks=len(readers),
-        compute=ray.data.TaskPoolStrategy(size=reading_at_once),
-        num_cpus=0,
-        label_selector=this_node() if reader.is_local else None,
-        ray_remote_args={"max_retries": 0},
-    )
-    _configure(records.context, IN_FLIGHT_PER_WORKER * pool.size, in_order)
-    results = records.map_batches(
-        Classify,
-        fn_constructor_args=arguments,
+def _tasks(
+    blocks: ray.data.Dataset,
+    step: Callable[[pa.Table], pa.Table],
+    at_once: int,
+    cpus_each: int,
+    on_this_node: bool = False,
+) -> ray.data.Dataset:
+    return blocks.map_batches(
+        step,
         batch_size=None,
         batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(
-            min_size=pool.available_now, initial_size=pool.size, max_size=pool.size
-        ),
-        num_cpus=pool.cpus_each,
-        num_gpus=pool.gpus_each,
-        max_restarts=0,
+        compute=ray.data.TaskPoolStrategy(size=at_once),
+        num_cpus=cpus_each,
+        label_selector=this_node() if on_this_node else None,
+        max_retries=RETRIES,
     )
-    blocks = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-    return map(_unpacked, blocks)
 
 
-def _reading(reader: Reader) -> Callable[[], Iterator[pa.Table]]:
+def _reading(reader: Reader, batch_bytes: int) -> Callable[[], Iterator[pa.Table]]:
     """Not a `partial`: Ray asks for the name of a task that is over 1 MB, as with many files."""
-    return lambda: map(_packed, reader.batches())
-
-
-def _packed(batch: pa.Table) -> pa.Table:
-    """Serialise the batch into a block of one cell.
-
-    Ray Data joins and splits blocks as it sees fit, and cannot join files whose columns differ.
-    """
-    stream = pa.BufferOutputStream()
-    with pa.ipc.new_stream(stream, batch.schema) as writer:
-        writer.write_table(batch)
-    content = stream.getvalue()
-    offsets = pa.array([0, content.size], pa.int64()).buffers()[1]
-    cell = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, content])
-    return pa.table({"batch": cell})
-
-
-def _unpacked(block: pa.Table) -> pa.Table:
-    (cell,) = block["batch"]
-    return pa.ipc.open_stream(cell.as_buffer()).read_all()
-
-
-def _configure(context: ray.data.DataContext, in_flight_bytes: int, in_order: bool) -> None:
-    context.target_max_block_size = 1  # so each batch is passed on at once, and alone
-    context.execution_options.preserve_order = in_order
-    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
-        object_store_memory=in_flight_bytes
-    )
-    context.execution_no_progress_timeout_s = STALL_SECONDS
-    quieten_data(context)
+    return lambda: map(as_block, reader.batches(batch_bytes))

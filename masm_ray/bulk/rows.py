@@ -24,6 +24,9 @@ class ResultRows:
         self._own_id_is_the_id = (columns.id or "id").strip().casefold() == "id"
         self._run, self._version, self._for_a_folder = run, version, for_a_folder
 
+    def path(self, source: int) -> str:
+        return str(self._paths[source])
+
     def of(self, batch: pa.Table) -> pa.Table:
         added = (name for name in _ADDED_COLUMNS if name in batch.column_names)
         details = filter(_DETAIL_COLUMN.fullmatch, batch.column_names)

@@ -1,7 +1,7 @@
 """Counting what a run did."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,14 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.bulk.changes import Changes
-from masm_ray.bulk.repeats import SeenIds
 from masm_ray.errors import MasmError
 from masm_ray.results.manifest import Manifest
 from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import Location
 from masm_ray.text.class_names import at_level
 
-_IDS_SHOWN = 3
 _DEFAULT_MOST_REJECTED = 0.25
 _FEW_REJECTS = 10  # by default so few never fail a run, however small it is
 
@@ -28,17 +26,13 @@ class TooManyRejectsError(MasmError):
 
 @dataclass(kw_only=True)
 class Counts:
-    """Counts of the rows that a run wrote. `reasons` are those for rejecting a record.
+    """Counts of rows of results. `reasons` are those for rejecting a record.
 
-    Under `multi_label`, a record counts in `labels` once for each label that it has.
+    From a multi-label classifier, a record counts in `labels` once for each label that it has.
     """
 
-    multi_label: bool = False
     by_teacher: int = 0
     unknown_parents: int = 0  # records that are `unknown` because of the parent that they came with
-    ids: SeenIds = field(default_factory=SeenIds, repr=False)
-    repeated_ids: int = 0
-    some_repeated_ids: list[str] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
@@ -46,33 +40,35 @@ class Counts:
     read_by_file: Counter[str] = field(default_factory=Counter)
     rejected_by_file: Counter[str] = field(default_factory=Counter)
 
+    @staticmethod
+    def of(results: pa.Table, multi_label: bool) -> Counts:
+        rejected, reasons = pc.equal(results["status"], "rejected"), _counts(results["reason"])
+        tenths = (10 * results["confidence"].drop_null().to_numpy()).astype(int).clip(max=9)
+        return Counts(
+            by_teacher=_counts(results["answered_by"])["teacher"],
+            unknown_parents=reasons.pop(UNKNOWN_PARENT, 0),
+            statuses=_counts(results["status"]),
+            labels=_counts(pc.list_flatten(results["labels"]) if multi_label else results["label"]),
+            reasons=reasons,
+            confidences=np.bincount(tenths, minlength=10).tolist(),
+            read_by_file=_counts(results["source_file"]),
+            rejected_by_file=_counts(results["source_file"].filter(rejected)),
+        )
+
     @property
     def read(self) -> int:
         return self.statuses.total()
 
-    def count(self, results: pa.Table) -> None:
-        rejected = pc.equal(results["status"], "rejected")
-        self.count_repeats(self.ids.add(results["id"]))
-        self.by_teacher += _counts(results["answered_by"]).get("teacher", 0)
-        self.statuses.update(_counts(results["status"]))
-        tenths = (10 * results["confidence"].drop_null().to_numpy()).astype(int).clip(max=9)
-        self.confidences = (np.bincount(tenths, minlength=10) + self.confidences).tolist()
-        labels = pc.list_flatten(results["labels"]) if self.multi_label else results["label"]
-        self.labels.update(_counts(labels))
-        reasons = _counts(results["reason"])
-        self.unknown_parents += reasons.pop(UNKNOWN_PARENT, 0)
-        self.reasons.update(reasons)
-        self.read_by_file.update(_counts(results["source_file"]))
-        self.rejected_by_file.update(_counts(results["source_file"].filter(rejected)))
-
-    def count_repeats(self, ids: pa.ChunkedArray) -> None:
-        self.repeated_ids += len(ids)
-        self.some_repeated_ids += ids[: _IDS_SHOWN - len(self.some_repeated_ids)].to_pylist()
-
-    def recount(self, tables: Iterable[pa.Table]) -> None:
-        vars(self).update(vars(Counts(multi_label=self.multi_label)))
-        for results in tables:
-            self.count(results)
+    def add(self, other: Counts, times: int = 1) -> None:
+        self.by_teacher += times * other.by_teacher
+        self.unknown_parents += times * other.unknown_parents
+        self.confidences = (times * np.array(other.confidences) + self.confidences).tolist()
+        for name in "statuses", "labels", "reasons", "read_by_file", "rejected_by_file":
+            own = getattr(self, name)
+            for key, count in getattr(other, name).items():
+                own[key] += times * count
+                if not own[key]:
+                    del own[key]
 
 
 @dataclass
@@ -82,6 +78,7 @@ class Summary(Counts):
     run: str
     classifier_version: str
     on_ray: bool
+    multi_label: bool = False
     max_rejected: float | None = None  # the share of rejects above which the run fails
     seconds: float = 0.0
     files: int = 0
@@ -91,6 +88,8 @@ class Summary(Counts):
     unreadable: dict[str, str] = field(default_factory=dict)  # the reason for each file
     resumed: int = 0  # of the records read, those taken over from an unfinished run
     superseded: int = 0  # earlier rows whose id now has another text
+    repeated_ids: int = 0
+    some_repeated_ids: list[str] = field(default_factory=list)
     rejects: Location | None = None
     parent_levels: int = 0  # how many levels of a hierarchy have parents in them
     # These describe the whole of a folder's results, as the run leaves them.
@@ -171,6 +170,6 @@ def rolled_up(counts: Mapping[str, int], level: int) -> Counter[str]:
     return totals
 
 
-def _counts(column: pa.ChunkedArray) -> dict[Any, int]:
+def _counts(column: pa.ChunkedArray) -> Counter[str]:
     pairs = column.drop_null().value_counts().to_pylist()
-    return {pair["values"]: pair["counts"] for pair in pairs}
+    return Counter({pair["values"]: pair["counts"] for pair in pairs})

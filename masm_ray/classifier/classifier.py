@@ -203,6 +203,14 @@ class Classifier:
             tables.append(answers)
         return pa.concat_tables(tables)
 
+    def student_answers(
+        self, texts: Texts, effort: Effort | str, detail: Detail, parents: Texts | None = None
+    ) -> tuple[pa.Table, Array]:
+        """`ask_student` for any number of texts."""
+        batches = self._batches(texts, effort, parents)
+        asked = [self.ask_student(batch, effort, detail, known) for batch, known in batches]
+        return pa.concat_tables(t for t, _ in asked), np.concatenate([d for _, d in asked])
+
     def ask_student(
         self,
         texts: pa.LargeStringArray,

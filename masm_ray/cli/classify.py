@@ -121,7 +121,7 @@ def classify(
     incomplete = None
     try:
         with counting("Classifying", "records", report) as show_progress:
-            summary = job.run(fitted, show_progress)
+            summary = job.run(fitted, show_progress, report)
     except IncompleteResultsError as error:
         summary, incomplete = error.summary, error
     show_summary(summary, out)

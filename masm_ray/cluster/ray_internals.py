@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import psutil
@@ -85,6 +86,22 @@ def unplaced_requests() -> list[dict[str, float]]:
     client = ray.get_runtime_context().worker.gcs_client
     pending = get_cluster_resource_state(client).pending_resource_requests
     return [dict(each.request.resources_bundle) for each in pending]
+
+
+def data_without_autoscaling() -> AbstractContextManager[None]:
+    """Let a Ray Data pipeline that starts inside the block run as many tasks as its steps allow.
+
+    Its own autoscaler, which has no off switch, asks for a node more than it will use. Without it,
+    only tasks and actors that find no room make the cluster grow.
+    """
+    from ray.data import ExecutionResources
+    from ray.data._internal.execution import streaming_executor
+
+    plenty = ExecutionResources(cpu=1e6, gpu=1e6, object_store_memory=1e18, memory=1e18)
+    passive = SimpleNamespace(
+        try_trigger_scaling=_skip, on_executor_shutdown=_skip, get_total_resources=lambda: plenty
+    )
+    return _replaced(streaming_executor, create_cluster_autoscaler=lambda *a, **k: passive)
 
 
 def no_spilling_options() -> dict[str, Any]:

@@ -24,7 +24,7 @@ from masm_ray.storage.backend import StoreUnreachableError
 if TYPE_CHECKING:
     from masm_ray.records.splits import Split
 
-_KEPT_PREFIX = "input:"
+KEPT_PREFIX = "input:"
 EMPTY_TEXT = "the text is empty"
 RECORD_SCHEMA = pa.schema(
     {
@@ -178,9 +178,9 @@ def _records(
 def kept_columns(records: pa.Table) -> dict[str, pa.ChunkedArray]:
     """The input's own columns in a block from `read_records`, in order and by their own names."""
     return {
-        name.removeprefix(_KEPT_PREFIX): records[name]
+        name.removeprefix(KEPT_PREFIX): records[name]
         for name in records.column_names
-        if name.startswith(_KEPT_PREFIX)
+        if name.startswith(KEPT_PREFIX)
     }
 
 
@@ -251,7 +251,7 @@ def _kept(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     for number, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True), 1):
         if not name.strip() and pc.all(is_blank(column_as_text(column))).as_py():
             continue
-        name = _KEPT_PREFIX + (name.strip() or f"column {number}")
+        name = KEPT_PREFIX + (name.strip() or f"column {number}")
         while name in kept:
             name += f" ({number})"
         kept[name] = column

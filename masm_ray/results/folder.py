@@ -3,7 +3,8 @@
     part-<run>-00000.parquet       the results, and the only names that Parquet readers pick up
     _rejects/part-<run>-00000.csv  that part's rejected records, if it has any
     _manifests/00000001.json       one for each commit; the highest lists the valid parts
-    _staging/part-<run>-00000.tmp  parts of a run that has not finished
+    _index/part-<run>-<n>.keys     the segments of the record index
+    _staging/part-<run>-<n>.new    parts of a run that has not finished
     _staging/part-<run>-0.open     says that the run is moving its parts up, and has not committed
     _damaged/                      parts that could not be read
 
@@ -15,6 +16,7 @@ exists, no other run of it or of an earlier one can commit, so it is safe to del
 import re
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -25,10 +27,11 @@ from masm_ray.results.manifest import LostManifestError, Manifest, PartEntry
 from masm_ray.results.parquet import write_part
 from masm_ray.results.schema import rejects_of
 from masm_ray.storage import Location
+from masm_ray.tasks import REQUESTS_AT_ONCE, in_threads
 
 MANIFEST_PATH = re.compile(r"_manifests/(\d{8})\.json")
 PART_PATH = re.compile(
-    r"(?P<folder>_staging/|_rejects/)?(?P<stem>part-(?P<run>\d{8}-[0-9a-f]{12})-\d+)\.\w+"
+    r"(?P<folder>_staging/|_rejects/|_index/)?(?P<stem>part-(?P<run>\d{8}-[0-9a-f]{12})-\d+)\.\w+"
 )
 METADATA_KEY = b"masm"  # in a part's Parquet metadata
 _SELDOM_REPEATED = {
@@ -42,6 +45,11 @@ def new_run(generation: int) -> str:
     return f"{generation:08d}-{secrets.token_hex(6)}"
 
 
+def unique_stem(run: str) -> str:
+    """For a file that a task writes. A task that runs twice must not replace its first file."""
+    return f"part-{run}-{secrets.randbelow(10**18):018d}"
+
+
 def generation_of(run: str) -> int:
     return int(run.partition("-")[0])
 
@@ -52,7 +60,9 @@ class Listing:
     def __init__(self, sizes: dict[str, int]) -> None:
         self.sizes = sizes
         self.parts = list(filter(None, map(PART_PATH.fullmatch, sizes)))
-        unfinished = {part["run"] for part in self.parts if part["folder"] == "_staging/"}
+        # A worker that was cut off may stage a part after its run's commit, so that proves nothing.
+        marks = (p for p in self.parts if p["folder"] == "_staging/" and not p[0].endswith(".new"))
+        unfinished = {mark["run"] for mark in marks}
         finished = [p for p in self.parts if not p["folder"] and p["run"] not in unfinished]
         self.finished_parts = sorted(part[0] for part in finished)
         self.newest_generation = max((generation_of(part["run"]) for part in finished), default=0)
@@ -93,9 +103,9 @@ class ResultFolder:
         repetitive = [name for name in results.column_names if name not in _SELDOM_REPEATED]
         repetitive.append(_LABELS_PATH)
         options = {"compression": "zstd", "use_dictionary": repetitive, "write_page_checksum": True}
-        size = write_part(self.staged(name), results, **options)
+        size = write_part(self._staged(name), results, **options)
         if len(rejects := rejects_of(results)):
-            with open_result_file(self.rejects / name.replace(".parquet", ".csv")) as file:
+            with open_result_file(self._rejects_of(name)) as file:
                 file.write(rejects)
         return size
 
@@ -106,27 +116,40 @@ class ResultFolder:
         return [
             (part["run"], self.location / part[0])
             for part in parts
-            if generation_of(part["run"]) >= generation and part["folder"] != "_rejects/"
+            if generation_of(part["run"]) >= generation and part["folder"] in (None, "_staging/")
         ]
 
-    def commit(self, manifest: Manifest, staged: list[PartEntry]) -> None:
-        """Publish the staged parts. Raises `FileExistsError` if another run committed first."""
-        moved = []
+    def commit(self, manifest: Manifest) -> Manifest:
+        """Publish the run's staged parts, numbered in order. Returns the manifest as it is stored.
+
+        Raises `FileExistsError` if another run committed first.
+        """
+        stem, moved = f"part-{manifest.run}-", list[PartEntry]()
+        staged = [part for part in manifest.parts if part.name.startswith(stem)]
+        names = {part.name: f"{stem}{number:05d}.parquet" for number, part in enumerate(staged)}
+        parts = [replace(part, name=names.get(part.name, part.name)) for part in manifest.parts]
+        manifest = replace(manifest, parts=parts)
+
+        def publish(part: PartEntry) -> None:
+            self._staged(part.name).move_to(self.location / names[part.name])
+            moved.append(part)
+            if any(piece.rejected for piece in part.pieces):
+                self._rejects_of(part.name).move_to(self._rejects_of(names[part.name]))
+
         try:
             if staged:  # Without this marker, a crash here would look like a lost manifest.
-                (self.location / "_staging" / f"part-{manifest.run}-0.open").write_bytes(b"")
-            for part in staged:
-                self.staged(part.name).move_to(self.location / part.name)
-                moved.append(part.name)
+                (self.location / "_staging" / f"{stem}0.open").write_bytes(b"")
+            list(in_threads(publish, staged, REQUESTS_AT_ONCE))
             file = self._manifest(manifest.generation)
             file.write_bytes(manifest.to_bytes(), only_if_absent=True)
         except BaseException:
             # Hide them from plain readers again. On S3, a write that failed may yet land.
             if self.location.is_local and self.generation() < manifest.generation:
-                for name in moved:
-                    (self.location / name).move_to(self.staged(name))
+                for part in moved:
+                    (self.location / names[part.name]).move_to(self._staged(part.name))
             raise
         self.delete_obsolete(manifest, self.listing())
+        return manifest
 
     def discard_if_overtaken(self, run: str) -> bool:
         """If another run committed this run's generation, delete its files and return True."""
@@ -138,13 +161,17 @@ class ResultFolder:
 
     def delete_obsolete(self, manifest: Manifest, listing: Listing) -> None:
         """Remove what this manifest has made obsolete, and nothing that we did not write."""
-        current = {
-            part.name.removesuffix(".parquet") for part in (*manifest.parts, *manifest.lost_parts)
-        }
-        for part in listing.parts:
-            obsolete = part["stem"] not in current or part["folder"] == "_staging/"
-            if obsolete and generation_of(part["run"]) <= manifest.generation:
-                (self.location / part[0]).delete()
+        parts = (*manifest.parts, *manifest.lost_parts)
+        stems = {part.name.removesuffix(".parquet") for part in parts}
+        segments = {segment.name for level in manifest.index for segment in level.segments}
+        obsolete = [
+            self.location / file[0]
+            for file in listing.parts
+            if generation_of(file["run"]) <= manifest.generation
+            and (file["stem"] not in stems or file["folder"] == "_staging/")
+            and file[0] not in segments
+        ]
+        list(in_threads(Location.delete, obsolete, REQUESTS_AT_ONCE))
         # An old manifest must stay, or a slow run could take its generation again.
         previous = self._manifest(manifest.generation - 1)
         with suppress(LostManifestError):
@@ -159,5 +186,12 @@ class ResultFolder:
     def _manifest(self, generation: int) -> Location:
         return self.location / "_manifests" / f"{generation:08d}.json"
 
-    def staged(self, name: str) -> Location:
-        return self.location / "_staging" / name.replace(".parquet", ".tmp")
+    def place_of(self, name: str, run: str) -> Location:
+        """Where a part is while `run` is under way."""
+        return self._staged(name) if name.startswith(f"part-{run}-") else self.location / name
+
+    def _staged(self, name: str) -> Location:
+        return self.location / "_staging" / name.replace(".parquet", ".new")
+
+    def _rejects_of(self, name: str) -> Location:
+        return self.rejects / name.replace(".parquet", ".csv")

@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
-from itertools import compress
-from operator import attrgetter
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +9,9 @@ import pyarrow.compute as pc
 
 from masm_ray.records.formats import is_document
 from masm_ray.results.hashing import combined, is_own_id, name_hashes, parent_hashes, text_hashes
+from masm_ray.results.manifest import PartEntry, Piece, Snapshot
+from masm_ray.results.parquet import open_part
+from masm_ray.results.schema import STORED_SCHEMA, with_stored_columns
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 
@@ -19,95 +19,51 @@ from masm_ray.text.terms import Array
 ROW = np.dtype(
     [("snapshot", "i4"), ("id", "u8"), ("text", "u8"), ("has_id", "?"), ("rejected", "?")]
 )
-# The columns that a ledger without contents needs. Those with few values load as dictionaries.
-CATEGORY_COLUMNS = ["source_file", "run", "source_sheet", "classifier_version", "status", "label"]
-LEDGER_COLUMNS = [*CATEGORY_COLUMNS, "id", "text_hash", "source_row", "confidence", "novelty"]
-
-
-class Snapshot(NamedTuple):
-    """What one run read from one file, or from one sheet of it."""
-
-    path: str
-    run: str
-    sheet: str | None
-    classifier_version: str
-    has_text_hashes: bool
-    is_document: bool
+# The columns that a ledger needs. Those with few values load as dictionaries.
+_CATEGORY_COLUMNS = ["source_file", "run", "source_sheet", "classifier_version", "status", "label"]
+_COLUMNS = [*_CATEGORY_COLUMNS, "id", "text_hash", "source_row", "confidence", "novelty"]
 
 
 class Ledger:
-    """One `ROW` for each row added (`keep_rows`), and a hash of each input (`with_contents`).
+    """One `ROW` for each row of these tables of results.
 
     Format 1 stored no hash of the text. A hash of the answer stands in for it there, since a
     classifier always gives a text the same answer. `by_answer` treats newer rows in the same way,
     so that they can be compared with those.
     """
 
-    def __init__(
-        self, keep_rows: bool = True, with_contents: bool = True, by_answer: bool = False
-    ) -> None:
-        self._keep_rows, self._with_contents, self._by_answer = keep_rows, with_contents, by_answer
-        self.files_with_ids: set[str] = set()
-        self._places: dict[Snapshot, int] = {}
-        self._pieces = [np.zeros(0, ROW)]
-        self._sums = Counter[tuple[str, str]]()
-
-    @property
-    def snapshots(self) -> list[Snapshot]:
-        return list(self._places)
-
-    @property
-    def rows(self) -> Array:
-        if len(self._pieces) > 1:
-            self._pieces = [np.concatenate(self._pieces)]
-        return self._pieces[0]
-
-    def content(self, path: str, run: str) -> str:
-        """What `content_of` gives for the file as that run read it."""
-        return _as_content(self._sums[path, run])
+    def __init__(self, tables: Iterable[pa.Table], by_answer: bool = False) -> None:
+        self._by_answer, self._places = by_answer, dict[Snapshot, int]()
+        self.rows = np.concatenate([np.zeros(0, ROW), *map(self._rows_of, filter(len, tables))])
+        self.snapshots = list(self._places)
 
     def mask(self, holds: Callable[[Snapshot], bool]) -> Array:
         """Which rows belong to a snapshot that passes this test."""
-        return np.array(list(map(holds, self._places)), bool)[self.rows["snapshot"]]
+        return np.array(list(map(holds, self.snapshots)), bool)[self.rows["snapshot"]]
 
     def in_files(self, paths: Container[str]) -> Array:
         return self.mask(lambda snapshot: snapshot.path in paths)
 
-    def count(self, mask: Array, *fields: str) -> Counter[Any]:
-        """How many masked rows have each value of these fields of `Snapshot`."""
-        counts, key = Counter[Any](), attrgetter(*fields)
-        sizes = np.bincount(self.rows["snapshot"][mask]).tolist()
-        for snapshot, size in zip(self._places, sizes, strict=False):
-            counts[key(snapshot)] += size
-        return +counts
+    def count(self, mask: Array | slice) -> list[int]:
+        """How many of these rows each snapshot has."""
+        return np.bincount(self.rows["snapshot"][mask], minlength=len(self.snapshots)).tolist()
 
-    def add(self, results: pa.Table) -> None:
-        if not len(results):
-            return
+    def _rows_of(self, results: pa.Table) -> Array:
         rows = np.empty(len(results), ROW)
         rows["id"] = name_hashes(results["id"])
         rows["has_id"] = is_own_id(results["id"], results["source_row"])
         rows["text"] = results["text_hash"].fill_null(0).to_numpy().view(np.uint64)
+        rows["rejected"] = pc.is_in(results["status"], pa.array(["rejected"])).to_numpy()
 
         starts = _starts_of_snapshots(results)
         lengths = np.diff(starts, append=len(results))
         snapshots = list(self._snapshots_at(results, starts, lengths))
-        self.files_with_ids.update(s.path for s in compress(snapshots, rows["has_id"][starts]))
-        if self._with_contents:
-            places = (results[f"source_{name}"] for name in ("row", "line", "sheet"))
-            digests = _row_digests(own_ids(rows), rows["text"], *places)
-            if "parent_hash" in results.column_names:
-                digests = _with_parents(digests, results["parent_hash"])
-            for snapshot, total in zip(snapshots, np.add.reduceat(digests, starts), strict=True):
-                self._sums[snapshot.path, snapshot.run] += int(total)
         codes = [self._places.setdefault(snapshot, len(self._places)) for snapshot in snapshots]
-        if self._keep_rows:
-            rows["snapshot"] = np.repeat(codes, lengths)
-            rows["rejected"] = pc.is_in(results["status"], pa.array(["rejected"])).to_numpy()
-            hashed = np.repeat([snapshot.has_text_hashes for snapshot in snapshots], lengths)
-            if not hashed.all():
-                rows["text"][~hashed] = _answer_hashes(results, rows["has_id"])[~hashed]
-            self._pieces.append(rows)
+        rows["snapshot"] = np.repeat(codes, lengths)
+        hashed = np.repeat([snapshot.has_text_hashes for snapshot in snapshots], lengths)
+        if not hashed.all():
+            rows["text"][~hashed] = _answer_hashes(results, rows["has_id"])[~hashed]
+        return rows
 
     def _snapshots_at(self, results: pa.Table, starts: Array, lengths: Array) -> Iterable[Snapshot]:
         names = ["source_file", "run", "source_sheet", "classifier_version", "text_hash", "id"]
@@ -118,6 +74,33 @@ class Ledger:
             if self._by_answer:
                 sheet = text = None
             yield Snapshot(path, run, sheet, version, text is not None, bool(document))
+
+
+def read_for_ledger(location: Location, part: PartEntry) -> pa.Table:
+    of_format_1 = part.size is None
+    with open_part(location, None if of_format_1 else _CATEGORY_COLUMNS) as file:
+        rows = file.read(None if of_format_1 else _COLUMNS, use_threads=False)
+    return with_stored_columns(rows) if of_format_1 else rows
+
+
+def describe_part(name: str, results: pa.Table) -> tuple[PartEntry, Counter[tuple[str, str]]]:
+    """The entry for these rows, less its size, and what each reading adds to its content hash."""
+    ledger = Ledger([results])
+    rows, snapshots = ledger.rows, ledger.snapshots
+    counts = map(ledger.count, (slice(None), rows["rejected"], rows["has_id"]))
+    pieces = [Piece(*fields) for fields in zip(snapshots, *counts, strict=True)]
+    extra = [column for column in results.column_names if column not in STORED_SCHEMA.names]
+    entry = PartEntry(name, len(rows), sorted({s.path for s in snapshots}), None, extra, pieces)
+
+    places = (results[f"source_{place}"] for place in ("row", "line", "sheet"))
+    digests = _row_digests(own_ids(rows), rows["text"], *places)
+    if "parent_hash" in results.column_names:
+        digests = _with_parents(digests, results["parent_hash"])
+    sums, totals = np.zeros(len(snapshots), np.uint64), Counter[tuple[str, str]]()
+    np.add.at(sums, rows["snapshot"], digests)
+    for snapshot, total in zip(snapshots, sums.tolist(), strict=True):
+        totals[snapshot.reading] += total
+    return entry, totals
 
 
 def own_ids(rows: Array) -> Array:
@@ -138,10 +121,10 @@ def content_of(blocks: Iterable[pa.Table]) -> str:
         if "parent" in block.column_names:
             digests = _with_parents(digests, parent_hashes(block["parent"]))
         total += int(digests.sum())
-    return _as_content(total)
+    return as_content(total)
 
 
-def _as_content(total: int) -> str:
+def as_content(total: int) -> str:
     return f"{total % 2**64:016x}"
 
 

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from masm_ray.errors import MasmError
+from masm_ray.results.segments import Segment
 from masm_ray.storage import Location, MissingFileError, StoredFile
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class LostManifestError(MasmError):
@@ -42,17 +44,63 @@ class InputEntry:
     outdated: bool = False
 
 
+class Snapshot(NamedTuple):
+    """What one run read from one file, or from one sheet of it."""
+
+    path: str
+    run: str
+    sheet: str | None
+    classifier_version: str
+    has_text_hashes: bool
+    is_document: bool
+
+    @property
+    def reading(self) -> tuple[str, str]:
+        return self.path, self.run
+
+
+class Piece(NamedTuple):
+    """The rows of one snapshot in one part. `with_ids` counts those with an id of their own."""
+
+    snapshot: Snapshot
+    rows: int
+    rejected: int
+    with_ids: int
+
+
 @dataclass(frozen=True)
 class PartEntry:
     """A Parquet file of results, and the paths of the inputs that its rows come from.
 
-    A part of format 1 has no `size`, and lacks some columns.
+    `extra_columns` are those that not every part has. The index knows the `pieces` by numbers from
+    `first_piece` on. Formats 1 and 2 lack these three, and a part of format 1 has no `size`.
     """
 
     name: str
     rows: int
     sources: list[str]
     size: int | None = None
+    extra_columns: list[str] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+    first_piece: int | None = None
+
+    @property
+    def numbers(self) -> range:
+        assert self.first_piece is not None, "the part is not indexed"
+        return range(self.first_piece, self.first_piece + len(self.pieces))
+
+
+@dataclass(frozen=True)
+class Level:
+    """The index of the pieces numbered from `start` to before `end`, in equal ranges of keys."""
+
+    segments: list[Segment]
+    start: int
+    end: int
+
+    @property
+    def entries(self) -> int:
+        return sum(segment.entries for segment in self.segments)
 
 
 @dataclass(frozen=True)
@@ -73,6 +121,7 @@ class Manifest:
     rows_by_classifier: dict[str, int] = field(default_factory=dict)
     lost_parts: list[PartEntry] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
+    index: list[Level] = field(default_factory=list)
     superseded: bool = False
 
     def emptied(self) -> Manifest:
@@ -94,9 +143,19 @@ class Manifest:
                 fields["inputs"] = [e | {"current": e["read"]} for e in fields["inputs"]]
             fields["inputs"] = [InputEntry(**entry) for entry in fields["inputs"]]
             for name in ("parts", "lost_parts"):
-                fields[name] = [PartEntry(**entry) for entry in fields.get(name, [])]
+                fields[name] = [_part(**entry) for entry in fields.get(name, [])]
+            fields["index"] = [_level(**entry) for entry in fields.get("index", [])]
             return cls(**fields)
         except MissingFileError, ValueError, KeyError, TypeError, AttributeError:
             raise LostManifestError(
                 f"The manifest {location} is missing or damaged: run masm classify to rebuild it."
             ) from None
+
+
+def _part(**fields: Any) -> PartEntry:
+    pieces = [Piece(Snapshot(*snapshot), *counts) for snapshot, *counts in fields.pop("pieces", [])]
+    return PartEntry(**fields, pieces=pieces)
+
+
+def _level(segments: list[dict[str, Any]], start: int, end: int) -> Level:
+    return Level([Segment(**fields) for fields in segments], start, end)

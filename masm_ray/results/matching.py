@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.results.hashing import combined, is_among
-from masm_ray.results.ledger import Ledger, Snapshot, own_ids
+from masm_ray.results.ledger import Ledger, own_ids
+from masm_ray.results.manifest import Snapshot
 from masm_ray.text.terms import Array
 
 
@@ -30,8 +31,7 @@ def find_replaced(
     age = -np.unique([snapshot.run for snapshot in snapshots], return_inverse=True)[1]
     hashed = earlier.mask(lambda snapshot: snapshot.has_text_hashes)
     for by_text, ledger in zip((True, False), new, strict=False):
-        comparable = candidates & (hashed == by_text)
-        places = np.flatnonzero(comparable & _may_match(earlier, comparable, ledger)[codes])
+        places = np.flatnonzero(candidates & (hashed == by_text))
         places = places[np.argsort(age[codes[places]], kind="stable")]
         if len(places) and free.any():
             matching = _Matching(snapshots, earlier.rows[places], ledger, free)
@@ -41,17 +41,7 @@ def find_replaced(
     return read_again, superseded
 
 
-def _may_match(earlier: Ledger, candidates: Array, new: Ledger) -> Array:
-    """Which snapshots share a file or a record with the new rows. The rest need no matching."""
-    paths = {snapshot.path for snapshot in new.snapshots}
-    may = np.array([snapshot.path in paths for snapshot in earlier.snapshots], bool)
-    rows = earlier.rows[candidates & is_among(earlier.rows["text"], new.rows["text"])]
-    keys = _portable_keys(earlier.snapshots, rows)
-    may[rows["snapshot"][is_among(keys, _portable_keys(new.snapshots, new.rows))]] = True
-    return may
-
-
-def _portable_keys(snapshots: list[Snapshot], rows: Array) -> Array:
+def portable_keys(snapshots: list[Snapshot], rows: Array) -> Array:
     """Keys that survive a move to another file. A document's id is its path, so it is left out."""
     by_text_alone = np.array([s.is_document and s.has_text_hashes for s in snapshots], bool)
     ids = np.where(by_text_alone[rows["snapshot"]], 1, own_ids(rows))
@@ -81,7 +71,7 @@ class _Side:
         self.unmatched = np.ones(len(rows), bool)
         self.snapshot, self.id, self.text = rows["snapshot"], own_ids(rows), rows["text"]
         self.has_id, self.rejected = rows["has_id"], rows["rejected"]
-        self.portable_key = _portable_keys(snapshots, rows)
+        self.portable_key = portable_keys(snapshots, rows)
         self.file = numbered([snapshot.path for snapshot in snapshots])
         self.sheet = numbered([snapshot.sheet for snapshot in snapshots])
         self.is_document = np.array([snapshot.is_document for snapshot in snapshots])[self.snapshot]

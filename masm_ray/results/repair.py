@@ -1,14 +1,14 @@
 """Checking a results folder against its manifest, and rebuilding a lost one. It only reads."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from masm_ray.results.folder import METADATA_KEY, Listing, ResultFolder
-from masm_ray.results.ledger import Ledger
-from masm_ray.results.manifest import InputEntry, LostManifestError, Manifest, PartEntry
+from masm_ray.results.ledger import as_content, describe_part
+from masm_ray.results.manifest import InputEntry, LostManifestError, Manifest, PartEntry, Piece
 from masm_ray.results.parquet import DamagedPartError, read_part
+from masm_ray.results.parts import Reading
 from masm_ray.results.schema import with_stored_columns
 
 
@@ -29,8 +29,8 @@ class FolderState:
 
     @property
     def needs_rewriting(self) -> bool:
-        of_format_1 = any(part.size is None for part in self.manifest.parts)
-        return bool(self.rebuilt or self.lost or self.restored or of_format_1)
+        unindexed = any(part.first_piece is None for part in self.manifest.parts)
+        return bool(self.rebuilt or self.lost or unindexed)
 
 
 NO_RESULTS = FolderState(Manifest(0, "", "", "", {}), Listing({}))
@@ -56,7 +56,7 @@ def _checked(manifest: Manifest, listing: Listing) -> FolderState:
     def is_whole(part: PartEntry) -> bool:
         return part.name in listing.sizes and part.size in (None, listing.sizes[part.name])
 
-    lost = [part for part in manifest.parts if not is_whole(part)]
+    lost = [_unindexed(part) for part in manifest.parts if not is_whole(part)]
     restored = list(filter(is_whole, manifest.lost_parts))
     incomplete = {path for part in lost for path in part.sources}
     checked = replace(
@@ -65,44 +65,55 @@ def _checked(manifest: Manifest, listing: Listing) -> FolderState:
         parts=[*filter(is_whole, manifest.parts), *restored],
         lost_parts=[part for part in manifest.lost_parts if not is_whole(part)],
     )
+    segments = (segment for level in manifest.index for segment in level.segments)
+    if any(listing.sizes.get(segment.name) != segment.size for segment in segments):
+        checked = replace(checked, index=[], parts=list(map(_unindexed, checked.parts)))
     damaged = [part.name for part in lost if part.name in listing.sizes]
     return FolderState(checked, listing, lost=lost, restored=restored, damaged=damaged)
 
 
+def _unindexed(part: PartEntry) -> PartEntry:
+    return replace(part, first_piece=None)
+
+
 def _rebuilt(folder: ResultFolder, listing: Listing, generation: int) -> FolderState:
     """Rebuild the manifest from the parts. It has no stamps, so the next run hashes each input."""
-    ledger, parts, damaged = Ledger(), [], []
+    parts, damaged, digests = [], [], Counter[Reading]()
     version, settings = "", {}
     for name in listing.finished_parts:
         try:
-            part = read_part(folder.location / name)
-            version, settings = json.loads(json.loads(part.schema.metadata[METADATA_KEY])["work"])
+            rows = read_part(folder.location / name)
+            version, settings = json.loads(json.loads(rows.schema.metadata[METADATA_KEY])["work"])
         except DamagedPartError, TypeError, KeyError:
             damaged.append(name)
             continue
-        size = listing.sizes[name] if "text_hash" in part.column_names else None
-        sources = sorted(part["source_file"].unique().to_pylist())
-        parts.append(PartEntry(name, len(part), sources, size))
-        ledger.add(with_stored_columns(part))
-    manifest = Manifest(generation, "", "", version, settings, _inputs(ledger, version), parts)
+        part, own = describe_part(name, with_stored_columns(rows))
+        is_sized = "text_hash" in rows.column_names
+        parts.append(replace(part, size=listing.sizes[name] if is_sized else None))
+        digests.update(own)
+    inputs = _inputs([piece for part in parts for piece in part.pieces], digests, version)
+    manifest = Manifest(generation, "", "", version, settings, inputs, parts)
     lost = [PartEntry(name, 0, []) for name in damaged]
     return FolderState(manifest, listing, rebuilt=generation > 0, lost=lost, damaged=damaged)
 
 
-def _inputs(ledger: Ledger, classifier_version: str) -> list[InputEntry]:
-    every_row = np.ones(len(ledger.rows), bool)
-    by_file, by_run = ledger.count(every_row, "path"), ledger.count(every_row, "path", "run")
-    rejects = ledger.count(ledger.rows["rejected"], "path", "run")
+def _inputs(pieces: list[Piece], digests: Counter[Reading], version: str) -> list[InputEntry]:
+    by_file, by_run, rejects = Counter[str](), Counter[Reading](), Counter[Reading]()
+    for snapshot, rows, rejected, _ in pieces:
+        by_file[snapshot.path] += rows
+        by_run[snapshot.reading] += rows
+        rejects[snapshot.reading] += rejected
+    snapshots = sorted((piece.snapshot for piece in pieces), key=lambda snapshot: snapshot.run)
     entries = []
-    for path, last in {s.path: s for s in sorted(ledger.snapshots, key=lambda s: s.run)}.items():
-        read, rejected = by_run[path, last.run], rejects[path, last.run]
+    for path, last in {snapshot.path: snapshot for snapshot in snapshots}.items():
+        read, rejected = by_run[last.reading], rejects[last.reading]
         entries.append(
             InputEntry(
                 *(path, 0, "", last.run, last.classifier_version, read, read - rejected, rejected),
                 current=read,
                 gone=by_file[path] - read,
-                content=ledger.content(path, last.run) if last.has_text_hashes else None,
-                outdated=last.classifier_version != classifier_version,
+                content=as_content(digests[last.reading]) if last.has_text_hashes else None,
+                outdated=last.classifier_version != version,
             )
         )
     return entries

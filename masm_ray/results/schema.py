@@ -1,5 +1,6 @@
 """The columns of a stored result."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -58,6 +59,14 @@ def with_stored_columns(*parts: pa.Table) -> pa.Table:
 
 def with_column(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:
     return rows.set_column(rows.schema.get_field_index(name), name, values)
+
+
+def with_new_paths(rows: pa.Table, moved: Mapping[str, str]) -> pa.Table:
+    if not moved:
+        return rows
+    paths = pc.dictionary_encode(rows["source_file"].cast(pa.string()).combine_chunks())
+    renamed = pa.array([moved.get(path, path) for path in paths.dictionary.to_pylist()])
+    return with_column(rows, "source_file", renamed.take(paths.indices))
 
 
 def rejects_of(results: pa.Table) -> pa.Table:

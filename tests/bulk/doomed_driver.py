@@ -5,8 +5,7 @@ import signal
 import sys
 from itertools import count
 
-from masm_ray import Effort
-from masm_ray.bulk import batches
+from masm_ray.bulk import pool
 from masm_ray.cli import main
 from masm_ray.results import parts
 from masm_ray.storage import s3_client
@@ -26,7 +25,7 @@ def doomed(connection, operation, **arguments):
 
 
 s3_client._Connection.call = doomed
-batches.BATCH_BYTES[Effort.FAST], parts.ROWS_PER_PART = 8_000, 300
+pool.MOST_BATCH_BYTES, parts.ROWS_PER_PART = 40_000, 600
 try:
     main(sys.argv[2:])
 finally:

@@ -8,17 +8,19 @@ import sys
 import threading
 import time
 from random import Random
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-import ray
 
-from masm_ray import Effort, read_results
-from masm_ray.bulk import BulkJob, batches, ray_data
+from masm_ray import read_results
+from masm_ray.bulk import BulkJob, job, pool, ray_data
+from masm_ray.bulk.answering import Answerer
 from masm_ray.errors import MasmError
 from masm_ray.results import parts
+from masm_ray.results.parquet import read_part
 from masm_ray.storage import Location
 from tests.bulk.cluster import local_cluster
 from tests.conftest import column
@@ -68,7 +70,7 @@ class Nights:
         assert answers(out) == self.after
         names = [file.location.relative_to(out) for file in out.list_files()]
         visible = [name for name in names if name.endswith(".parquet")]
-        assert sum(len(parts.read_part(out / name)) for name in visible) == len(self.after)
+        assert sum(len(read_part(out / name)) for name in visible) == len(self.after)
         assert [name for name in names if name.startswith("_staging")] == []
 
 
@@ -85,9 +87,33 @@ def cluster(s3_server):
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    monkeypatch.setitem(batches.BATCH_BYTES, Effort.FAST, 8_000)
+    monkeypatch.setattr(pool, "MOST_BATCH_BYTES", 8_000)
     monkeypatch.setattr(parts, "ROWS_PER_PART", 300)
     monkeypatch.setattr(ray_data, "STALL_SECONDS", 90)
+
+
+class Begun(NamedTuple):
+    process: int
+    start: tuple
+
+
+def log_batches(monkeypatch, log):
+    """Make workers slow, so that they are busy when a fault comes. Returns a reader of the log."""
+
+    class Logged(Answerer):
+        def answer(self, records):
+            start = [records[name][0].as_py() for name in ("source", "row")]
+            with open(log, "a") as file:
+                print(json.dumps([os.getpid(), *start]), file=file)
+            time.sleep(0.1)
+            return Answerer.answer(self, records)
+
+    def begun():
+        lines = map(json.loads, log.read_text().splitlines())
+        return [Begun(process, tuple(start)) for process, *start in lines]
+
+    monkeypatch.setattr(job, "Answerer", Logged)
+    return begun
 
 
 def kill_the_driver(nights, classifier_path, folder, times, *options):
@@ -123,17 +149,14 @@ def test_a_driver_killed_at_twenty_moments_on_a_cluster_resumes(
 def test_a_batch_that_kills_each_worker_fails_the_run_and_keeps_the_old_results(
     nights, cluster, tmp_path, monkeypatch
 ):
-    class Doomed:
-        def __init__(self, *arguments):
-            pass
-
-        def __call__(self, block):
+    class Doomed(Answerer):
+        def answer(self, records):
             os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr("masm_ray.bulk.ray_data.Classify", Doomed)
-    monkeypatch.setattr("masm_ray.bulk.ray_data.MOST_LOSSES_IN_A_ROW", 2)
+    monkeypatch.setattr(job, "Answerer", Doomed)
+    monkeypatch.setattr(ray_data, "RETRIES", 1)
     out = nights.copy_of_first(Location.of(tmp_path))
-    with pytest.raises(MasmError, match="Workers were lost 2 times"):
+    with pytest.raises(MasmError, match="lost its worker 2 times"):
         nights.run(out)
     assert answers(out) == nights.before
 
@@ -141,16 +164,8 @@ def test_a_batch_that_kills_each_worker_fails_the_run_and_keeps_the_old_results(
 def test_a_node_lost_for_good_from_a_full_cluster_leaves_the_work_to_the_rest(
     nights, cluster, tmp_path, monkeypatch
 ):
-    class Slow(ray_data.Classify):
-        """Each worker then holds batches when the node goes."""
-
-        def __call__(self, block):
-            time.sleep(0.1)
-            return super().__call__(block)
-
-    monkeypatch.setattr(ray_data, "Classify", Slow)
-    monkeypatch.setattr(ray_data, "IN_FLIGHT_PER_WORKER", 20_000)
     nights.run(tmp_path / "undisturbed.parquet", use_ray=False)
+    log_batches(monkeypatch, tmp_path / "log")
     faults = [cluster.remove_node]
 
     def disturb(done):
@@ -169,18 +184,16 @@ def test_a_node_lost_for_good_from_a_full_cluster_leaves_the_work_to_the_rest(
 
 
 def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
-    nights, cluster, s3_server, s3_bucket, monkeypatch
+    nights, cluster, s3_server, s3_bucket, tmp_path, monkeypatch
 ):
-    # With little in flight, the workers are still busy when each fault comes.
-    monkeypatch.setattr("masm_ray.bulk.ray_data.IN_FLIGHT_PER_WORKER", 20_000)
+    batches = log_batches(monkeypatch, tmp_path / "log")
     out, restart = (
         nights.copy_of_first(Location.of(s3_bucket)),
         threading.Timer(2, s3_server.come_back),
     )
 
     def kill_a_worker():
-        actors = ray._private.state.actors(actor_state_name="ALIVE").values()
-        os.kill(next(a["Pid"] for a in actors if "Classify" in a["ActorClassName"]), signal.SIGKILL)
+        os.kill(batches()[-1].process, signal.SIGKILL)
 
     def interrupt_s3():
         s3_server.go_away()
@@ -196,6 +209,8 @@ def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
     assert nights.run(out, disturb).on_ray
     restart.join()
     assert not faults and answers(out) == nights.after
+    # Each of the two losses may cost a batch that was under way, and one whose receipt was lost.
+    assert len(batches()) - len({batch.start for batch in batches()}) <= 4
     # A write that timed out may land after its retry was moved on. The next run removes it.
     assert nights.run(out).read == 0
     nights.check_finished(out)

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from masm_ray import Classifier, Columns, Effort, MasmError, read_results
-from masm_ray.bulk import BulkJob, FitRequest, batches
+from masm_ray.bulk import BulkJob, FitRequest, pool
+from masm_ray.bulk.answering import NO_WORDS
 from masm_ray.records import open_result_file
 from masm_ray.results.schema import UNKNOWN_PARENT
 from tests.bulk.class_kinds import CIVIL, PATHS, PENAL, A, about, fitted
@@ -51,9 +52,9 @@ def test_a_parent_restricts_and_an_unknown_one_is_no_reject(name, effort):
     assert [row["parent"] for row in rows] == [CIVIL, CIVIL, PENAL, CIVIL, None]
     assert [(row["status"], row["reason"]) for row in rows[3:]] == [
         ("unknown", UNKNOWN_PARENT),
-        ("rejected", batches.NO_WORDS),
+        ("rejected", NO_WORDS),
     ]
-    assert (summary.unknown_parents, summary.reasons) == (1, {batches.NO_WORDS: 1})
+    assert (summary.unknown_parents, summary.reasons) == (1, {NO_WORDS: 1})
     assert "CONFIDENTIAL" not in str(rows)
     (rejects,) = Path("out/_rejects").iterdir()
     assert len(rejects.read_text().splitlines()) == 2
@@ -127,7 +128,7 @@ def test_a_resumed_run_keeps_the_parents_and_the_counts(monkeypatch):
         if done > 10:
             raise MasmError("The disk failed.")
 
-    monkeypatch.setitem(batches.BATCH_BYTES, Effort.BALANCED, 200)
+    monkeypatch.setattr(pool, "MOST_BATCH_BYTES", 200)
     classifier = fitted(several=True, nested=True)
     put("a.csv", *[PENAL, "other", CIVIL] * 20)
     with pytest.raises(MasmError, match="disk"):

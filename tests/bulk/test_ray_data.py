@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 
-from masm_ray import Effort, read_results
-from masm_ray.bulk import BulkJob, batches
+from masm_ray import read_results
+from masm_ray.bulk import BulkJob, inputs, pool
 from masm_ray.storage import Location
 from tests.bulk.class_kinds import CIVIL, PENAL, fitted, labelled
 from tests.bulk.cluster import local_cluster
@@ -35,8 +35,8 @@ def texts():
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for effort in Effort:
-        monkeypatch.setitem(batches.BATCH_BYTES, effort, 8_000)
+    monkeypatch.setattr(pool, "MOST_BATCH_BYTES", 16_000)
+    monkeypatch.setattr(inputs, "LEAST_SPLIT_BYTES", 8_000)
 
 
 def json_lines(rows):

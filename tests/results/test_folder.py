@@ -7,8 +7,7 @@ import pyarrow.dataset
 import pytest
 
 from masm_ray import MasmError, read_results
-from masm_ray.bulk import BulkJob
-from masm_ray.results import parts
+from masm_ray.bulk import BulkJob, pool
 from masm_ray.storage import Location
 
 RECORDS = "examples/en/records.csv"
@@ -62,8 +61,7 @@ def test_the_manifest_has_counts_that_add_up(classifier, tmp_path):
     assert [(part["rows"], part["sources"]) for part in manifest["parts"]] == [(3, [str(records)])]
 
 
-def test_an_interrupted_run_leaves_the_earlier_one_and_is_resumed(run, out, monkeypatch):
-    monkeypatch.setattr(parts, "ROWS_PER_PART", 1)
+def test_an_interrupted_run_leaves_the_earlier_one_and_is_resumed(run, out):
     run()
     before = read_results(out)
 
@@ -91,14 +89,16 @@ def test_a_killed_runs_parts_are_ignored_and_then_swept_but_a_users_files_stay(r
     assert names(out) & (rubbish | users) == users
 
 
-@pytest.mark.parametrize("rows_per_part", [1, 10**6])
-def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, rows_per_part):
-    monkeypatch.setattr(parts, "ROWS_PER_PART", rows_per_part)
+@pytest.mark.parametrize("batch_bytes", [5000, 10**6])
+def test_of_two_runs_at_once_one_wins_whole(run, out, monkeypatch, batch_bytes):
+    monkeypatch.setattr(pool, "MOST_BATCH_BYTES", batch_bytes)
     winners = []
     with pytest.raises(MasmError, match="Another run saved its results"):
-        run(lambda done: winners.append(run()))
+        run(lambda done: winners or winners.append(run()))
     assert runs(read_results(out)) == {winners[0].run}
-    assert names(out) == {"_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet"}
+    segment, manifest, part = sorted(names(out))
+    assert (manifest, part) == ("_manifests/00000001.json", f"part-{winners[0].run}-00000.parquet")
+    assert segment.startswith(f"_index/part-{winners[0].run}")
 
 
 def test_a_folder_of_other_files_is_refused(run, out):

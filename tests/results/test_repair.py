@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from masm_ray import MasmError, read_results
-from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
+from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError, pool
 from masm_ray.records import limits
-from masm_ray.results import parts
 from tests.results.conftest import dispute, numbered
 
 
@@ -105,7 +104,7 @@ def cut_short(records):
 @pytest.fixture
 def small_steps(monkeypatch):
     monkeypatch.setattr(limits, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(parts, "ROWS_PER_PART", 100)
+    monkeypatch.setattr(pool, "MOST_BATCH_BYTES", 10_000)
 
 
 def test_unreadable_files_are_listed_and_retried_and_the_rest_classified(office, small_steps):
