@@ -14,7 +14,7 @@ from masm_ray.records.reader import ReadAttempt
 from masm_ray.results.ledger import content_of
 from masm_ray.results.manifest import InputEntry, source_path
 from masm_ray.results.repair import FolderState
-from masm_ray.storage import Location, StoredFile
+from masm_ray.storage import Location, StoredFile, search_root
 
 
 class ClassifierChangedError(MasmError):
@@ -39,6 +39,7 @@ class Changes:
     def __init__(
         self,
         state: FolderState,
+        records: Location,
         files: Sequence[StoredFile],
         reclassify: bool,
         prune: bool,
@@ -54,7 +55,7 @@ class Changes:
         self.unchanged: set[str] = set()
         self._restamped = False
         unlisted = sorted(self.entries.keys() - self.files.keys())
-        self.missing = {path for path in unlisted if Location(path).as_file() is None}
+        self.missing = _missing(unlisted, records)
         self._follow_links([path for path in unlisted if path not in self.missing])
         for path, file in self.files.items():
             entry = self.entries.get(path)
@@ -147,6 +148,17 @@ class Changes:
             self.entries[path] = replace(entry, size=file.size, stamp=file.stamp)
             self._restamped = True
         self.unchanged.add(path)
+
+
+def _missing(paths: list[str], records: Location) -> set[str]:
+    """An inbox that is emptied every night costs one listing, not a request for each old file."""
+    if not paths:
+        return set()
+    root = search_root(records)
+    inside = {path for path in paths if Location(path).is_inside(root) and not root.is_local}
+    listed = {source_path(file) for file in root.list_files()} if inside else set()
+    others = [path for path in paths if path not in inside]
+    return (inside - listed) | {path for path in others if Location(path).as_file() is None}
 
 
 def _content_if_readable(file: StoredFile, columns: Columns, with_parents: bool) -> str | None:

@@ -50,7 +50,7 @@ def check_destination(
     else:
         if not state.manifest.generation:
             ResultFolder(out).check_has_no_other_files(state.listing)
-        _try_writing(out / "_trial")
+        out.check_can_commit()
         out.remove_abandoned_drafts(recursive=True)
     remove_abandoned_scratch()
 

@@ -88,7 +88,7 @@ class BulkJob:
         others = [file for pattern in other_inputs for file in find_files(pattern)]
         check_destination(out, self.records, [*self.files, *others], state)
 
-        self._changes = Changes(state, self.files, *self._permissions)
+        self._changes = self._changes_since(state)
         self._has_records = cache(self._look_for_records)
         try:
             self._has_records(self.columns)
@@ -141,7 +141,7 @@ class BulkJob:
         columns = self.columns.or_else(classifier.columns)
         settings = self._settings(columns)
         if self._folder and self._folder.generation() >= self._changes.generation:
-            self._changes = Changes(inspect_folder(self._folder), self.files, *self._permissions)
+            self._changes = self._changes_since(inspect_folder(self._folder))
         changes = self._changes
         # Answers from different classifiers or settings must not be mixed unless the user asks.
         if not changes.reclassify and (other := changes.difference(classifier.version, settings)):
@@ -179,6 +179,9 @@ class BulkJob:
         if error := IncompleteResultsError.about(summary):
             raise error
         return summary
+
+    def _changes_since(self, state: FolderState) -> Changes:
+        return Changes(state, self.records, self.files, *self._permissions)
 
     def _place_of(self, request: FitRequest, columns: Columns) -> Location:
         """Results that are single-label stay so, unless the user asks for something else."""

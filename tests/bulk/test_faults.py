@@ -22,7 +22,7 @@ from masm_ray.errors import MasmError
 from masm_ray.results import parts
 from masm_ray.results.parquet import read_part
 from masm_ray.storage import Location
-from tests.bulk.cluster import local_cluster
+from tests.bulk.cluster import local_cluster, teachers_on_declared_gpus
 from tests.conftest import column
 from tests.s3_server import BUCKET
 
@@ -181,6 +181,30 @@ def test_a_node_lost_for_good_from_a_full_cluster_leaves_the_work_to_the_rest(
         for name in ("undisturbed", "disturbed")
     )
     assert found == wanted
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["results", "results.parquet"])
+def test_a_gpu_node_lost_for_good_leaves_its_batches_to_the_other(
+    nights, cluster, tmp_path, monkeypatch, name
+):
+    def run(out, *progress, **options):
+        BulkJob(INBOX, out, effort="thorough", **options).run(nights.classifier, *progress)
+        return pq.read_table(out, columns=["id", "label"]).sort_by("id")
+
+    def disturb(done):
+        if faults and len({node for node, _ in batches()}) == 2:
+            faults.pop()()
+
+    batches = teachers_on_declared_gpus(monkeypatch, tmp_path / "log")
+    faults = [cluster.remove_node]
+    for _ in range(2):
+        cluster.add_node(0, gpus=1)
+    try:
+        disturbed = run(tmp_path / name, disturb, workers=2)
+    finally:
+        cluster.remove_node()
+    assert not faults and disturbed == run(tmp_path / f"calm-{name}", use_ray=False)
 
 
 def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(

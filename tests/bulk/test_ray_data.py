@@ -14,7 +14,9 @@ import pytest
 import ray
 
 from masm_ray import read_results
-from masm_ray.bulk import BulkJob, inputs, pool
+from masm_ray.bulk import BulkJob, folder_output, inputs, pool
+from masm_ray.bulk.batches import Reader
+from masm_ray.results.folder import ResultFolder
 from masm_ray.storage import Location
 from tests.bulk.class_kinds import CIVIL, PENAL, fitted, labelled
 from tests.bulk.cluster import local_cluster
@@ -67,6 +69,36 @@ def test_a_record_gets_the_same_answer_alone_in_any_batch_and_from_s3_to_s3(
         assert bulk["confidence"].to_pylist() == pytest.approx(
             other["confidence"].to_pylist(), abs=0.02
         )
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_large_file_is_split_among_readers_and_the_driver_writes_no_part(
+    s3_bucket, cluster, classifier, texts, monkeypatch, name
+):
+    def results(use_ray):
+        BulkJob(records, records.parent / str(use_ray), effort="fast", use_ray=use_ray).run(
+            classifier
+        )
+        folder = ResultFolder(records.parent / str(use_ray))
+        (entry,) = folder.latest_manifest().inputs
+        return read_results(folder.location).drop_columns("run"), entry.content
+
+    def counted(self, *arguments):
+        readers.append(len(self.inputs))
+        return divided(self, *arguments)
+
+    records, rows = Location.of(s3_bucket) / name, [{"text": text} for text in texts]
+    with records.open_output() as stream:
+        if name == "a.jsonl":
+            stream.write(json_lines(rows))
+        else:
+            pq.write_table(pa.Table.from_pylist(rows), stream, row_group_size=100)
+    in_process, readers, divided = results(False), [], Reader.divided
+    monkeypatch.setattr(Reader, "divided", counted)
+    monkeypatch.setattr(folder_output, "SMALL_PART_ROWS", 0)
+    monkeypatch.delattr(ResultFolder, "stage")  # only in this process
+    assert results(True) == in_process
+    assert readers[0] > 3
 
 
 def test_files_with_different_columns_give_one_file_in_order_as_without_ray(

@@ -1,11 +1,13 @@
 """Commits 6adc1ad, d32254a and 2633131 fitted these, from the inputs and a model in 5b7730f/."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from masm_ray import Classifier, Effort, FitConfig
+from masm_ray import Classifier, Effort, FitConfig, read_results
+from masm_ray.bulk import BulkJob
 
 
 @pytest.fixture(params=["format-2", "format-3", "format-4"])
@@ -25,3 +27,21 @@ def test_it_gives_its_recorded_answers(stored, effort):
 
 def test_a_refit_gets_todays_defaults(stored):
     assert Classifier.load(stored / "classifier").config == FitConfig()
+
+
+def test_results_of_format_2_gain_an_index_that_finds_their_rows(tmp_path):
+    """Commit 7b7d6c8 classified the inbox's two tables into them, on two nights."""
+    here = Path(__file__).parent
+    out = shutil.copytree(here / "results-format-2", tmp_path / "out")
+    before = read_results(out)
+    assert len(before) == 48
+    cases = (here / "5b7730f/office/inbox/cases.csv").read_text()
+    (tmp_path / "more.csv").write_text(f"{cases}C-041,topica0\nC-001,topicb0\n")
+
+    job = BulkJob(tmp_path / "more.csv", out, effort="fast")
+    summary = job.run(Classifier.load(here / "format-4/classifier"))
+
+    after = read_results(out)
+    assert (summary.some_repeated_ids, summary.gone_by_file.total()) == (["C-001"], 8)
+    assert after[:8] == before[:8]
+    assert after["id"][8:].to_pylist() == [*before["id"][8:].to_pylist(), "C-041", "C-001"]
