@@ -16,6 +16,15 @@ from benchmarks.speed import MASM
 RECORDS_PER_FILE = 5
 
 
+def write_small_files(task: Path, count: int, folder: Path) -> Path:
+    records = enumerate(recombined_texts(task))
+    folder.mkdir()
+    for number in range(count):
+        with (folder / f"{number}.csv").open("w", encoding="utf-8") as file:
+            csv.writer(file).writerows([("id", "text"), *islice(records, RECORDS_PER_FILE)])
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", type=Path)
@@ -25,11 +34,7 @@ def main() -> None:
     print("| Files | Seconds | Peak GB | Seconds with nothing new |\n|---|---|---|---|")
     for count in arguments.files:
         with tempfile.TemporaryDirectory() as folder:
-            records = enumerate(recombined_texts(arguments.task))
-            Path(folder, "in").mkdir()
-            for number in range(count):
-                with Path(folder, f"in/{number}.csv").open("w", encoding="utf-8") as file:
-                    csv.writer(file).writerows([("id", "text"), *islice(records, RECORDS_PER_FILE)])
+            write_small_files(arguments.task, count, Path(folder, "in"))
             command = [*MASM, "classify", f"{folder}/in", f"--out={folder}/out", "--effort=fast"]
             first, again = (
                 measure([*command, f"--classifier={arguments.classifier}"]) for _ in "12"

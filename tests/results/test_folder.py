@@ -8,7 +8,7 @@ import pytest
 
 from masm_ray import MasmError, read_results
 from masm_ray.bulk import BulkJob, pool
-from masm_ray.storage import Location
+from masm_ray.storage import Location, s3_streams
 
 RECORDS = "examples/en/records.csv"
 
@@ -106,6 +106,28 @@ def test_a_folder_of_other_files_is_refused(run, out):
     with pytest.raises(MasmError, match="not a run's results"):
         run()
     assert names(out) == {"minutes.docx"}
+
+
+def test_a_store_that_cannot_commit_is_refused_before_any_work(s3_bucket, monkeypatch):
+    def unconditional(*arguments, IfNoneMatch=None, **options):
+        return request(*arguments, **options)
+
+    request = s3_streams.request
+    monkeypatch.setattr(s3_streams, "request", unconditional)
+    with pytest.raises(MasmError, match="If-None-Match"):
+        BulkJob(RECORDS, f"{s3_bucket}/results")
+
+
+def test_an_emptied_inbox_on_s3_is_not_asked_for_each_old_file(classifier, s3_bucket, monkeypatch):
+    inbox, asked, as_file = Location.of(s3_bucket) / "in", [], Location.as_file
+    for name in "abc":
+        (inbox / f"{name}.csv").write_bytes(f"id,text\n{name},no pay since May\n".encode())
+    BulkJob(inbox, inbox.parent / "out", use_ray=False).run(classifier)
+    (inbox / "a.csv").delete()
+    monkeypatch.setattr(Location, "as_file", lambda file: asked.append(file.name) or as_file(file))
+    summary = BulkJob(inbox / "[ac].csv", inbox.parent / "out", use_ray=False).run(classifier)
+    assert summary.gone_by_file == {str(inbox / "a.csv"): 1}
+    assert not {"a.csv", "b.csv"} & set(asked)
 
 
 def test_a_newer_format_is_neither_read_nor_replaced(run, out):
