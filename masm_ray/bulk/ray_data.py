@@ -43,6 +43,7 @@ BATCHES_IN_FLIGHT = 4  # for each worker
 STUDENTS_PER_READER = 3
 STALL_SECONDS = 1800  # with no batch finished, after which the run fails
 _READ_BYTES = 8 * MIB
+_USUAL_RECORD_BYTES = 1000  # for a stage on GPUs, Ray Data insists on a batch size in rows
 _LOSSES = (
     ray.exceptions.LocalRayletDiedError,
     ray.exceptions.NodeDiedError,
@@ -115,7 +116,7 @@ class OnRay:
         return blocks.map_batches(
             Teacher,
             fn_constructor_args=(shared,),
-            batch_size=None,
+            batch_size=math.ceil(self._batch_bytes / _USUAL_RECORD_BYTES),
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
             num_cpus=0,  # or teachers that fill a node would starve the students
