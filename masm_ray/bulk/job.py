@@ -115,7 +115,14 @@ class BulkJob:
                 return Classifier.load(place)
             if not (self._changes.is_first_run or self._changes.reclassify):
                 raise ClassifierChangedError.about("a classifier from other examples or settings")
-        classifier = request.fit(self.records, columns, report)
+        classifier = request.fit(
+            self.records,
+            columns,
+            report,
+            address=self._address,
+            on_cluster=self._use_ray is not False,
+            start_gpu=self.effort is Effort.THOROUGH,
+        )
         if self._fitted_at:
             classifier.save(self._fitted_at)
         if on_ray:

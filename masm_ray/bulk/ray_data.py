@@ -103,7 +103,9 @@ class OnRay:
             if folder:
                 writers = self._at_most(self.readers, folder.is_local)
                 blocks = _tasks(blocks, shared.write, writers, 0, on_this_node=folder.is_local)
-        with data_without_autoscaling(), bounded_waits("classifying", self._report):
+        # Rows in input order cannot pass those that a lost teacher holds.
+        waits = bounded_waits("classifying", self._report, needs_every_actor=not folder)
+        with data_without_autoscaling(), waits:
             done = blocks.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
             if folder:
                 yield from (pickle.loads(c.as_buffer()) for each in done for c in each["receipt"])

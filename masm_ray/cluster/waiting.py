@@ -44,11 +44,14 @@ def wait_for_resources(
 
 
 @contextmanager
-def bounded_waits(what: str, report: Callable[[str], None]) -> Iterator[None]:
+def bounded_waits(
+    what: str, report: Callable[[str], None], needs_every_actor: bool = False
+) -> Iterator[None]:
     """Report and limit, as `wait_for_resources` does, the waits that arise inside the block.
 
     The job waits when one of its placement groups is not placed, or when no node has room for a
     task or actor and none of that size is running. So a pool that could be larger is not waiting.
+    With `needs_every_actor`, it also waits when there is no room to restart any one actor.
     """
     finished, wait = threading.Event(), _Wait(what, report)
 
@@ -56,7 +59,7 @@ def bounded_waits(what: str, report: Callable[[str], None]) -> Iterator[None]:
         earlier: list[Resources] = []
         try:
             while not finished.wait(_SECONDS_BETWEEN_LOOKS):
-                unmet = _unmet_requests()
+                unmet = _unmet_requests(needs_every_actor)
                 # One look proves nothing: Ray's tables lag, and a request may be made anew.
                 if unmet and earlier:
                     wait.go_on(unmet)
@@ -76,7 +79,7 @@ def bounded_waits(what: str, report: Callable[[str], None]) -> Iterator[None]:
             watcher.join()
 
 
-def _unmet_requests() -> list[Resources]:
+def _unmet_requests(needs_every_actor: bool) -> list[Resources]:
     if groups := ray_internals.pending_placement_groups():
         return [bundle for group in groups for bundle in group]
     unplaced = ray_internals.unplaced_requests()
@@ -86,11 +89,9 @@ def _unmet_requests() -> list[Resources]:
     running = ray_internals.actor_requests("ALIVE") + ray_internals.task_requests("RUNNING")
     pending = ray_internals.actor_requests("PENDING_CREATION", "RESTARTING")
     pending += ray_internals.task_requests("PENDING_NODE_ASSIGNMENT")
-    return [
-        size
-        for size in unplaced
-        if size in pending and size not in running and not fits([size], free)
-    ]
+    needed = [size for size in pending if size not in running]
+    needed += ray_internals.actor_requests("RESTARTING") if needs_every_actor else []
+    return [size for size in unplaced if size in needed and not fits([size], free)]
 
 
 class _Wait:

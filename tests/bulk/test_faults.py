@@ -183,28 +183,46 @@ def test_a_node_lost_for_good_from_a_full_cluster_leaves_the_work_to_the_rest(
     assert found == wanted
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("name", ["results", "results.parquet"])
-def test_a_gpu_node_lost_for_good_leaves_its_batches_to_the_other(
-    nights, cluster, tmp_path, monkeypatch, name
-):
-    def run(out, *progress, **options):
-        BulkJob(INBOX, out, effort="thorough", **options).run(nights.classifier, *progress)
-        return pq.read_table(out, columns=["id", "label"]).sort_by("id")
+@pytest.fixture
+def run_losing_a_gpu(nights, cluster, tmp_path, monkeypatch):
+    """One of two nodes with a GPU goes for good, once both have begun to classify."""
 
     def disturb(done):
         if faults and len({node for node, _ in batches()}) == 2:
             faults.pop()()
 
-    batches = teachers_on_declared_gpus(monkeypatch, tmp_path / "log")
-    faults = [cluster.remove_node]
+    def run(out):
+        BulkJob(INBOX, out, effort="thorough", workers=2).run(nights.classifier, disturb)
+        assert not faults
+
+    monkeypatch.setattr(ray_data, "STALL_SECONDS", 300)
+    batches, faults = (
+        teachers_on_declared_gpus(monkeypatch, tmp_path / "log"),
+        [cluster.remove_node],
+    )
     for _ in range(2):
         cluster.add_node(0, gpus=1)
-    try:
-        disturbed = run(tmp_path / name, disturb, workers=2)
-    finally:
+    yield run
+    for _ in range(1 + len(faults)):
         cluster.remove_node()
-    assert not faults and disturbed == run(tmp_path / f"calm-{name}", use_ray=False)
+
+
+@pytest.mark.soak
+def test_a_lost_teacher_leaves_its_batches_to_the_other_gpu(run_losing_a_gpu, nights, tmp_path):
+    run_losing_a_gpu(tmp_path / "disturbed")
+    BulkJob(INBOX, tmp_path / "calm", effort="thorough", use_ray=False).run(nights.classifier)
+    found, wanted = (read_results(tmp_path / n, ["id", "label"]) for n in ("disturbed", "calm"))
+    assert found == wanted
+
+
+@pytest.mark.soak
+def test_a_run_into_one_file_says_that_it_waits_for_a_lost_teacher_and_ends(
+    run_losing_a_gpu, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MASM_WAIT_SECONDS", "5")
+    with pytest.raises(MasmError, match=r"waiting for 1 x \(1 GPU\) for classifying"):
+        run_losing_a_gpu(tmp_path / "results.csv")
+    assert not (tmp_path / "results.csv").exists()
 
 
 def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
