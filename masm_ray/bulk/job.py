@@ -277,7 +277,7 @@ class BulkJob:
         summary: Summary,
         progress: Callable[[int], None],
     ) -> None:
-        paths, folder = list(self._changes.todo), self._folder and self.out
+        paths, folder = list(self._changes.todo), self.out if self._folder else None
         inputs = inputs_left(self._changes.todo, output.done, output.totals)
         if folder:
             near_the_input = workers.map_near(self.records)

@@ -1,6 +1,8 @@
 """Who does a run's work: this process, or Ray's workers."""
 
+import os
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 from masm_ray.bulk.answering import Answerer
@@ -9,6 +11,8 @@ from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.receipts import Receipt
 from masm_ray.storage import Location
 from masm_ray.tasks import MapTasks, in_threads
+
+_MOST_THREADS = 4  # as many students as one thread can read and write for
 
 
 class Steps(NamedTuple):
@@ -32,14 +36,22 @@ class Workers(Protocol):
 
 
 class InProcess:
+    """Students work in threads. This one reads, asks the teacher, which has its own, and writes."""
+
     readers = 1
 
     def __init__(self, work: Workload) -> None:
-        self._batch_bytes = work.batch_bytes()
+        self._threads = min(os.process_cpu_count() or 1, _MOST_THREADS)
+        self._batch_bytes = work.batch_bytes(self._threads)
 
     def map_near(self, files: Location) -> MapTasks:
         return in_threads
 
     def receipts(self, reader: Reader, steps: Steps) -> Generator[Receipt]:
-        for rows, endings in reader.batches(self._batch_bytes):
-            yield steps.write(Batch(steps.answerer.answer(rows), endings))
+        def ask_student(batch: Batch) -> Batch:
+            return Batch(steps.answerer.ask_student(batch.rows), batch.endings)
+
+        batches = reader.batches(self._batch_bytes)
+        with ThreadPoolExecutor(self._threads) as students:
+            for rows, endings in students.map(ask_student, batches, buffersize=self._threads):
+                yield steps.write(Batch(steps.answerer.ask_teacher(rows), endings))

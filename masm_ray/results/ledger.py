@@ -87,7 +87,7 @@ def describe_part(name: str, results: pa.Table) -> tuple[PartEntry, Counter[tupl
     """The entry for these rows, less its size, and what each reading adds to its content hash."""
     ledger = Ledger([results])
     rows, snapshots = ledger.rows, ledger.snapshots
-    counts = map(ledger.count, (slice(None), rows["rejected"], rows["has_id"]))
+    counts = ledger.count(slice(None)), ledger.count(rows["rejected"]), ledger.count(rows["has_id"])
     pieces = [Piece(*fields) for fields in zip(snapshots, *counts, strict=True)]
     extra = [column for column in results.column_names if column not in STORED_SCHEMA.names]
     entry = PartEntry(name, len(rows), sorted({s.path for s in snapshots}), None, extra, pieces)
