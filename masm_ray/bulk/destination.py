@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 from masm_ray.bulk.file_output import companion
 from masm_ray.errors import MasmError
@@ -14,10 +13,6 @@ from masm_ray.storage.drafts import remove_abandoned_scratch
 
 # A user who writes `cases.db` expects a single file, not a folder. `results.v2` may be a folder.
 _EXTENSION = re.compile(r"[^.]\.(7z|[a-z]{2}[a-z0-9]{0,6})$", re.IGNORECASE)
-
-
-class _OnlyTrying(Exception):
-    pass
 
 
 def check_destination(
@@ -40,7 +35,7 @@ def check_destination(
     if is_result_file(out):
         if out.exists() and out.as_file() is None:
             raise MasmError(f"Cannot write {out}: it is a folder.")
-        _try_writing(out)
+        out.parent.check_can_write()
         out.parent.remove_abandoned_drafts()
     elif out.as_file() or (_EXTENSION.search(str(given)) and not out.exists()):
         raise MasmError(
@@ -53,9 +48,3 @@ def check_destination(
         out.check_can_commit()
         out.remove_abandoned_drafts(recursive=True)
     remove_abandoned_scratch()
-
-
-def _try_writing(location: Location) -> None:
-    """Open the file and then fail on purpose, which tests the permission and leaves no file."""
-    with suppress(_OnlyTrying), location.open_output():
-        raise _OnlyTrying

@@ -4,7 +4,7 @@ Joined, the splits give the records of the whole file, with the same ids and num
 is read in a task, so that the caller can be a cluster's driver.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -22,8 +22,7 @@ from masm_ray.records.reader import read_blocks, source_of, with_default_fallbac
 from masm_ray.records.source import Source
 from masm_ray.storage import StoredFile
 from masm_ray.storage.backend import StoreUnreachableError
-
-type MapTasks = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+from masm_ray.tasks import MapTasks, in_threads
 
 _HEAD_BYTES = 1 << 20
 
@@ -59,7 +58,7 @@ class _DoubtfulError(MasmError):
 
 
 def split_file(
-    file: StoredFile, columns: Columns, split_bytes: int, map_tasks: MapTasks = map
+    file: StoredFile, columns: Columns, split_bytes: int, map_tasks: MapTasks = in_threads
 ) -> list[Split]:
     """Two or more splits of about `split_bytes`, in order; or none, if the file is read whole.
 
