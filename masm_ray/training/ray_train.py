@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -36,6 +36,7 @@ from masm_ray.training.worker_plan import WorkerPlan
 
 MAX_FAILURES = 5
 _SECONDS_BETWEEN_POLLS = 0.25
+_LOSSES = (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError)
 
 
 def train_on_ray(
@@ -123,16 +124,22 @@ def _checkpoint_actor(file: Location, watch: Callable[[Progress], None]) -> Iter
     actor, finished = actor_class.remote(file), threading.Event()
 
     def poll() -> None:
-        while not finished.wait(_SECONDS_BETWEEN_POLLS):
-            watch(ray.get(actor.progress.remote()))
+        with suppress(*_LOSSES):  # the main thread reports it
+            while not finished.wait(_SECONDS_BETWEEN_POLLS):
+                watch(ray.get(actor.progress.remote()))
 
     thread = threading.Thread(target=poll, daemon=True)
     thread.start()
     try:
         yield actor
+        last = ray.get(actor.progress.remote())
+    except _LOSSES as error:
+        raise MasmError(
+            f"Training lost a process on the driver's node ({type(error).__name__}): check that "
+            "node's memory, and repeat the command to resume."
+        ) from None
     finally:
         finished.set()
         thread.join()
-        last = ray.get(actor.progress.remote())
         ray.kill(actor)  # or, on the caller's own Ray, a stray worker could still write
     watch(last)

@@ -1,6 +1,7 @@
 """Training through a real Ray head and autoscaler, whose worker nodes declare a GPU."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -164,6 +165,13 @@ def test_the_wait_for_a_lost_node_that_nothing_replaces_is_reported_and_ends(
         wait_until(lambda: not live_controllers(cluster), "the run to be ended")
         wait_until(lambda: not pending_placement_groups(), "the request to be withdrawn")
     assert Checkpoint.from_bytes(checkpoint_file(Location.of(tmp_path)).read_bytes()).curve[1:]
+
+
+@pytest.mark.soak
+def test_the_loss_of_ray_trains_controller_gives_a_plain_message(cluster, toy, tmp_path):
+    watch = once_mid_run(lambda: os.kill(live_controllers(cluster)[0]["pid"], signal.SIGKILL))
+    with pytest.raises(MasmError, match="lost a process on the driver's node"):
+        job_for(toy, tmp_path).run(gpu=False, watch=watch)
 
 
 def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
