@@ -7,7 +7,7 @@ from masm_ray import Classifier
 from masm_ray.text.wordnet import PACKAGES, find_package
 from tests.toy import toy_rows, write_rows, write_vectors
 
-pytest_plugins = ["tests.s3_server", "tests.ray_head", "tests.browser"]
+pytest_plugins = ["tests.s3_server", "tests.browser"]
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

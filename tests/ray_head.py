@@ -1,4 +1,4 @@
-"""A Ray head from `ray start`, on loopback, in a copy of the project. Also a pytest plugin."""
+"""A Ray head from `ray start`, on loopback, in a copy of the project."""
 
 import os
 import secrets
@@ -69,12 +69,6 @@ class Head:
                 if os.getsid(process.pid) == self.process.pid:
                     found.append(process)
         return found
-
-
-@pytest.fixture(scope="module")
-def head(s3_server):
-    with started_head() as head:
-        yield head
 
 
 @contextmanager
