@@ -7,7 +7,10 @@ from tests.hosts import RAY_ADDRESS, SCRIPTS, RayCluster, bridge
 pytestmark = pytest.mark.soak
 
 
-def test_workers_on_other_hosts_checkpoint_to_a_folder_that_only_the_driver_has(toy, tmp_path):
+def test_workers_on_other_hosts_checkpoint_to_a_folder_that_only_the_driver_has(
+    toy, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "eth0")  # an offline test run sets it to loopback
     with bridge(), RayCluster(tmp_path) as cluster:
         for name in ("data.jsonl", "words.vec"):
             with (toy / name).open() as file:
