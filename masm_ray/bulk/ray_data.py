@@ -39,7 +39,7 @@ from masm_ray.storage import Location
 from masm_ray.tasks import MapTasks
 
 CLASSIFIER_STORE_BYTES = 1024 * MIB  # in an embedded Ray; only what is used takes memory
-BATCHES_IN_FLIGHT = 4  # for each worker
+BATCHES_IN_FLIGHT = 3  # for each worker, between one step and the next
 STUDENTS_PER_READER = 3
 STALL_SECONDS = 1800  # with no batch finished, after which the run fails
 _READ_BYTES = 8 * MIB
@@ -60,7 +60,7 @@ def on_ray(
 ) -> Iterator[OnRay]:
     cpus, is_embedded = max(workers or 0, usable_cores()), not cluster_address(address)
     in_flight = BATCHES_IN_FLIGHT * work.batch_bytes(on_gpu=True) * (workers or cpus)
-    store_bytes = CLASSIFIER_STORE_BYTES + 2 * in_flight
+    store_bytes = CLASSIFIER_STORE_BYTES + 3 * in_flight
     with connect(address, logical_cpus=cpus, object_store_bytes=store_bytes), plain_task_errors():
         try:
             yield OnRay(plan_pool(cluster_capacity(), work, workers), work, is_embedded, report)
@@ -92,9 +92,11 @@ class OnRay:
         shared = _Shared(steps.answerer, steps.write if folder else None)
         # Readers that ran ahead of the one being written would only pile up batches.
         blocks = self._read(reader, self._at_most(self.readers, reader.is_local) if folder else 1)
-        self._configure(blocks.context, in_order=not folder)
+        students_write = folder and not pool.teachers and (self._is_embedded or not folder.is_local)
+        stages = 2 + bool(pool.teachers) + bool(folder and not students_write)
+        self._configure(blocks.context, stages, in_order=not folder)
         students = partial(_tasks, at_once=pool.students, cpus_each=pool.cpus_each)
-        if folder and not pool.teachers and (self._is_embedded or not folder.is_local):
+        if students_write:
             blocks = students(blocks, shared.answer_and_write)
         else:
             blocks = students(blocks, shared.ask_student if pool.teachers else shared.answer)
@@ -113,14 +115,13 @@ class OnRay:
                 yield from map(steps.write, as_batches(done))
 
     def _teachers(self, blocks: ray.data.Dataset, shared: _Shared) -> ray.data.Dataset:
-        """The pool may shrink, which makes room to restart an actor whose node is gone."""
-        size = self._pool.teachers
+        """Idle actors go when the input ends, which makes room to restart one that lost its node."""
         return blocks.map_batches(
             Teacher,
             fn_constructor_args=(shared,),
             batch_size=math.ceil(self._batch_bytes / _USUAL_RECORD_BYTES),
             batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+            compute=ray.data.ActorPoolStrategy(size=self._pool.teachers),
             num_cpus=0,  # or teachers that fill a node would starve the students
             num_gpus=self._pool.gpus_each,
             max_task_retries=RETRIES,
@@ -142,11 +143,13 @@ class OnRay:
             ray_remote_args={"max_retries": RETRIES},
         )
 
-    def _configure(self, context: ray.data.DataContext, in_order: bool) -> None:
+    def _configure(self, context: ray.data.DataContext, stages: int, in_order: bool) -> None:
         context.target_max_block_size = self._batch_bytes
         context.execution_options.preserve_order = in_order
+        # An equal share for each stage, or readers would fill the room that later stages need.
+        context.op_resource_reservation_ratio = 1.0
         context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
-            object_store_memory=BATCHES_IN_FLIGHT * self._batch_bytes * self._workers
+            object_store_memory=stages * BATCHES_IN_FLIGHT * self._batch_bytes * self._workers
         )
         context.execution_no_progress_timeout_s = STALL_SECONDS
         quieten_data(context)

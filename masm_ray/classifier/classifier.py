@@ -1,8 +1,7 @@
 """The one object that Python, bulk runs and the endpoint all classify with."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from threading import Lock
@@ -13,23 +12,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.classifier.answers import Decider, Detail, with_integer_labels
-from masm_ray.classifier.boilerplate import RepeatedPassages
-from masm_ray.classifier.consultant import LanguageModel, with_writing
+from masm_ray.classifier.consultant import LanguageModel
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.evidence import Evidence
 from masm_ray.classifier.examples import ExampleSet, Label
+from masm_ray.classifier.fit_inputs import FitInputs
 from masm_ray.classifier.hierarchy import Hierarchy
-from masm_ray.classifier.inputs import Examples, Labels, read_example_set
+from masm_ray.classifier.inputs import Examples, Labels
 from masm_ray.classifier.quality import Quality
 from masm_ray.classifier.reasons import Reasons
-from masm_ray.classifier.sample import Corpus, beyond_sample, rereadable, sample_corpus
+from masm_ray.classifier.sample import Corpus, sample_corpus
 from masm_ray.classifier.stored import FORMAT_VERSION, VECTORS_FILE, StoredClassifier
 from masm_ray.classifier.student import Student
 from masm_ray.classifier.texts import column_of, is_table, texts_in
 from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
-from masm_ray.records import Columns, Origin
+from masm_ray.records import Columns
 from masm_ray.storage import Pattern
 from masm_ray.storage.arrays import from_arrays
 from masm_ray.storage.bundle import Bundle, bundle_version, load_bundle, save_bundle
@@ -106,45 +105,13 @@ class Classifier:
             reuse: an earlier classifier. Texts that it has read are not encoded again.
             report: is called with a line of progress at each step.
         """
-        if seed < 0:
-            raise MasmError(f"The seed must be 0 or more, not {seed}.")
-        config = FitConfig.checked(asdict(config)) if config else FitConfig()
-        columns, report = (columns or Columns()).where_present(), report or (lambda line: None)
-        labelled = read_example_set(examples, labels, columns, multi_label)
-        corpus = rereadable(corpus, columns)
-        sample = sample_corpus(corpus, columns, seed, config)
-        if llm and llm.labels and not sample:
-            raise MasmError("The language model is to label records, so give a corpus.")
-        from masm_ray.classifier.embedding_cache import EmbeddingCache
-        from masm_ray.classifier.fitting import TaskEncoder, fit_stages
-        from masm_ray.classifier.model_labels import with_labels_and_weights
+        inputs = FitInputs.read(examples, corpus, labels, multi_label, columns, llm, config, seed)
         from masm_ray.model import Model
-        from masm_ray.text.language import main_language
 
-        real = labelled.without(Origin.INVENTED)
-        with llm.consult(report) if llm else nullcontext() as consultant:
-            if consultant:
-                labelled = with_writing(labelled, consultant, main_language(sample or real.texts))
-            # A bad writer's slips into another language must not choose the encoder.
-            texts = (real if sample or real.rows else labelled).texts
-            model = Model.chosen(model, encoder, report, texts, labelled.class_texts, sample)
-            model.method.check_classes(len(labelled.classes))
-            given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
-            report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
-            if labelled.multi_label:
-                report("The classifier is multi-label: it gives a record every label that applies.")
-            cache = reuse.cache_for(model) if reuse else EmbeddingCache(model.encoder)
-            if passages := RepeatedPassages.fit(sample, real, cache, config):
-                report("Many records share a long passage, such as a footer. It will be left out.")
-            reader = TaskEncoder(model, cache, passages)
-            labelled = with_labels_and_weights(
-                labelled, reader, sample, consultant, llm.labels if llm else 0, config, report
-            )
-        more = partial(beyond_sample, sample, corpus, columns, seed, config)
-        stages = fit_stages(reader, labelled, sample, more, config, report)
-        report(stages.deferral.describe(config))
-        files = StoredClassifier.of(stages, labelled, config, columns, cache.to_buffer()).files
-        return cls(files, bundle_version(files), stages.teacher)
+        report = report or (lambda line: None)
+        choose_model = partial(Model.chosen, model, encoder, report)
+        stored, teacher = inputs.fit(choose_model, llm, reuse, report)
+        return cls(stored.files, bundle_version(stored.files), teacher)
 
     def predict(
         self,

@@ -15,11 +15,11 @@ import pyarrow as pa
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.consultant import Consultant, LanguageModel
+from masm_ray.classifier.fit_inputs import FitInputs
 from masm_ray.classifier.inputs import Examples, Labels
 from masm_ray.classifier.sample import Corpus
 from masm_ray.classifier.stored import StoredClassifier
 from masm_ray.cluster.connection import cluster_address, connect
-from masm_ray.cluster.fit_inputs import FitInputs
 from masm_ray.cluster.placement import Gpu
 from masm_ray.config import FitConfig
 from masm_ray.encoders.hub import EncoderFiles, fetch_encoder
