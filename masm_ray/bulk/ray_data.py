@@ -124,7 +124,7 @@ class OnRay:
             compute=ray.data.ActorPoolStrategy(size=self._pool.teachers),
             num_cpus=0,  # or teachers that fill a node would starve the students
             num_gpus=self._pool.gpus_each,
-            max_task_retries=RETRIES,
+            max_restarts=RETRIES,  # A limit on retries would be used up while the actor is away.
         )
 
     def _at_most(self, tasks: int, are_local: bool) -> int:
