@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed TASKS [--task complaints] [--run balanced:1000000 fast:2000000:1]
 
-A run is an effort, a number of records and, optionally, of workers.
+A run is an effort, a number of records and, optionally, of workers, which also forces Ray.
 """
 
 import argparse
@@ -101,9 +101,13 @@ def main() -> None:
     print(
         f"fit: {fit.seconds:.1f} s, {fit.peak_bytes / 1e9:.2f} GB; SetFit: {setfit_seconds:.0f} s"
     )
-    print_heading("Whole process", "Seconds", "Records/s", "x SetFit", "Peak GB")
+    print_heading(
+        "Whole process", "Seconds", "Records/s", "x SetFit", "x fastText x cores", "Peak GB"
+    )
+    fasttext = rates["fastText, one core"] * (os.cpu_count() or 1)
     for run, size, (seconds, peak) in commands:
-        print_row(run, seconds, size / seconds, size / seconds / rates["SetFit"], peak / 1e9)
+        rate = size / seconds
+        print_row(run, seconds, rate, rate / rates["SetFit"], f"{rate / fasttext:.2f}", peak / 1e9)
     print_heading("In memory", "Records/s")
     for name, rate in rates.items():
         if rate:

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -19,7 +20,7 @@ from masm_ray.bulk.inputs import inputs_left, with_splits
 from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
-from masm_ray.bulk.workers import InProcess, Steps, Workers
+from masm_ray.bulk.workers import MOST_THREADS, InProcess, Steps, Workers
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.cluster import check_reachable, cluster_address
@@ -49,7 +50,7 @@ class BulkJob:
         job = BulkJob("records/", "results")
         summary = job.run(job.fit(FitRequest("examples.csv")))
 
-    By default a job uses Ray unless its work is small and local and there is no cluster to join.
+    By default a job uses Ray unless there is no cluster to join and its own process is as quick.
     `other_inputs` are further files that `out` must not overwrite.
     """
 
@@ -254,8 +255,13 @@ class BulkJob:
             return False
         if self._use_ray is not None:
             return self._use_ray
-        small = self.records.is_local and sum(file.size for file in todo) < SMALL_INPUT_BYTES
-        return bool(cluster_address(self._address) or self._workers or not small)
+        if cluster_address(self._address) or self._workers or not self.records.is_local:
+            return True
+        # One thread can read and write one file for all the students of a small machine.
+        has_few_cores = (os.process_cpu_count() or 1) <= MOST_THREADS
+        if len(todo) == 1 and has_few_cores and self.effort is not Effort.THOROUGH:
+            return False
+        return sum(file.size for file in todo) >= SMALL_INPUT_BYTES
 
     def _workers_for(
         self, answerer: Answerer, with_ray: bool, report: Callable[[str], None]

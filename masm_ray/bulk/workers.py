@@ -12,7 +12,7 @@ from masm_ray.bulk.receipts import Receipt
 from masm_ray.storage import Location
 from masm_ray.tasks import MapTasks, in_threads
 
-_MOST_THREADS = 4  # as many students as one thread can read and write for
+MOST_THREADS = 4  # as many students as one thread can read and write for
 
 
 class Steps(NamedTuple):
@@ -41,7 +41,7 @@ class InProcess:
     readers = 1
 
     def __init__(self, work: Workload) -> None:
-        self._threads = min(os.process_cpu_count() or 1, _MOST_THREADS)
+        self._threads = min(os.process_cpu_count() or 1, MOST_THREADS)
         self._batch_bytes = work.batch_bytes(self._threads)
 
     def map_near(self, files: Location) -> MapTasks:

@@ -34,8 +34,6 @@ def embedded_ray(**options: Any) -> Iterator[None]:
         ray_internals.without_helper_processes(),
         ExitStack() as cleanup,
     ):
-        # Arrow's allocator otherwise holds on to about 100 MB of freed memory in each worker.
-        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
         os.environ.pop("RAY_CLUSTER_NAME", None)  # in a KubeRay pod, this Ray is not that cluster
         ray_internals.forget_auth_token()
         cleanup.callback(ray_internals.forget_auth_token)

@@ -1,3 +1,8 @@
+import os
+
+import pytest
+
+from masm_ray.bulk import job
 from masm_ray.bulk.pool import MIB, Pool, Workload, plan_pool
 from masm_ray.cluster.capacity import Capacity
 
@@ -59,3 +64,18 @@ def test_batches_are_seconds_of_work_and_several_to_a_worker():
     assert Workload(1000 * GIB, 0).batch_bytes(800) == 64 * MIB
     assert FAST.batch_bytes(8) == 8 * MIB
     assert THOROUGH.batch_bytes(8) < MIB < THOROUGH.batch_bytes(8, on_gpu=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "effort", "on_ray"),
+    [(1, 4, "fast", False), (2, 4, "fast", True), (1, 5, "fast", True), (1, 2, "thorough", True)],
+)
+def test_a_large_local_input_uses_ray_unless_threads_keep_the_machine_busy(
+    tmp_path, monkeypatch, files, cores, effort, on_ray
+):
+    monkeypatch.setattr(job, "SMALL_INPUT_BYTES", 10)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
+    for number in range(files):
+        (tmp_path / f"{number}.csv").write_text("text\nno pay since May\n")
+    bulk = job.BulkJob(tmp_path / "*.csv", tmp_path / "out", effort=effort)
+    assert bulk._needs_ray(bulk.columns) == on_ray
