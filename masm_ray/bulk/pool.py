@@ -9,13 +9,14 @@ from masm_ray.cluster.capacity import Capacity, Resources, room_for
 MIB = 2**20
 WORKER_MEMORY = 1024 * MIB  # torch, the teacher and a batch
 TEACHERS_PER_GPU = 4  # they also tokenise, so one cannot keep a GPU busy
-MOST_BATCH_BYTES = 64 * MIB  # so large that one driver keeps up with a thousand workers
+MOST_BATCH_BYTES = 256 * MIB
 # Rough rates in bytes a second, only for deciding what is worth asking for.
 _STUDENT_RATE, _CPU_TEACHER_RATE, _GPU_TEACHER_RATE = 80 * MIB, 50_000, 2 * MIB
 _SECONDS_WORTH_A_NODE = 300  # about what a cloud takes to start one
 _SECONDS_A_BATCH = 5  # the most work that a lost worker or a crash should cost
 _BATCHES_A_WORKER = 16  # so that workers finish together and progress shows
-_SMALL_BATCH_BYTES = 4 * MIB
+_MOST_BATCHES = 8000  # each costs the driver about 10 ms, so the largest jobs get larger ones
+_SMALL_BATCH_BYTES, _USUAL_BATCH_BYTES = 4 * MIB, 32 * MIB
 _LEAST_TEACHER_SHARE = 0.001  # a student that defers nothing of its corpus may defer other records
 
 
@@ -29,7 +30,8 @@ class Workload:
     def batch_bytes(self, workers: int = 1, on_gpu: bool = False) -> int:
         rate = _GPU_TEACHER_RATE if on_gpu else _CPU_TEACHER_RATE
         by_time = _SECONDS_A_BATCH * rate / max(self.teacher_share, _LEAST_TEACHER_SHARE)
-        by_size = max(self.size / (_BATCHES_A_WORKER * workers), _SMALL_BATCH_BYTES)
+        usual = min(self.size / (_BATCHES_A_WORKER * workers), _USUAL_BATCH_BYTES)
+        by_size = max(usual, self.size / _MOST_BATCHES, _SMALL_BATCH_BYTES)
         return int(min(by_time, by_size, MOST_BATCH_BYTES))
 
 

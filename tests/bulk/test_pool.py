@@ -61,7 +61,8 @@ def test_cpu_nodes_are_started_only_for_long_work_or_when_asked():
 
 
 def test_batches_are_seconds_of_work_and_several_to_a_worker():
-    assert Workload(1000 * GIB, 0).batch_bytes(800) == 64 * MIB
+    assert Workload(1000 * GIB, 0).batch_bytes(800) == 128 * MIB
+    assert Workload(100 * GIB, 0).batch_bytes(8) == 32 * MIB
     assert FAST.batch_bytes(8) == 8 * MIB
     assert THOROUGH.batch_bytes(8) < MIB < THOROUGH.batch_bytes(8, on_gpu=True)
 
