@@ -115,7 +115,7 @@ class OnRay:
                 yield from map(steps.write, as_batches(done))
 
     def _teachers(self, blocks: ray.data.Dataset, shared: _Shared) -> ray.data.Dataset:
-        """Idle actors go when the input ends, which makes room to restart one that lost its node."""
+        """Idle actors go when the input ends, which makes room to restart one from a lost node."""
         return blocks.map_batches(
             Teacher,
             fn_constructor_args=(shared,),
