@@ -70,8 +70,9 @@ def split_file(
         return []
 
     def run[Result](task: Callable[[Any], Result], items: list[Any]) -> list[Result]:
-        results = list(map_tasks(partial(_unless_unreadable, task), items))
-        if None in results:
+        attempts = map_tasks(partial(_unless_unreadable, task), items)
+        results = [result for result in attempts if result is not None]
+        if len(results) < len(items):
             raise _DoubtfulError
         return results
 
