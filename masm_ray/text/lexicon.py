@@ -56,5 +56,4 @@ class Lexicon:
 
         That is the share of its terms that are known, or NaN if it has no letter or digit.
         """
-        weights = np.ascontiguousarray(weights, float32)
         return project_rows(*raw_bytes(texts), folding_table(), self.slots, self.idf, weights)

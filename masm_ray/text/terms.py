@@ -12,10 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import njit
 from numpy import float32, uint32, uint64
 from numpy.typing import NDArray
 
@@ -206,137 +203,76 @@ def are_held(terms: Array, slots: Array) -> Array:
     return held
 
 
-@intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to load the array's item at this flat index into the cache. Any index is harmless."""
-
-    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, code, arguments[0]).data
-        address = code.bitcast(code.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        to_read, to_keep, is_data = map(cgutils.int32_t, (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *3 * [cgutils.int32_t]])
-        prefetch = cgutils.get_or_insert_function(code.module, kind, "llvm.prefetch.p0")
-        code.call(prefetch, [address, to_read, to_keep, is_data])
-
-    return types.void(array, types.uint64), generate
-
-
 @njit(cache=True, nogil=True, fastmath=True)
-def _weigh(
-    terms: Array, slots: Array, idf: Array, counts: Array, values: Array, weights: Array | None
-) -> Any:
-    """Replace `terms` by their distinct columns and fill `values`; return (distinct, known).
-
-    `counts` has a place for unknown terms, and then one for each column. The time goes in waiting
-    for memory, so each loop does one thing, and the terms' rows of `weights` are fetched meanwhile.
-    """
+def _weigh(terms: Array, slots: Array, idf: Array, counts: Array, values: Array) -> Any:
+    """Replace `terms` by their distinct columns and fill `values`; return (distinct, known)."""
     known = uint64(0)
-    for at in range(len(terms)):
-        terms[at] = place = _slot_of(terms[at], slots) & _LOW
-        known += uint64(place != 0)
-        if weights is not None:
-            width = uint64(weights.shape[1])
-            for ahead in (uint64(0), width >> _ONE, width - _ONE):
-                _prefetch(weights, (place - _ONE) * width + ahead)
-    if not known:
-        return known, known
-    for place in terms:
-        counts[place] += uint32(1)
-    counts[0] = 0
-    for at in range(len(terms)):  # A term's first occurrence takes its value, and the others 0.
-        place = terms[at]
-        terms[at] = column = place - uint64(place != 0)
-        values[at] = _DAMPED[min(counts[place], uint32(len(_DAMPED) - 1))] * idf[column]
-        counts[place] = 0
-    distinct, squares = uint64(0), float32(0)
-    for at in range(len(terms)):
-        value = values[at]
-        terms[distinct], values[distinct] = terms[at], value
-        distinct += uint64(value != 0)
+    for term in terms:
+        slot = _slot_of(term, slots)
+        terms[known] = (slot & _LOW) - _ONE
+        known += uint64(slot != 0)
+    distinct = uint64(0)
+    for column in terms[:known]:
+        terms[distinct] = column
+        distinct += uint64(counts[column] == 0)
+        counts[column] += uint32(1)
+    squares = float32(0)
     for at in range(distinct):
-        squares += values[at] * values[at]
-    scale = float32(1) / np.sqrt(squares)
-    for at in range(distinct):
-        values[at] *= scale
+        column = terms[at]
+        value = _DAMPED[min(counts[column], uint32(len(_DAMPED) - 1))] * idf[column]
+        counts[column] = 0
+        values[at] = value
+        squares += value * value
+    if distinct:
+        values[:distinct] *= float32(1) / np.sqrt(squares)
     return distinct, known
 
 
 @njit(cache=True, nogil=True)
 def sparse_rows(data: Array, bounds: Array, folding: Array, slots: Array, idf: Array) -> Any:
-    terms, counts = scratch_for(bounds), np.zeros(len(idf) + 1, uint32)
+    terms, counts = scratch_for(bounds), np.zeros(len(idf), uint32)
     room = 2 * np.int64(bounds[-1] - bounds[0])
     values, columns = np.empty(room, float32), np.empty(room, np.int32)
     starts = np.zeros(len(bounds), np.int32)
     for row in range(len(bounds) - 1):
         count = scan_terms(data, bounds[row], bounds[row + 1], folding, terms)
-        distinct, _ = _weigh(terms[:count], slots, idf, counts, values[starts[row] :], None)
+        distinct, _ = _weigh(terms[:count], slots, idf, counts, values[starts[row] :])
         starts[row + 1] = starts[row] + np.int32(distinct)
         for at in range(np.int64(distinct)):
             columns[starts[row] + at] = terms[at]
     return values[: starts[-1]].copy(), columns[: starts[-1]].copy(), starts
 
 
-@intrinsic(prefer_literal=True)
-def _sum_rows(
-    _: Any, lanes: Any, weights: Any, first: Any, rows: Any, values: Any, out: Any
-) -> Any:
-    """`out[span] = values @ weights[rows, span]`, where `span` is `lanes` columns from `first`.
-
-    The sums stay in vector registers. Numba's own code would write them to memory for each row.
-    """
-
-    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        weights, rows, values, out = (
-            context.make_array(signature.args[at])(context, code, arguments[at])
-            for at in (1, 3, 4, 5)
-        )
-        vector = ir.VectorType(ir.FloatType(), lanes.literal_value)
-        zeros, lane = vector(None), ir.IntType(32)
-
-        def span_at(start: Any) -> Any:
-            return code.bitcast(code.gep(start, [arguments[2]]), vector.as_pointer())
-
-        sums = cgutils.alloca_once_value(code, zeros)
-        with cgutils.for_range(code, rows.nitems) as loop:
-            row, value = (code.load(code.gep(each.data, [loop.index])) for each in (rows, values))
-            start = code.gep(weights.data, [code.mul(row, code.extract_value(weights.shape, 1))])
-            in_first_lane = code.insert_element(zeros, value, lane(0))
-            in_all = code.shuffle_vector(
-                in_first_lane, zeros, ir.VectorType(lane, len(vector))(None)
-            )
-            terms = code.fmul(code.load(span_at(start), align=4), in_all, flags=["contract"])
-            code.store(code.fadd(code.load(sums), terms, flags=["contract"]), sums)
-        code.store(code.load(sums), span_at(out.data), align=4)
-
-    return types.void(lanes, weights, types.intp, rows, values, out), generate
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def project_rows(
     data: Array, bounds: Array, folding: Array, slots: Array, idf: Array, weights: Array
 ) -> Any:
-    """`weights` must be float32, in C order."""
-    terms, counts = scratch_for(bounds), np.zeros(len(idf) + 1, uint32)
+    terms, counts = scratch_for(bounds), np.zeros(len(idf), uint32)
     values = np.empty(len(terms), float32)
-    width = weights.shape[1]
-    projected = np.empty((len(bounds) - 1, width), float32)
+    width = uint64(weights.shape[1])
+    projected = np.zeros((len(bounds) - 1, weights.shape[1]), float32)
     coverage = np.empty(len(bounds) - 1, float32)
     for row in range(len(bounds) - 1):
         count = scan_terms(data, bounds[row], bounds[row + 1], folding, terms)
-        distinct, known = _weigh(terms[:count], slots, idf, counts, values, weights)
+        distinct, known = _weigh(terms[:count], slots, idf, counts, values)
         coverage[row] = known / count if count else np.nan
-        columns, sums = terms[:distinct], projected[row]
-        # The last span may overlap the one before it.
-        if width >= 64:
-            for first in range(0, width, 64):
-                _sum_rows(64, weights, min(first, width - 64), columns, values, sums)
-        elif width >= 16:
-            for first in range(0, width, 16):
-                _sum_rows(16, weights, min(first, width - 16), columns, values, sums)
-        elif width >= 4:
-            for first in range(0, width, 4):
-                _sum_rows(4, weights, min(first, width - 4), columns, values, sums)
-        else:
-            for first in range(width):
-                _sum_rows(1, weights, first, columns, values, sums)
+        at = uint64(0)
+        # Four terms at a time, so that the running sums are read and written less often.
+        while at + uint64(4) <= distinct:
+            a, b, c, d = terms[at], terms[at + _ONE], terms[at + uint64(2)], terms[at + uint64(3)]
+            p, q, r, s = (
+                values[at],
+                values[at + _ONE],
+                values[at + uint64(2)],
+                values[at + uint64(3)],
+            )
+            for k in range(width):
+                projected[row, k] += (
+                    p * weights[a, k] + q * weights[b, k] + r * weights[c, k] + s * weights[d, k]
+                )
+            at += uint64(4)
+        for rest in range(at, distinct):
+            a, p = terms[rest], values[rest]
+            for k in range(width):
+                projected[row, k] += p * weights[a, k]
     return projected, coverage
