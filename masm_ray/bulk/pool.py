@@ -48,7 +48,9 @@ class Pool:
 def plan_pool(capacity: Capacity, work: Workload, workers: int | None = None) -> Pool:
     """Use what is free. Have nodes added only for `workers`, or for work that would outlast it."""
     teachers = _teachers(capacity, work, workers)
-    free = _cpu_workers(capacity.free)
+    # A student takes a core for one batch at a time, so it can queue for one that is busy now.
+    # But an autoscaler would answer that queue with a node.
+    free = _cpu_workers(capacity.free if capacity.addable else capacity.total)
     seconds = work.size / _STUDENT_RATE
     if not teachers:
         seconds += work.size * work.teacher_share / _CPU_TEACHER_RATE

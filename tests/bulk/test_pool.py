@@ -20,6 +20,12 @@ def test_there_is_a_worker_for_each_free_core():
     assert plan([CPU_NODE, CPU_NODE | {"CPU": 2.5}], BALANCED) == Pool(10)
 
 
+def test_students_queue_for_busy_cores_only_where_that_starts_no_node():
+    busy = [CPU_NODE | {"CPU": 2}]
+    assert plan_pool(Capacity(busy, [CPU_NODE], [GPU_NODE]), FAST) == Pool(2)
+    assert plan_pool(Capacity(busy, [CPU_NODE], []), FAST) == Pool(8)
+
+
 def test_scarce_memory_means_fewer_workers_with_more_threads():
     assert plan([{"CPU": 8, "memory": 2.5 * GIB}], BALANCED) == Pool(2, cpus_each=4)
 
