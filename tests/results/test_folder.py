@@ -8,6 +8,7 @@ import pytest
 
 from masm_ray import MasmError, read_results
 from masm_ray.bulk import BulkJob, pool
+from masm_ray.results.manifest import Manifest
 from masm_ray.storage import Location, s3_streams
 
 RECORDS = "examples/en/records.csv"
@@ -162,7 +163,7 @@ def test_a_disk_that_fills_at_the_commit_leaves_every_reader_the_earlier_results
 
     first = run()
     with monkeypatch.context() as patch, pytest.raises(MasmError, match="no space"):
-        patch.setattr(Location, "write_bytes", full)
+        patch.setattr(Manifest, "to_bytes", full)
         run()
     assert runs(read_results(tmp_path)) == runs(pyarrow.dataset.dataset(tmp_path).to_table())
     assert runs(read_results(tmp_path)) == {first.run}
