@@ -7,9 +7,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+from masm_ray.cluster.environment import environment_variables
 from masm_ray.errors import MasmError
 
 CONNECT_TIMEOUT_SECONDS = 10
+# A task on a host that is cut off fails only when a ping does, even once Ray knows that the node is
+# dead. By default that takes seven minutes. Ray's workers refuse more than one ping a minute.
+_KEEPALIVE = {
+    "RAY_grpc_client_keepalive_time_ms": "65000",
+    "RAY_grpc_client_keepalive_timeout_ms": "30000",
+}
 
 
 def cluster_address(address: str | None = None) -> str | None:
@@ -89,7 +96,8 @@ def _joined(address: str) -> Iterator[None]:
 
     check_reachable(address)
     try:
-        init_quietly(address)
+        with environment_variables(**_KEEPALIVE | os.environ):
+            init_quietly(address)
     except ray.exceptions.AuthenticationError:
         raise MasmError(
             f"The Ray cluster at {address} needs its token in RAY_AUTH_TOKEN or ~/.ray/auth_token."
