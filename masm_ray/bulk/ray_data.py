@@ -32,7 +32,7 @@ from masm_ray.cluster.capacity import cluster_capacity
 from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.quiet import quieten_data
 from masm_ray.cluster.ray_internals import data_without_autoscaling, usable_cores
-from masm_ray.cluster.task_map import RETRIES, TaskMap
+from masm_ray.cluster.task_map import RETRIES, TaskMap, retry_options
 from masm_ray.cluster.waiting import bounded_waits
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
@@ -140,7 +140,8 @@ class OnRay:
             compute=ray.data.TaskPoolStrategy(size=at_once),
             num_cpus=0,
             label_selector=this_node() if reader.is_local else None,
-            ray_remote_args={"max_retries": RETRIES},
+            memory=0,
+            ray_remote_args=retry_options(),
         )
 
     def _configure(self, context: ray.data.DataContext, stages: int, in_order: bool) -> None:
@@ -222,7 +223,8 @@ def _tasks(
         compute=ray.data.TaskPoolStrategy(size=at_once),
         num_cpus=cpus_each,
         label_selector=this_node() if on_this_node else None,
-        max_retries=RETRIES,
+        memory=0,  # Ray Data's own guess changes from task to task, which would look like a wait.
+        **retry_options(),
     )
 
 

@@ -9,8 +9,14 @@ from typing import Any
 import ray
 
 from masm_ray.cluster.connection import this_node
+from masm_ray.storage.backend import StoreUnreachableError
 
-RETRIES = 5  # of a task whose process or node is lost
+RETRIES = 5
+
+
+def retry_options() -> dict[str, Any]:
+    """A task runs again if it loses its process or its node, or if its node lost the store."""
+    return {"max_retries": RETRIES, "retry_exceptions": [StoreUnreachableError]}
 
 
 @dataclass(frozen=True)
@@ -45,4 +51,4 @@ def _call(function: Callable[[Any], Any], item: Any) -> Any:
     return function(item)
 
 
-_CALL = ray.remote(num_cpus=0, max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
+_CALL = ray.remote(num_cpus=0, scheduling_strategy="SPREAD", **retry_options())(_call)

@@ -34,6 +34,8 @@ def test_a_fast_run_that_fills_the_head_starts_no_node(cluster, classifier, tmp_
     summary = BulkJob(RECORDS, tmp_path / "out", effort="fast").run(classifier)
     assert summary.on_ray and summary.read == len(read_results(tmp_path / "out"))
     assert cluster.launched() == []
+    tasks = (task for task in cluster.head.listed("tasks") if task["type"] == "NORMAL_TASK")
+    assert {tuple(task["required_resources"].items()) for task in tasks} == {(), (("CPU", 1),)}
 
 
 def test_a_thorough_run_starts_one_gpu_node_for_its_teacher(

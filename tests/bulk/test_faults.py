@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ import pytest
 from masm_ray import read_results
 from masm_ray.bulk import BulkJob, job, pool, ray_data
 from masm_ray.bulk.answering import Answerer
+from masm_ray.cluster import task_map
 from masm_ray.errors import MasmError
 from masm_ray.results import parts
 from masm_ray.results.parquet import read_part
 from masm_ray.storage import Location
+from masm_ray.storage.backend import StoreUnreachableError
 from tests.bulk.cluster import local_cluster, teachers_on_declared_gpus
 from tests.conftest import column
 from tests.s3_server import BUCKET
@@ -106,6 +109,9 @@ def log_batches(monkeypatch, log):
             with open(log, "a") as file:
                 print(json.dumps([os.getpid(), *start]), file=file)
             time.sleep(0.1)
+            with suppress(FileExistsError):  # The first to get here finds its node cut off.
+                log.with_suffix(".cut").touch(exist_ok=False)
+                raise StoreUnreachableError("Cannot reach the store.")
             return Answerer.answer(self, records)
 
     def begun():
@@ -154,6 +160,7 @@ def test_a_batch_that_kills_each_worker_fails_the_run_and_keeps_the_old_results(
             os.kill(os.getpid(), signal.SIGKILL)
 
     monkeypatch.setattr(job, "Answerer", Doomed)
+    monkeypatch.setattr(task_map, "RETRIES", 1)
     monkeypatch.setattr(ray_data, "RETRIES", 1)
     out = nights.copy_of_first(Location.of(tmp_path))
     with pytest.raises(MasmError, match="lost its worker 2 times"):
@@ -252,7 +259,7 @@ def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
     restart.join()
     assert not faults and answers(out) == nights.after
     # Each of the two losses may cost a batch that was under way, and one whose receipt was lost.
-    assert len(batches()) - len({batch.start for batch in batches()}) <= 4
+    assert len(batches()) - len({batch.start for batch in batches()}) <= 1 + 4
     # A write that timed out may land after its retry was moved on. The next run removes it.
     assert nights.run(out).read == 0
     nights.check_finished(out)
