@@ -85,7 +85,7 @@ UseRay = Annotated[
     bool | None,
     _ray(
         "--ray/--no-ray",
-        help="Run in parallel on Ray, or in one process. By default a small input skips Ray.",
+        help="Run in parallel on Ray, or in one process. By default, whichever is quicker.",
         show_default=False,
     ),
 ]
