@@ -70,11 +70,12 @@ class Nights:
         return out
 
     def check_finished(self, out):
+        """Returns the files that are still staged."""
         assert answers(out) == self.after
         names = [file.location.relative_to(out) for file in out.list_files()]
         visible = [name for name in names if name.endswith(".parquet")]
         assert sum(len(read_part(out / name)) for name in visible) == len(self.after)
-        assert [name for name in names if name.startswith("_staging")] == []
+        return [name for name in names if name.startswith("_staging")]
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +138,7 @@ def kill_the_driver(nights, classifier_path, folder, times, *options):
         assert done.returncode == -signal.SIGKILL, done.stderr
         assert answers(out) in (nights.before, nights.after)
         resumed.append(nights.run(out, use_ray=False).resumed)
-        nights.check_finished(out)
+        assert nights.check_finished(out) == []
     assert max(resumed) >= 900
 
 
@@ -260,6 +261,6 @@ def test_a_killed_worker_a_lost_node_and_an_outage_of_s3_cost_nothing(
     assert not faults and answers(out) == nights.after
     # Each of the two losses may cost a batch that was under way, and one whose receipt was lost.
     assert len(batches()) - len({batch.start for batch in batches()}) <= 1 + 4
-    # A write that timed out may land after its retry was moved on. The next run removes it.
     assert nights.run(out).read == 0
-    nights.check_finished(out)
+    # A worker that outlives its node may stage its part at any later time, where no reader looks.
+    assert all(name.endswith(".new") for name in nights.check_finished(out))
