@@ -9,6 +9,7 @@ from ray.serve.config import BackpressureConfig
 
 from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.errors import MasmError
+from serve_app.guards import Keys
 from serve_app.metrics import Totals
 from serve_app.settings import Settings
 
@@ -27,7 +28,7 @@ class Endpoint:
         from serve_app.metrics import Meter
         from serve_app.service import Service
 
-        self._key, default = await asyncio.to_thread(_start_up, settings)
+        self._keys, default = await asyncio.to_thread(_start_up, settings)
         meter = Meter(totals, serve.get_replica_context().replica_id.unique_id)
         self._service = Service(settings, default, meter)
         self._prober = ThreadPoolExecutor(1)  # its own, so that busy threads fail no check
@@ -39,10 +40,10 @@ class Endpoint:
     def __serve_build_asgi_app__(self) -> FastAPI:
         from serve_app.routes import build_api
 
-        return build_api(self._service, self._key)
+        return build_api(self._service, self._keys)
 
 
-def _start_up(settings: Settings) -> tuple[bytes | None, Classifier]:
+def _start_up(settings: Settings) -> tuple[Keys, Classifier]:
     from masm_ray.classifier import Classifier
     from masm_ray.results.journal import Journal
     from masm_ray.storage import Location
@@ -51,7 +52,7 @@ def _start_up(settings: Settings) -> tuple[bytes | None, Classifier]:
 
     use_assigned_gpu()
     Journal(Location.of(settings.results)).open()
-    ready = settings.api_key(), warmed_up(Classifier.load(settings.classifier))
+    ready = settings.keys(), warmed_up(Classifier.load(settings.classifier))
     limit_patience(_STORE_PATIENCE_SECONDS)
     return ready
 

@@ -22,9 +22,9 @@ from masm_ray.model import Model
 from masm_ray.notices import notices_sent_to
 from serve_app.errors import RETRY_SOON, logger
 from serve_app.fitting import gpu_for
-from serve_app.limits import MAX_RECORDS
+from serve_app.limits import MAX_RECORDS, NAME_PATTERN
 from serve_app.registry import DEFAULT
-from serve_app.schemas import NAME_PATTERN, Record, Short
+from serve_app.schemas import Record, Short
 from serve_app.service import Service
 
 MAX_GROUPS = 200

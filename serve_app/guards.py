@@ -1,21 +1,25 @@
 """What is refused before a route sees it. Serve's proxy imports this, so it stays light."""
 
 import hmac
+from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from serve_app.limits import MAX_BODY_BYTES
+from serve_app.problems import CodedError, problem
 
-DOCS_FILES = "/docs-files"
-_NEEDS_NO_KEY = {"/", "/page.js", "/page.css", "/healthz", "/docs", "/openapi.json"} | {
+DOCS_FILES, PAGE_FILES = "/docs-files", "/page"
+_NEEDS_NO_KEY = {"/", "/healthz", "/docs", "/openapi.json"} | {
     f"{DOCS_FILES}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")
 }
+
+type Keys = Mapping[bytes, str | None]  # with the name of each key's holder, if it has one
 
 
 def is_loopback(host: str | None) -> bool:
@@ -25,27 +29,47 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Access:
-    """With a key, a request must have it. Without one, it must be this machine's own."""
+    """With keys, a request must have one. Without any, it must be this machine's own.
 
-    def __init__(self, app: ASGIApp, key: bytes | None) -> None:
-        self._app, self._key = app, key
+    The routes find the name of the key's holder in `request.state.key_name`.
+    """
+
+    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+        self._app, self._keys = app, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send)
+        if scope["type"] == "http":
+            try:
+                scope["state"] = {**scope.get("state", {}), "key_name": self._admit(scope)}
+            except HTTPException as refusal:
+                return await problem(scope, refusal)(scope, receive, send)
+        return await self._app(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
+    def _admit(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
-        if self._key is None:
+        if not self._keys:
             if _is_local(scope, headers):
                 return None
-            detail = "Without an API key, only programs and pages of this machine are served."
-            return JSONResponse({"detail": detail}, 403)
-        given = headers.get("authorization", "").partition(" ")[2].encode("latin-1")
-        if scope["path"] in _NEEDS_NO_KEY or hmac.compare_digest(given, self._key):
+            raise HTTPException(
+                403, "Without an API key, only programs and pages of this machine are served."
+            )
+        if scope["path"] in _NEEDS_NO_KEY or scope["path"].startswith(f"{PAGE_FILES}/"):
             return None
-        detail = "Send the API key as 'Authorization: Bearer KEY'."
-        return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        given = headers.get("authorization", "").partition(" ")[2].encode("latin-1")
+        for key, name in self._keys.items():
+            if hmac.compare_digest(given, key):
+                return name
+        challenge = {"WWW-Authenticate": "Bearer"}
+        if given:
+            raise CodedError(
+                401,
+                "This server does not know that key: check it, or ask for a new one.",
+                "wrong_key",
+                challenge,
+            )
+        raise CodedError(
+            401, "Send the API key as 'Authorization: Bearer KEY'.", "no_key", challenge
+        )
 
 
 def _is_local(scope: Scope, headers: Headers) -> bool:
@@ -78,8 +102,10 @@ class BodyLimit:
             pieces.append(message.get("body", b""))
             size, more = size + len(pieces[-1]), message.get("more_body", False)
         if max(declared, size) > MAX_BODY_BYTES:
-            detail = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MB."
-            return await JSONResponse({"detail": detail}, 413)(scope, receive, send)
+            refusal = HTTPException(
+                413, f"The body is over the limit of {MAX_BODY_BYTES >> 20} MB."
+            )
+            return await problem(scope, refusal)(scope, receive, send)
         unread = [{"type": "http.request", "body": b"".join(pieces), "more_body": False}]
         pieces.clear()
 

@@ -10,3 +10,9 @@ MAX_UPLOADED_CHARACTERS = 100_000_000  # unpacked
 MAX_NAMED_CLASSIFIERS = 1_000
 MAX_WAITING_FITS = 32
 REQUEST_SECONDS = 600
+MAX_CLERK_CHARACTERS = 100
+
+# A name is one path segment of under 255 bytes, and the same on a file system that ignores case or
+# normalises Unicode.
+_LETTERS = "a-z0-9\u3400-\u4dbf\u4e00-\u9fff"
+NAME_PATTERN = f"^[{_LETTERS}][{_LETTERS}_-]{{0,63}}$"

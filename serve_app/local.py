@@ -34,14 +34,15 @@ def serve_locally(
     settings: Settings, host: str, port: int, tls: Tls | None, report: Callable[[str], None]
 ) -> None:
     """Serve until interrupted. What can be wrong is checked before Ray starts."""
-    if settings.api_key() is None and not is_loopback(host):
+    if not settings.keys() and not is_loopback(host):
         raise MasmError(
-            f"Serving on {host} needs an API key: set MASM_API_KEY or give --api-key-file."
+            f"Serving on {host} needs an API key: set MASM_API_KEY, or give --api-key-file or "
+            "--keys-file."
         )
     _check_port(host, port)
     _check_gpus(settings)
     paths = settings.model_dump(
-        include={"classifier", "results", "api_key_file"}, exclude_none=True
+        include={"classifier", "results", "api_key_file", "keys_file"}, exclude_none=True
     )
     settings = settings.model_copy(update={k: str(Location.of(v)) for k, v in paths.items()})
     if llm := settings.llm:

@@ -4,10 +4,9 @@ import asyncio
 import base64
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 from typing import Annotated, Literal
 
-from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi import Depends, FastAPI, Query, Request
 
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns
@@ -20,13 +19,6 @@ from serve_app.uploads import Upload, classify_upload, examples_in
 
 # Refitting the default classifier, which cannot change, makes or replaces this one.
 CORRECTED_DEFAULT = "default-corrected"
-_ASSETS = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
-_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 _BINARY = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
 _Word = Annotated[str | None, Query(max_length=255)]
 
@@ -46,14 +38,6 @@ Uploaded = Annotated[Upload, Depends(_upload)]
 
 def add_page(api: FastAPI, service: Service) -> None:
     reader = ThreadPoolExecutor(1)  # PDFium is not thread-safe, and one file's memory is enough
-
-    async def asset(request: Request) -> Response:
-        name = _ASSETS[request.url.path]
-        content = (files(__package__) / "page" / name).read_bytes()
-        return Response(content, headers=_HEADERS, media_type=_TYPES[name.partition(".")[2]])
-
-    for path in _ASSETS:
-        api.get(path, include_in_schema=False)(asset)
 
     @api.put("/v1/classifiers/{name}/examples", openapi_extra=_BINARY)
     async def create_classifier_from_file(

@@ -19,9 +19,11 @@ from masm_ray.llm.question import LLMError
 from serve_app import schemas
 from serve_app.discovery import add_discovery
 from serve_app.errors import cluster_at_fault, in_store, invalid, llm_down, unexpected
-from serve_app.guards import DOCS_FILES, Access, BodyLimit
+from serve_app.guards import DOCS_FILES, Access, BodyLimit, Keys
 from serve_app.limits import MAX_NAME_CHARACTERS
+from serve_app.page_files import add_page_files
 from serve_app.page_routes import add_page
+from serve_app.problems import problem
 from serve_app.service import Service
 
 IdempotencyKey = Annotated[
@@ -68,14 +70,22 @@ class _GuardedRoute(APIRoute):
         return guarded
 
 
-def build_api(service: Service, key: bytes | None) -> FastAPI:
+def build_api(service: Service, keys: Keys) -> FastAPI:
     # The key is typed on this origin's pages, so they run no script from elsewhere.
     api = FastAPIOffline(
         title="masm-ray", version="1", redoc_url=None, static_url=DOCS_FILES, responses=_REFUSALS
     )
     api.router.route_class = _GuardedRoute
     api.add_middleware(BodyLimit)
-    api.add_middleware(Access, key=key)
+    api.add_middleware(Access, keys=keys)
+
+    @api.exception_handler(Refusal)
+    async def refuse(request: Request, refusal: Refusal) -> Response:
+        return problem(request.scope, refusal)
+
+    @api.get("/v1/me")
+    async def who_am_i(request: Request) -> schemas.Me:
+        return schemas.Me(name=request.state.key_name, has_key=bool(keys))
 
     @api.post("/v1/classify", response_model=schemas.Answer)
     async def classify(
@@ -120,4 +130,5 @@ def build_api(service: Service, key: bytes | None) -> FastAPI:
 
     add_discovery(api, service)
     add_page(api, service)
+    add_page_files(api)
     return api

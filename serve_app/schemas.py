@@ -12,10 +12,7 @@ from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.effort import Effort
 from masm_ray.records.cells import value_as_text
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
-from serve_app.limits import MAX_EXAMPLES, MAX_NAME_CHARACTERS, MAX_RECORDS
-
-# One path segment, and the same on a file system that ignores case.
-NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
+from serve_app.limits import MAX_EXAMPLES, MAX_NAME_CHARACTERS, MAX_RECORDS, NAME_PATTERN
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
@@ -189,5 +186,11 @@ class MadeFromFile(Details, ReadFromFile):
     pass
 
 
+class Me(BaseModel):
+    name: str | None = Field(description="The name of the request's key, if it has one.")
+    has_key: bool = Field(description="Whether the server asks for keys.")
+
+
 class Problem(BaseModel):
     detail: str
+    code: str | None = _optional("Only if a client can do something about it.")

@@ -32,7 +32,7 @@ def service(fitted, tmp_path, monkeypatch):
 
 @pytest.fixture
 def post(service):
-    with TestClient(build_api(service, b"key")) as client:
+    with TestClient(build_api(service, {b"key": None})) as client:
         yield lambda key="key", **body: client.post(
             "/v1/discover",
             json={"records": RECORDS} | body,

@@ -19,7 +19,8 @@ from tests.released.conftest import expected
 def client(released):
     settings = Settings(classifier="classifiers/words", results="endpoint")
     service = Service(settings, Classifier.load(settings.classifier), meter=Mock())
-    with TestClient(build_api(service, b"key"), headers={"Authorization": "Bearer key"}) as client:
+    api = build_api(service, {b"key": None})
+    with TestClient(api, headers={"Authorization": "Bearer key"}) as client:
         yield client
 
 

@@ -19,7 +19,7 @@ _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading certificates would 
 
 
 class Server:
-    def __init__(self, process, url, results, headers, said, trust):
+    def __init__(self, process, url, results, headers, said, trust=_NO_TLS):
         self.process, self.url, self.results, self.said = process, url, results, said
         self._options = {"base_url": url, "headers": headers, "timeout": 120, "verify": trust}
         self._own = threading.local()

@@ -1,4 +1,4 @@
-"""Several labels and hierarchies, through a real endpoint and its page."""
+"""Several labels and hierarchies, through a real endpoint."""
 
 import base64
 import csv
@@ -10,10 +10,8 @@ import pytest
 
 from masm_ray import Classifier, read_results
 from masm_ray.results.schema import UNKNOWN_PARENT
-from tests.browser import screenshot
 from tests.bulk.class_kinds import CIVIL, PATHS, PENAL, A, B, C, D, about, fitted, labelled
 from tests.serve_app.server import serving
-from tests.serve_app.test_page import classify_file, paste, settled
 
 ADDED = {"labels", "label_confidences", "parent", "parent_confidence"}
 EXAMPLES = [{"text": t, "label": names} for t, names in labelled(3, several=True, nested=False)]
@@ -118,36 +116,6 @@ def test_an_uploaded_file_is_restricted_by_its_parent_column(server):
         r for r in read_results(server.results).to_pylist() if r["source_file"] == "known.csv"
     ]
     assert [row["labels"] for row in stored] == downloaded and stored[0]["parent"] == CIVIL
-
-
-def test_the_page_shows_every_label_and_a_correction_keeps_the_others(open_page, server, tmp_path):
-    def chosen(where):
-        return set(page.locator(f"{where} .chosen span:first-of-type").all_inner_texts())
-
-    def press(*keys):
-        for key in keys:
-            page.keyboard.press(key)
-            settled(page)
-
-    page, text = open_page(f"{server.url}/"), about(A, B)
-    settled(page)
-    paste(page, text)
-    assert chosen("#answer") == {PATHS[A], PATHS[B]}
-    assert page.inner_text("#answer .parent span") == CIVIL
-
-    (tmp_path / "intake.csv").write_text(f"text,parent\n{text},makes it doubtful\n")
-    classify_file(page, tmp_path / "intake.csv")
-    assert chosen("#choices") == {PATHS[A], PATHS[B]}
-    press("1", "2", "s")
-    assert settled(page) == "Choose at least one class."
-    press("1", "2", "/")
-    page.keyboard.type("new\n")
-    settled(page)
-    screenshot(page, "page-multi-label")
-    press("s", "ArrowLeft")
-    assert chosen("#choices") == {PATHS[A], PATHS[B], "new"}
-    press("r")
-    assert examples_of(server, "default-corrected")[text] == {PATHS[A], PATHS[B], "new"}
 
 
 def test_records_with_no_classes_yet_are_grouped(server):
