@@ -18,9 +18,11 @@ def name_key(name: str) -> str:
 
 
 class MissingColumnError(MasmError):
-    def __init__(self, message: str, column: str = "") -> None:
+    """`found` are the file's headings, which may be a record and so must not be logged."""
+
+    def __init__(self, message: str, column: str = "", found: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.column = column
+        self.column, self.found = column, found
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,16 @@ class Source:
         self.check_width(len(names))
         for name in self.required:
             if self.find(name, names) is None:
-                raise self.missing(name, names if are_names or looks_like_header(names) else ())
+                raise self.missing(name, names, are_names or looks_like_header(names))
 
-    def missing(self, name: str, names: Sequence[str]) -> MissingColumnError:
+    def missing(self, name: str, names: Sequence[str], show: bool = True) -> MissingColumnError:
         advice = (
             f"name one of its columns instead: {listed(names)}"
-            if names
+            if names and show
             else "name the right column, or give the file a header if it has none (its first row "
             "is not shown, as it may be a record)"
         )
-        return MissingColumnError(f"{self} has no column '{name}'; {advice}.", name)
+        return MissingColumnError(f"{self} has no column '{name}'; {advice}.", name, names)
 
     def check_width(self, count: int) -> None:
         if count > MAX_COLUMNS:

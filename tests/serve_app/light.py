@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import Mock
 
 import uvicorn
@@ -47,9 +48,9 @@ def serving_lightly(classifier, results, *, key=None, port=0, **settings):
 
 def _unbatch(part, *names):
     """Serve's batching needs a replica, so here each batch is of one request."""
+
+    async def alone(name, request):
+        return (await getattr(type(part), name).__wrapped__(part, [request]))[0]
+
     for name in names:
-
-        async def alone(request, work=getattr(type(part), name).__wrapped__):
-            return (await work(part, [request]))[0]
-
-        setattr(part, name, alone)
+        setattr(part, name, partial(alone, name))

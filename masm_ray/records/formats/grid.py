@@ -57,7 +57,9 @@ def find_header(rows: Sequence[Row], source: Source) -> Header | None:
         if matches == 1 and widest_above >= max(len(keys), 2):
             matches = 0
         is_likelier = best is None or matches > best.matches
-        if keys and (is_likelier or (best and not best.matches and len(keys) > best.width)):
+        # pandas and R leave the heading of their first column blank.
+        is_wider = best and len(keys) > best.width + (not best.names[0].strip())
+        if keys and (is_likelier or (best and not best.matches and is_wider)):
             best = Header(matches, len(keys), index, row.cells)
         widest_above = max(widest_above, len(keys))
     return best and best._replace(is_sure=_is_header(best, rows[best.offset + 1 :]))

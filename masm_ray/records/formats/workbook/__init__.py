@@ -27,7 +27,7 @@ def _sheets_to_read(book: Book, source: Source) -> list[Layout]:
             source.check_columns(header.names, header.is_sure)
         except MissingColumnError as error:
             hidden = f" Or unhide its {_listed(book.hidden)}." if book.hidden else ""
-            raise MissingColumnError(f"{error}{hidden}", error.column) from None
+            raise MissingColumnError(f"{error}{hidden}", error.column, error.found) from None
     for layout in tables:
         source.check_width(len(layout.header.names))
     if unread := [other for other in others if holds_records(other, tables, source)]:
