@@ -1,6 +1,6 @@
 """The one object that Python, bulk runs and the endpoint all classify with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -15,7 +15,7 @@ from masm_ray.classifier.answers import Decider, Detail, with_integer_labels
 from masm_ray.classifier.consultant import LanguageModel
 from masm_ray.classifier.deferral import DeferralPolicy
 from masm_ray.classifier.evidence import Evidence
-from masm_ray.classifier.examples import ExampleSet, Label
+from masm_ray.classifier.examples import ExampleSet, Label, text_key
 from masm_ray.classifier.fit_inputs import FitInputs
 from masm_ray.classifier.hierarchy import Hierarchy
 from masm_ray.classifier.inputs import Examples, Labels
@@ -271,8 +271,31 @@ class Classifier:
 
     @cached_property
     def examples(self) -> ExampleSet:
-        """The classes and examples that it was fitted on."""
+        """The classes and examples that it was fitted on, less any decisions of a refit."""
         return self._stored.examples()
+
+    @cached_property
+    def given_examples(self) -> ExampleSet:
+        """`examples` as they were before a refit applied decisions and changes of class."""
+        return self._stored.given_examples()
+
+    def has_learned(self, text: str) -> bool:
+        """Whether it was shown this text with a label, as an example or a decision."""
+        return text_key(text) in self._learned
+
+    @cached_property
+    def _learned(self) -> set[str]:
+        return {*map(text_key, self.examples.texts), *self._stored.decided()}
+
+    def as_refit(self, given: ExampleSet, decided: Iterable[str]) -> Self:
+        """A version that answers alike, remembers `given`, and holds no `decided` text."""
+        files = self._stored.as_refit(given, set(map(text_key, decided))).files
+        return type(self)(files, bundle_version(files), self._teacher)
+
+    @property
+    def has_student(self) -> bool:
+        """False if the corpus was too small to test one on, so that the teacher answers all."""
+        return bool(self.deferral.threshold < np.inf)
 
     @cached_property
     def _reasons(self) -> Reasons:
@@ -302,8 +325,9 @@ class Classifier:
         save_bundle(self._stored.files, where, "classifier", self._stored.summary["format"])
 
     @classmethod
-    def load(cls, where: Pattern) -> Self:
-        return cls(*load_bundle(where, "classifier", FORMAT_VERSION))
+    def load(cls, where: Pattern, version: str | None = None) -> Self:
+        """The folder's current version, or the one before it if `version` names that."""
+        return cls(*load_bundle(where, "classifier", FORMAT_VERSION, version))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to Ray's workers as buffers, which they share without a copy."""

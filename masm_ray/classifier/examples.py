@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import blake2b
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,8 +52,8 @@ class ExampleSet:
         rows = [*self.rows, *more]
         people = [row for row in rows if row.origin == Origin.PERSON]
         others = dict.fromkeys(row for row in rows if row.origin != Origin.PERSON)
-        decided = {_same_text(row.text) for row in people} if others else set()
-        return replace(self, rows=people + [r for r in others if _same_text(r.text) not in decided])
+        decided = {text_key(row.text) for row in people} if others else set()
+        return replace(self, rows=people + [r for r in others if text_key(r.text) not in decided])
 
     def without(self, *origins: Origin) -> Self:
         return replace(self, rows=[row for row in self.rows if row.origin not in origins])
@@ -96,5 +97,7 @@ class ExampleSet:
         return matrix
 
 
-def _same_text(text: str) -> str:
-    return " ".join(text.split()).casefold()
+def text_key(text: str) -> str:
+    """A hash that texts share if they differ only in case and spacing."""
+    plain = " ".join(text.split()).casefold()
+    return blake2b(plain.encode(errors="surrogatepass"), digest_size=8).hexdigest()

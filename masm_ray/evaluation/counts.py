@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+import pyarrow as pa
+
 from masm_ray.classifier.answers import STATUSES
 from masm_ray.classifier.quality import wilson_interval
 from masm_ray.text.class_names import at_level
@@ -136,6 +138,13 @@ class ClassifierScores:
         return {"status": status, "records": counts.records, "share": share} | self._headline(
             counts
         )
+
+
+def labels_in(answers: pa.Table) -> list[list[str]]:
+    """Each record's labels, best first. A rejected record has none."""
+    if "labels" in answers.column_names:
+        return [labels or [] for labels in answers["labels"].to_pylist()]
+    return [[label] if label else [] for label in answers["label"].to_pylist()]
 
 
 def _rolled_up(labels: Sequence[str], level: int) -> list[str]:

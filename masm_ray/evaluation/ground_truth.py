@@ -21,6 +21,7 @@ class LabelledRecord(NamedTuple):
     text: str | None
     labels: tuple[str, ...]
     parent: str | None = None
+    id: str | None = None
 
 
 def labelled_records(

@@ -7,7 +7,7 @@ from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
-from masm_ray.evaluation.counts import ClassifierScores
+from masm_ray.evaluation.counts import ClassifierScores, labels_in
 from masm_ray.evaluation.ground_truth import labelled_records
 from masm_ray.records import Columns
 from masm_ray.records.label_names import Speller
@@ -43,20 +43,15 @@ def score_classifier(
     )
     # An older classifier may spell one parent in two ways.
     spelling = dict(zip(names, map(Speller(), names), strict=True))
-    shown = set(classifier.examples.texts)
     for batch in batched(records, _BATCH_SIZE, strict=False):
         usable = [record for record in batch if record.labels]
         scores.left_out += len(batch) - len(usable)
         parents = [record.parent for record in usable] if columns.parent else None
         answers = classifier.answer([record.text for record in usable], effort, Detail(), parents)
-        if classifier.multi_label:
-            predictions = answers["labels"].to_pylist()
-        else:
-            predictions = [label and [label] for label in answers["label"].to_pylist()]
         statuses = answers["status"].to_pylist()
-        for record, predicted, status in zip(usable, predictions, statuses, strict=True):
-            scores.add(record.labels, [spelling[label] for label in predicted or ()], status)
-            scores.seen_as_examples += record.text in shown
+        for record, predicted, status in zip(usable, labels_in(answers), statuses, strict=True):
+            scores.add(record.labels, [spelling[label] for label in predicted], status)
+            scores.seen_as_examples += classifier.has_learned(record.text or "")
     if not scores.overall.records:
         raise MasmError(f"{Location.of(data)} has no labelled texts.")
     return scores

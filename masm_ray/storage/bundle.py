@@ -7,7 +7,6 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -73,17 +72,33 @@ def claim_bundle_folder(folder: Location, kind: str) -> None:
 
 
 def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) -> None:
-    """Make `bundle` the current version. The previous one stays, for anyone still loading it."""
+    """Make `bundle` the current version. The previous one stays, and can be restored."""
     folder = Location.of(where)
     claim_bundle_folder(folder, kind)
     version = bundle_version(bundle)
     for name, content in bundle.items():
         (folder / version / name).write_bytes(memoryview(content))
+    _make_current(bundle, version, folder, kind, format_version)
 
-    history = []
-    with suppress(_UnusableIndexError):
-        old = _read_index(folder, kind)
-        history = [v for v in (old["version"], *old["earlier_versions"]) if v != version]
+
+def restore_bundle(where: Pattern, kind: str, version: str | None = None) -> str:
+    """Make the previous version current, and return it. Restoring again undoes that.
+
+    With the `version` to go back to, doing it twice does no harm.
+    """
+    folder = Location.of(where)
+    index = _read_index(folder, kind)
+    if not (version := version or next(iter(index["earlier_versions"]), None)):
+        raise MasmError(f"{folder} has no earlier version of the {kind} to restore.")
+    bundle, version = load_bundle(folder, kind, index["format_version"], version)
+    _make_current(bundle, version, folder, kind, index["format_version"])
+    return version
+
+
+def _make_current(
+    bundle: Bundle, version: str, folder: Location, kind: str, format_version: int
+) -> None:
+    history = [other for other in saved_versions(folder, kind) if other != version]
     index = {
         "kind": kind,
         "format_version": format_version,
@@ -96,13 +111,21 @@ def save_bundle(bundle: Bundle, where: Pattern, kind: str, format_version: int) 
         (folder / stale).delete()
 
 
-def load_bundle(where: Pattern, kind: str, format_version: int) -> tuple[Bundle, str]:
-    """The current files (memory-mapped when local), checked against their hash, and its version."""
+def load_bundle(
+    where: Pattern, kind: str, format_version: int, version: str | None = None
+) -> tuple[Bundle, str]:
+    """The files (memory-mapped when local), checked against their hash, and their version.
+
+    That is the current one, unless `version` names another of `saved_versions`.
+    """
     folder = Location.of(where)
     index = _read_index(folder, kind, format_version)
-    version = index["version"]
+    version = version or index["version"]
+    if version not in (index["version"], *index["earlier_versions"]):
+        raise MasmError(f"{folder} does not have version {version} of the {kind}.")
+    names = index["files"] if version == index["version"] else _names_in(folder / version)
     try:
-        bundle = {name: _read_buffer(folder / version / name) for name in index["files"]}
+        bundle = {name: _read_buffer(folder / version / name) for name in names}
     except MissingFileError as error:
         raise MasmError(f"The {kind} in {folder} is damaged: {error}") from error
     if bundle_version(bundle) != version:
@@ -112,11 +135,16 @@ def load_bundle(where: Pattern, kind: str, format_version: int) -> tuple[Bundle,
 
 def current_version(folder: Location, kind: str) -> str | None:
     """The version that `load_bundle` would give, or None if there is none."""
+    return next(iter(saved_versions(folder, kind)), None)
+
+
+def saved_versions(folder: Location, kind: str) -> list[str]:
+    """The current version and the one before it, as far as there are any."""
     try:
-        version: str = _read_index(folder, kind)["version"]
+        index = _read_index(folder, kind)
     except _UnusableIndexError:
-        return None
-    return version
+        return []
+    return [index["version"], *index["earlier_versions"]]
 
 
 def delete_bundle(folder: Location, kind: str) -> None:
@@ -157,6 +185,11 @@ def _describe_absence(folder: Location, kind: str) -> str:
         if name.startswith(prefix) and name != prefix + kind:
             return f"{folder} holds a {name.removeprefix(prefix)}, not a {kind}."
     return f"{folder} is not a saved {kind}: it has no {kind}.json."
+
+
+def _names_in(folder: Location) -> list[str]:
+    files = (file.location for file in folder.list_files())
+    return [f.relative_to(folder) for f in files if not f.name.startswith(UNFINISHED_PREFIX)]
 
 
 def _read_buffer(location: Location) -> pa.Buffer:

@@ -32,7 +32,7 @@ def scored(path, classes, multi_label=False, flag=None, calls=None, **columns):
         class_names=classes,
         multi_label=multi_label,
         columns=Columns(),
-        examples=SimpleNamespace(texts=[]),
+        has_learned=lambda text: False,
         answer=answer,
     )
     scores = labelled.score_classifier(classifier, path, Columns(**columns), multi_label=flag)

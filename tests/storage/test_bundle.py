@@ -3,7 +3,13 @@ import pytest
 
 from masm_ray.errors import MasmError
 from masm_ray.storage import Location
-from masm_ray.storage.bundle import bundle_version, load_bundle, save_bundle
+from masm_ray.storage.bundle import (
+    bundle_version,
+    load_bundle,
+    restore_bundle,
+    save_bundle,
+    saved_versions,
+)
 
 
 def bundle(content):
@@ -19,6 +25,22 @@ def test_saving_keeps_two_versions_and_the_users_own_files(folder):
     kept = {file.location.relative_to(folder).split("/")[0] for file in folder.list_files()}
     versions = {bundle_version(bundle(content)) for content in (b"2", b"3")}
     assert kept == {".masm-model", "model.json", "notes.txt", *versions}
+
+
+def test_the_previous_version_is_restored_unless_it_is_damaged(folder):
+    first, second = (bundle_version(bundle(content)) for content in (b"1", b"2"))
+    save_bundle(bundle(b"1"), folder, "model", 1)
+    with pytest.raises(MasmError, match="no earlier version"):
+        restore_bundle(folder, "model")
+    save_bundle(bundle(b"2"), folder, "model", 1)
+    assert load_bundle(folder, "model", 1, first) == (bundle(b"1"), first)
+    assert restore_bundle(folder, "model") == restore_bundle(folder, "model", first) == first
+    assert load_bundle(folder, "model", 1)[0] == bundle(b"1")
+    (folder / second / "empty").delete()
+    for version, cause in ((None, "damaged"), ("../other", "does not have version")):
+        with pytest.raises(MasmError, match=cause):
+            restore_bundle(folder, "model", version)
+    assert saved_versions(folder, "model") == [first, second]
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "model.json"])
