@@ -1,14 +1,16 @@
 """Translating an error, a notice or the reason for a rejection."""
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from masm_ray.translation.catalogue import CATALOGUE, CHINESE
 from masm_ray.translation.template import QUOTED, Template
 
-# Messages quote each other less deeply than this. The limit keeps the time linear.
-_MAX_DEPTH = 5
-_MAX_LIST_ITEMS = 100
+# Our own messages stay far below these limits, which keep the time linear whatever a name holds.
+_MAX_DEPTH = 6
+_MAX_PASSES = 30
+_MAX_LIST_PIECES = 200
 _TEMPLATES = [
     (Template(english), chinese)
     for section in ("messages", "assembled", "libraries")
@@ -30,39 +32,51 @@ def translated(message: str, language: str) -> str:
     """The message in `language`, "en" or "zh". One that is not in the catalogue stays as it is.
 
     >>> translated("Line 3 of a.csv cannot be read: the text is empty.", "zh")
-    '无法读取a.csv 第 3 行：文本为空。'
+    'a.csv 第 3 行无法读取：文本为空。'
     """
-    return _message(message, _MAX_DEPTH).text if language == CHINESE else message
+    if language != CHINESE:
+        return message
+    return _Translator(_MAX_PASSES * len(message)).message(message, _MAX_DEPTH).text
 
 
-def _message(english: str, depth: int) -> _Translation:
-    """A message that quotes another fits the templates of both, so the fuller reading wins."""
-    best = _Translation(english)
-    for template, chinese in _TEMPLATES if depth else ():
-        if (values := template.values_in(english)) is None:
-            continue
-        inner = {name: _value(values[name], kind, depth) for name, kind in template.kinds.items()}
-        letters = template.letters + sum(each.letters for each in inner.values())
-        if letters > best.letters:
-            texts = {name: each.text for name, each in inner.items()}
-            best = _Translation(chinese.format_map(texts), letters)
-    return best
+@dataclass
+class _Translator:
+    characters_left: int
+    """How much more text it may compare with the catalogue."""
 
+    def message(self, english: str, depth: int) -> _Translation:
+        """A message that quotes another fits the templates of both, so the fuller reading wins."""
+        best = _Translation(english)
+        if not depth or len(english) > self.characters_left:
+            return best
+        self.characters_left -= len(english)
+        for template, chinese in _TEMPLATES:
+            if (values := template.values_in(english)) is None:
+                continue
+            inner = {
+                name: self._value(values[name], kind, depth - 1)
+                for name, kind in template.kinds.items()
+            }
+            letters = template.letters + sum(each.letters for each in inner.values())
+            if letters > best.letters:
+                texts = {name: each.text for name, each in inner.items()}
+                best = _Translation(chinese.format_map(texts), letters)
+        return best
 
-def _value(english: str, kind: str, depth: int) -> _Translation:
-    """Only a placeholder that is marked is translated: any other may hold a user's name."""
-    if kind == "message":
-        return _message(english, depth - 1)
-    if kind != "list":
-        return _Translation(english)
-    pieces = _QUOTED_OR_CONNECTIVE.split(english, maxsplit=2 * _MAX_LIST_ITEMS)
-    items = [_list_item(piece) for piece in pieces if piece]
-    return _Translation("".join(each.text for each in items), sum(each.letters for each in items))
+    def _value(self, english: str, kind: str, depth: int) -> _Translation:
+        """Only a placeholder that is marked is translated: any other may hold a user's name."""
+        if kind == "message":
+            return self.message(english, depth)
+        if kind != "list":
+            return _Translation(english)
+        pieces = _QUOTED_OR_CONNECTIVE.split(english, maxsplit=_MAX_LIST_PIECES)
+        items = [self._list_item(piece, depth) for piece in pieces if piece]
+        letters = sum(each.letters for each in items)
+        return _Translation("".join(each.text for each in items), letters)
 
-
-def _list_item(english: str) -> _Translation:
-    if english in _CONNECTIVES:
-        return _Translation(_CONNECTIVES[english])
-    if english[0] == english[-1] == "'":
-        return _Translation(f"“{english[1:-1]}”")
-    return _message(english, 1)
+    def _list_item(self, english: str, depth: int) -> _Translation:
+        if english in _CONNECTIVES:
+            return _Translation(_CONNECTIVES[english])
+        if english[0] == english[-1] == "'":
+            return _Translation(f"“{english[1:-1]}”")
+        return self.message(english, depth)
