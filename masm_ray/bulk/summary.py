@@ -93,6 +93,10 @@ class Summary(Counts):
     rejects: Location | None = None
     parent_levels: int = 0  # how many levels of a hierarchy have parents in them
     # These describe the whole of a folder's results, as the run leaves them.
+    total_records: int = 0
+    total_rejected: int = 0
+    total_files: int = 0
+    gone_files: set[str] = field(default_factory=set)  # inputs that are no longer there
     gone_by_file: Counter[str] = field(default_factory=Counter)
     pruned_by_file: Counter[str] = field(default_factory=Counter)
     by_other_classifiers: Counter[str] = field(default_factory=Counter)
@@ -121,6 +125,10 @@ class Summary(Counts):
             )
 
     def describe_folder(self, manifest: Manifest, changes: Changes) -> None:
+        self.total_records = sum(part.rows for part in manifest.parts)
+        self.total_rejected = sum(each.rejected for part in manifest.parts for each in part.pieces)
+        self.total_files = len({path for part in manifest.parts for path in part.sources})
+        self.gone_files = set(changes.missing)
         for entry in manifest.inputs:
             if gone := entry.gone + entry.current * (entry.path in changes.missing):
                 self.gone_by_file[entry.path] = gone

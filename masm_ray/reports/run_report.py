@@ -4,8 +4,10 @@ import html
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
+from functools import partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -15,35 +17,34 @@ from masm_ray.bulk import Summary
 from masm_ray.bulk.file_output import companion
 from masm_ray.bulk.summary import rolled_up
 from masm_ray.records import is_result_file
+from masm_ray.reports.shift import Shift, shift_between
 from masm_ray.results.schema import STATUS_MEANINGS
 from masm_ray.storage import Location, MissingFileError
+from masm_ray.translation import translated
+from masm_ray.translation.catalogue import CATALOGUE, CHINESE
 
 _MOST_CLASSES_SHOWN = 60
 _COUNTS = re.compile(r'<meta name="class-counts" content="([^"]*)">')
 _REPORT_NAME = re.compile(r"\d{8}-[0-9a-f]{12}\.html")
-
-
-class Shift(NamedTuple):
-    """The change in each class's share. `total` is the total variation distance."""
-
-    title: str
-    by_class: dict[str, float]
-    total: float
+_CHINESE_CHARACTER = re.compile("[\u4e00-\u9fff]")
 
 
 class Breakdown(NamedTuple):
-    """One table of the page: the classes, or their parents at one level. The largest come first."""
+    """One table of the page: the classes, or their parents at one `level`. The largest come first.
 
-    anchor: str
-    title: str
+    `shifts` are those from the `previous` run and from the `corpus`, where there is one.
+    """
+
+    level: int | None
     counts: Counter[str]
     shown: list[str]
     hidden: int
-    shifts: list[Shift]
+    shifts: dict[str, Shift]
 
     @property
     def widest_shift(self) -> float:
-        return max([0.01, *(abs(change) for s in self.shifts for change in s.by_class.values())])
+        changes = (change for shift in self.shifts.values() for change in shift.by_class.values())
+        return max([0.01, *map(abs, changes)])
 
 
 def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Location) -> Location:
@@ -56,54 +57,49 @@ def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Locati
             f.location for f in place.parent.list_files() if _REPORT_NAME.fullmatch(f.location.name)
         ]
         previous = max(earlier, default=place)
-    counts = (summary.labels, _counts_in(previous), corpus_counts)
+    counts = (summary.labels, _counts_in(previous, summary.classifier_version), corpus_counts)
     breakdowns = [
-        _breakdown(
-            f"level-{level}",
-            f"Level {level} of the hierarchy",
-            *(rolled_up(each, level) for each in counts),
-        )
+        _breakdown(level, *(rolled_up(each, level) for each in counts))
         for level in range(1, summary.parent_levels + 1)
     ]
     source = (files(__package__) / "run_report.html").read_text("utf-8")
     page = Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         run=summary,
+        finished=datetime.now().astimezone(),
+        opens_in_chinese=_are_mostly_chinese(corpus_counts),
+        in_chinese=partial(translated, language=CHINESE),
+        chinese_words=CATALOGUE["words"],
         statuses=STATUS_MEANINGS,
         counts=json.dumps(summary.labels),
-        breakdowns=[*breakdowns, _breakdown("classes", "Classes", *counts)],
+        breakdowns=[*breakdowns, _breakdown(None, *counts)],
     )
     place.write_bytes(page.encode())
     return place
 
 
 def _breakdown(
-    anchor: str,
-    title: str,
-    now: Counter[str],
-    previous: Mapping[str, int],
-    corpus: Mapping[str, int],
+    level: int | None, now: Counter[str], previous: Mapping[str, int], corpus: Mapping[str, int]
 ) -> Breakdown:
-    shifts = [
-        shift_from(baseline, counts, now)
-        for baseline, counts in {
-            "previous run": previous,
-            "records used for fitting": corpus,
-        }.items()
+    shifts = {
+        baseline: shift_between(counts, now)
+        for baseline, counts in {"previous": previous, "corpus": corpus}.items()
         if sum(counts.values()) and now
-    ]
-    names = sorted({*corpus, *now}, key=lambda name: (-now[name], name))
-    shown = names[:_MOST_CLASSES_SHOWN]
-    return Breakdown(anchor, title, now, shown, len(names) - len(shown), shifts)
+    }
+    shifted = {name for shift in shifts.values() for name in shift.by_class}
+    names = sorted({*corpus, *now, *shifted}, key=lambda name: (-now[name], name))
+    shown = [name for at, name in enumerate(names) if at < _MOST_CLASSES_SHOWN or name in shifted]
+    return Breakdown(level, now, shown, len(names) - len(shown), shifts)
 
 
-def shift_from(title: str, before: Mapping[str, int], now: Mapping[str, int]) -> Shift:
-    old, new = sum(before.values()), sum(now.values())
-    changes = {name: now.get(name, 0) / new - before.get(name, 0) / old for name in {*before, *now}}
-    return Shift(title, changes, sum(map(abs, changes.values())) / 2)
-
-
-def _counts_in(report: Location) -> dict[str, int]:
+def _counts_in(report: Location, classifier_version: str) -> dict[str, int]:
+    """None from another classifier, whose counts would differ though the records did not."""
     with suppress(MissingFileError, ValueError):
-        if found := _COUNTS.search(report.read_bytes().decode()):
+        page = report.read_bytes().decode()
+        if f"classifier {classifier_version}" in page and (found := _COUNTS.search(page)):
             return dict(json.loads(html.unescape(found[1])))
     return {}
+
+
+def _are_mostly_chinese(names: Iterable[str]) -> bool:
+    found = Counter(bool(_CHINESE_CHARACTER.search(name)) for name in names)
+    return found[True] > found[False]

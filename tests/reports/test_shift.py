@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from masm_ray.reports.shift import shift_between
+
+SHARES = 1 / np.arange(1, 41) / (1 / np.arange(1, 41)).sum()
+
+
+def drawn(rng, size, shares=SHARES):
+    return {f"class {at}": int(n) for at, n in enumerate(rng.multinomial(size, shares)) if n}
+
+
+@pytest.mark.parametrize("sizes", [(300, 300), (200, 2_000_000), (10_000, 5)])
+def test_two_random_samples_of_one_corpus_show_no_shift(sizes):
+    rng = np.random.default_rng(0)
+    shifts = [shift_between(*(drawn(rng, size) for size in sizes)) for _ in range(50)]
+    assert sum(bool(shift.by_class) for shift in shifts) <= 1
+
+
+def test_a_class_that_has_grown_is_shown_and_the_noise_of_the_others_is_not():
+    rng, grown = np.random.default_rng(0), 0.92 * SHARES + 0.08 * (np.arange(40) == 9)
+    shift = shift_between(drawn(rng, 2_000), drawn(rng, 1_000, grown))
+    assert list(shift.by_class) == ["class 9"]
+    assert shift.total == shift.by_class["class 9"] == pytest.approx(0.08, abs=0.02)
