@@ -24,6 +24,7 @@ from masm_ray.records.group_sheet import (
 from masm_ray.records.label_columns import label_columns
 from masm_ray.records.label_survey import Labelling
 from masm_ray.records.origin import ORIGIN_COLUMNS
+from masm_ray.records.results_sheet import Cell, SheetDecisions, english_names, is_results_sheet
 from masm_ray.records.source import name_key
 
 _IN_PYTHON = "the examples"
@@ -113,6 +114,9 @@ def _in_files(paths: Patterns, columns: Columns, multi_label: bool) -> Iterator[
 
 def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[GivenExample]:
     header = list(map(str, getattr(table, "column_names", None) or table.columns))
+    if is_results_sheet(header):
+        yield from _decided_in(table, header, columns)
+        return
     cells = _label_cells(table, header, columns, multi_label)
     texts, origins = texts_in(table, columns).to_pylist(), origins_in(table)
     parents = map(cell_text, _first_column(table, header, columns.parent_name))
@@ -136,6 +140,21 @@ def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[Given
             yield GivenExample(text, whole, split, place, origin, None, has_groups)
         elif text.strip():
             raise MasmError(f"{place} has a text but no label.")
+
+
+def _decided_in(table: Any, header: list[str], columns: Columns) -> Iterator[GivenExample]:
+    def column(name: str) -> list[Cell]:
+        cells = _first_column(table, english_names(header), name)
+        return [
+            list(map(str, items_in(c))) if isinstance(c, _LISTS) else cell_text(c) for c in cells
+        ]
+
+    texts, decisions = texts_in(table, columns), SheetDecisions("The table", columns.label_name)
+    for row, labels, typed, origin in decisions.among(column):
+        place = f"Row {row + 1:,} of the examples"
+        labellings = _labellings(typed or (labels,))
+        yield GivenExample(texts[row].as_py(), *labellings, place, origin, None, True)
+    decisions.finish()
 
 
 def _label_cells(

@@ -25,7 +25,15 @@ class Split(StrEnum):
 def evaluate(
     data: Annotated[str, Argument(help="Labelled texts: a file, folder, glob or s3://.")],
     classifier: Annotated[
-        str | None, Option(help="Score this classifier on all of DATA, in place of episodes.")
+        list[str] | None,
+        Option(
+            help="Score this classifier on all of DATA, in place of episodes. Give two to compare "
+            "the second with the first."
+        ),
+    ] = None,
+    changes: Annotated[
+        str | None,
+        Option(help="A file to list the records in that two classifiers answer differently."),
     ] = None,
     effort: Annotated[Effort, Option(help="The classifier's effort.")] = Effort.BALANCED,
     multi_label: Annotated[
@@ -63,18 +71,33 @@ def evaluate(
     ] = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Score a classifier on a labelled file, or a model on N-way K-shot episodes."""
+    """Score or compare classifiers on a labelled file, or a model on N-way K-shot episodes."""
     columns = options.columns_from(id_column, text_columns, label_column, encoding)
-    if classifier is not None:
+    if len(classifier or ()) > 2:
+        raise MasmError("Give --classifier once to score it, or twice to compare two.")
+    if changes and len(classifier or ()) != 2:
+        raise MasmError("--changes needs two classifiers to compare.")
+    if classifier:
         if model or encoder or splits:
             raise MasmError("--model, --encoder and --splits are for episodes, not --classifier.")
         from masm_ray.classifier import Classifier
-        from masm_ray.evaluation.labelled import score_classifier
-        from masm_ray.evaluation.score_tables import tabulated
+        from masm_ray.evaluation import comparison_tables, labelled, score_tables
+        from masm_ray.records.sheet import check_new_sheet
 
-        loaded, columns = Classifier.load(classifier), replace(columns, parent=parent_column)
-        scores = score_classifier(loaded, data, columns, effort, multi_label).as_json()
-        print(json.dumps(scores, ensure_ascii=False) if as_json else tabulated(scores))
+        if changes:
+            check_new_sheet(changes)
+        first, *second = map(Classifier.load, classifier)
+        how = data, replace(columns, parent=parent_column), effort, multi_label
+        if second:
+            comparison = labelled.compare_classifiers(first, second[0], *how)
+            if changes:
+                comparison_tables.write_changes(comparison, changes)
+            scores = comparison.as_json()
+            text = comparison_tables.tabulated(comparison, classifier, changes)
+        else:
+            scores = labelled.score_classifier(first, *how).as_json()
+            text = score_tables.tabulated(scores)
+        print(json.dumps(scores, ensure_ascii=False) if as_json else text)
         return
     if multi_label or parent_column:
         raise MasmError("--multi-label and --parent-column are for --classifier, not episodes.")

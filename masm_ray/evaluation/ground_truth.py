@@ -25,7 +25,7 @@ class LabelledRecord(NamedTuple):
 
 
 def labelled_records(
-    data: Pattern, columns: Columns, classes: list[str], multi_label: bool
+    data: Pattern, columns: Columns, classes: list[str], multi_label: bool, with_ids: bool = False
 ) -> Iterator[LabelledRecord]:
     """Stream the rows that people labelled.
 
@@ -37,9 +37,8 @@ def labelled_records(
         spelled(name)  # A class that the classifier lacks may share a parent with one that it has.
 
     def rows() -> Iterator[LabelledRow]:
-        return labelled_rows(
-            data, columns, multi_label=multi_label, needs_parent=bool(columns.parent)
-        )
+        options = {"multi_label": multi_label, "needs_parent": bool(columns.parent)}
+        return labelled_rows(data, columns, with_ids=with_ids, with_audits=True, **options)
 
     @lru_cache(maxsize=10_000)
     def classes_in(labelling: Labelling) -> list[str]:
@@ -61,7 +60,8 @@ def labelled_records(
         except AmbiguousNameError as error:
             raise MasmError(f"{row.place} is ambiguous. {error}") from None
         if labellings:
-            yield LabelledRecord(row.text, labels, row.parent)
+            id = (row.id or f"{row.source.name}:{row.line}") if with_ids else None
+            yield LabelledRecord(row.text, labels, row.parent if columns.parent else None, id)
 
 
 def _survey(survey: LabelSurvey, rows: Iterable[LabelledRow], known: list[str]) -> None:

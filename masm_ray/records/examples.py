@@ -12,6 +12,7 @@ from masm_ray.records import chat_reply, relations
 from masm_ray.records.columns import Columns
 from masm_ray.records.files import Patterns, describe_paths, find_record_files
 from masm_ray.records.label_names import Speller, label_key, label_spelling
+from masm_ray.records.label_survey import same_text
 from masm_ray.records.labelled_row import LabelledRow
 from masm_ray.records.labelled_table import LabelledTable
 from masm_ray.records.labels_file import read_labels
@@ -61,7 +62,12 @@ def example_rows(
             rows.append(row)
     if not rows:
         raise MasmError(f"{describe_paths(patterns)} has no examples.")
-    return rows
+    # A person's decision is later than any example of the same text, and overrules it.
+    by_people = (row for row in rows if row.is_decision and row.origin is Origin.PERSON)
+    decided = {same_text(row.text) for row in by_people if row.text}
+    return [
+        r for r in rows if r.is_decision or not decided or same_text(r.text or "") not in decided
+    ]
 
 
 def places_of_examples(patterns: Patterns, columns: Columns) -> dict[tuple[str, str], str]:
@@ -86,12 +92,14 @@ def labelled_rows(
     with_ids: bool = False,
     multi_label: bool = False,
     needs_parent: bool = False,
+    with_audits: bool = False,
 ) -> Iterator[LabelledRow]:
     """Stream every row of the files. Each class is spelled as it first appears.
 
     Ids are read only `with_ids`, so that a faulty id column cannot stop a fit. With `multi_label`,
     several label columns are read, but a cell is not split: `label_survey.py` does that.
-    With `needs_parent`, a table that has no parent column is an error.
+    With `needs_parent`, a table that has no parent column is an error. Of a sheet of results only
+    the decided rows are read, and those of an audit only `with_audits`.
     """
     spelled = lru_cache(maxsize=10_000)(Speller())
     for file in find_record_files(patterns, also=chat_reply.has_plain_name):
@@ -102,8 +110,8 @@ def labelled_rows(
                 for text, label in relations.read_fewrel(source)
             )
         else:
-            table = LabelledTable(source, mark_entities, with_ids, multi_label, needs_parent)
-            rows = rows_or_reply(source, iter(table))
+            options = (mark_entities, with_ids, multi_label, needs_parent, with_audits)
+            rows = rows_or_reply(source, iter(LabelledTable(source, *options)))
         yield from (row._replace(labels=list(map(spelled, row.labels))) for row in rows)
 
 

@@ -22,8 +22,9 @@ class LabelledRow(NamedTuple):
     # The `labels` that were cells of text, as typed. Unlike a list's item, one may hold several.
     cells: tuple[str, ...] = ()
     parent: str | None = None
-    is_filled_in: bool = False  # It is from a sheet that `masm suggest` or `masm discover` wrote.
+    is_filled_in: bool = False  # It is from a sheet that `masm` wrote.
     by_group: bool = False  # It is from a sheet of groups.
+    is_decision: bool = False  # It is a decided row of a sheet of results.
 
     @property
     def place(self) -> str:

@@ -7,12 +7,10 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.errors import MasmError
 from masm_ray.notices import divert_notices
 from masm_ray.records import relations
 from masm_ray.records.cells import column_as_text, is_blank
 from masm_ray.records.columns import Columns
-from masm_ray.records.formats import is_document
 from masm_ray.records.group_sheet import (
     GROUP,
     KEYWORDS,
@@ -27,12 +25,24 @@ from masm_ray.records.origin import ORIGIN_COLUMNS
 from masm_ray.records.reader import (
     EMPTY_TEXT,
     column_of,
+    header_of,
     read_blocks,
     texts_and_problems,
     with_default_fallback,
 )
+from masm_ray.records.results_sheet import (
+    MARK_COLUMNS,
+    decided_rows,
+    is_results_sheet,
+    results_sheet_in,
+    whole_sheet,
+)
 from masm_ray.records.sheet import SUGGESTION
 from masm_ray.records.source import Block, MissingColumnError, Source, name_key
+
+
+class _HoldsResultsError(Exception):
+    """The `label` column of the source in its `args` is a classifier's guess."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class LabelledTable:
     with_ids: bool = False
     multi_label: bool = False
     needs_parent: bool = False
+    with_audits: bool = False
 
     def __iter__(self) -> Iterator[LabelledRow]:
         try:
@@ -59,15 +70,20 @@ class LabelledTable:
                     yield row._replace(
                         labels=named.labels, cells=named.cells, origin=origin, by_group=True
                     )
+        except _HoldsResultsError as found:
+            yield from decided_rows(found.args[0], self.with_audits)
         except MissingColumnError:
-            if not (names := _class_names_only(self.source)):
+            if sheet := results_sheet_in(self.source):
+                yield from decided_rows(sheet, self.with_audits)
+            elif names := _class_names_only(self.source):
+                yield from names
+            else:
                 raise
-            yield from names
 
     @cached_property
     def _is_sheet(self) -> bool:
         """Whether `masm` wrote it. This opens the file again, so it is asked only if it matters."""
-        return bool(_header(replace(self.source, required=("text", "label", SUGGESTION))))
+        return bool(header_of(replace(self.source, required=("text", "label", SUGGESTION))))
 
     @cached_property
     def _group_names(self) -> GroupNames[LabelledRow]:
@@ -87,6 +103,8 @@ class LabelledTable:
         has_defaults = [*map(name_key, (*own.text_names, own.label_name))] == ["text", "label"]
         for block in read_blocks(source):
             header, nothing = block.table.column_names, [None] * len(block)
+            if is_results_sheet(header):
+                raise _HoldsResultsError(whole_sheet(source, own.text_names))
             texts, problems = texts_and_problems(block, source)
             if self.mark_entities:
                 texts = relations.with_entity_markers(texts.to_pylist(), block, source)
@@ -111,13 +129,14 @@ class LabelledTable:
     def _wanted(self, own: Columns) -> Source:
         required: tuple[str, ...] = (*own.text_names, own.label_name)
         optional: tuple[str, ...] = (*ORIGIN_COLUMNS, own.parent_name, SUGGESTION, GROUP, KEYWORDS)
+        optional += MARK_COLUMNS
         optional += relations.POSITIONS if self.mark_entities else ()
         optional += (own.id_name,) if self.with_ids else ()
         source = Source(self.source.file, required, optional, columns=own)
         if self.multi_label:
             source = replace(source, all_columns=True, typed_cells=False)
             loose = replace(source, required=own.text_names, optional=(own.label_name, *optional))
-            header = _header(loose)
+            header = header_of(loose)
             if found := [header[index] for index in label_columns(header, own.label_name)]:
                 # `label_1` may stand for `label`, and a repeated name cannot be required.
                 is_repeated = [*map(name_key, found)].count(name_key(found[0])) > 1
@@ -145,21 +164,10 @@ def _first_column(block: Block, name: str) -> pa.ChunkedArray:
     return pa.chunked_array([pa.nulls(len(block), pa.string())])
 
 
-def _header(source: Source) -> list[str]:
-    """The names in the file's first block; none if it lacks a required one."""
-    if is_document(source.file.location):
-        return []
-    try:
-        block = next(divert_notices(read_blocks(source)), None)
-    except MasmError:
-        return []
-    return [] if block is None else list(block.table.column_names)
-
-
 def _class_names_only(source: Source) -> list[LabelledRow]:
     """The rows of a file that only lists classes; none if another column might hold texts."""
     label_name = source.columns.label_name
-    if not _header(replace(source, required=(label_name,))):
+    if not header_of(replace(source, required=(label_name,))):
         return []
     source, rows = replace(source, required=(label_name,), all_columns=True), []
     for block in read_blocks(source):

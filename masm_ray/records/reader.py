@@ -190,6 +190,17 @@ def read_blocks(source: Source) -> Iterator[Block]:
             yield from filter(len, reader_for(source.file.location)(source))
 
 
+def header_of(source: Source) -> list[str]:
+    """The names in the file's first block; none if it lacks a required one."""
+    if is_document(source.file.location):
+        return []
+    try:
+        block = next(divert_notices(read_blocks(source)), None)
+    except MasmError:
+        return []
+    return [] if block is None else list(block.table.column_names)
+
+
 @contextmanager
 def errors_without_records(source: Source) -> Iterator[None]:
     try:

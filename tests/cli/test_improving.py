@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 from masm_ray import Classifier, read_results
+from tests.bulk.class_kinds import A, B, about, fitted
 from tests.cli.test_commands import EXAMPLES, RECORDS, column, masm
 from tests.toy import write_rows
 
@@ -57,3 +58,24 @@ def test_runners_up_and_reasons_reach_every_kind_of_result(classifier_path, tmp_
     table = read_results(tmp_path / "folder")
     assert column(tmp_path / "r.csv", "label_2") == table["label_2"].to_pylist()
     assert list(map(json.loads, column(tmp_path / "r.csv", "words"))) == table["words"].to_pylist()
+
+
+def test_two_classifiers_are_compared_by_id_and_never_by_text(tmp_path, capsys):
+    one, several = tmp_path / "one", tmp_path / "several"
+    fitted().save(one)
+    fitted(several=True).save(several)
+    rows = [{"text": f"{about(A, B)} filler{n}", "label": [A, B], "id": f"c{n}"} for n in range(22)]
+    data = write_rows(
+        tmp_path / "d.jsonl", [*rows, {"text": fitted().examples.texts[0], "label": A}]
+    )
+    command = ("evaluate", data, "--classifier", one, "--classifier", several)
+    assert masm(*command) == 0
+    said = capsys.readouterr().out
+    assert f"{several} is better" in said and "as examples: 1" in said and "2 more" in said
+    assert masm(*command, "--json", "--changes", tmp_path / "changes.csv") == 0
+    scores = json.loads(printed := capsys.readouterr().out)
+    assert (scores["difference"], scores["fixed"], scores["after"]["accuracy"]) == (1, 22, 1)
+    assert column(tmp_path / "changes.csv", "id") == [row["id"] for row in rows]
+    assert "filler" not in said + printed + (tmp_path / "changes.csv").read_text()
+    assert "exists" in masm(*command, "--changes", data)
+    assert "twice" in masm(*command, "--classifier", one)

@@ -41,7 +41,7 @@ def texts_scored(path):
         class_names=["x"],
         multi_label=False,
         columns=Columns(),
-        examples=SimpleNamespace(texts=[]),
+        has_learned=lambda text: False,
         answer=lambda texts, *_: (
             seen.extend(texts)
             or pa.table({"label": ["x"] * len(texts), "status": ["ok"] * len(texts)})
