@@ -17,12 +17,18 @@ class MapTasks(Protocol):
 
 
 def in_threads[Item, Result](
-    function: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: int | None = None,
+    ahead: int | None = None,
 ) -> Iterator[Result]:
-    """By default with a thread a core. After a failure, the items not yet begun are dropped."""
+    """By default with a thread a core, each of which may be two results `ahead` of the caller.
+
+    After a failure, the items not yet begun are dropped.
+    """
     if len(items) <= 1:
         yield from map(function, items)
         return
     threads = threads or os.process_cpu_count() or 1
     with ThreadPoolExecutor(threads) as executor:
-        yield from executor.map(function, items, buffersize=2 * threads)
+        yield from executor.map(function, items, buffersize=ahead or 2 * threads)

@@ -59,8 +59,7 @@ class Changes:
         self._follow_links([path for path in unlisted if path not in self.missing])
         for path, file in self.files.items():
             entry = self.entries.get(path)
-            # A stamp of format 1 is the time of modification alone.
-            if entry and entry.size == file.size and entry.stamp in (file.stamp, _modified(file)):
+            if entry and entry.describes(file):
                 self._note_unchanged(entry, path)
         self.todo = self._files_to_classify()
 

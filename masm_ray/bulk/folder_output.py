@@ -1,6 +1,5 @@
 """A run into a folder of results: its new rows, the earlier ones that stay, and the commit."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,33 +7,36 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-import pyarrow as pa
-
 from masm_ray.bulk.changes import Changes
 from masm_ray.bulk.receipts import Receipt
 from masm_ray.bulk.revision import Revision
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.staging import Stager
 from masm_ray.bulk.summary import Summary
+from masm_ray.classifier import Classifier
 from masm_ray.errors import MasmError
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.index import RecordIndex
 from masm_ray.results.ledger import as_content
 from masm_ray.results.manifest import InputEntry, Manifest, PartEntry
-from masm_ray.results.parts import Excerpt, PartWriter, Reading, StagedPart, in_groups
+from masm_ray.results.parts import Excerpt, PartWriter, Reading, StagedPart, in_groups, work_of
 from masm_ray.results.recovery import Recovery, RowRanges
+from masm_ray.results.schema import added_fields
 from masm_ray.storage.backend import StoreUnreachableError
 from masm_ray.tasks import MapTasks
 
 SMALL_PART_ROWS = 20_000  # parts with fewer are merged before the commit
 
 
+class AmendedMeanwhileError(MasmError):
+    """Decisions were written into the parts during the run. It can resume from what it staged."""
+
+
 class FolderOutput:
     """Inside `open()`, any process may `write` batches. Its end commits the accepted receipts.
 
     `done` has, for each input, the records that an unfinished run already classified. `totals`
-    counts the records of each input whose length is known. `added` are the columns that only some
-    kinds of classifier give, and this run's does.
+    counts the records of each input whose length is known.
     """
 
     def __init__(
@@ -44,12 +46,13 @@ class FolderOutput:
         settings: dict[str, object],
         summary: Summary,
         rows: ResultRows,
-        added: list[pa.Field],
+        classifier: Classifier,
         map_tasks: MapTasks,
     ) -> None:
         self._folder, self._changes, self._settings = folder, changes, settings
-        self._summary, self._added, self._map = summary, added, map_tasks
-        work = json.dumps([summary.classifier_version, settings], sort_keys=True)
+        self._summary, self._classifier, self._map = summary, classifier, map_tasks
+        self._added = added_fields(classifier)
+        work = work_of(summary.classifier_version, settings)
         inputs = {path: (file.size, file.stamp) for path, file in changes.todo.items()}
         self._writer = PartWriter(folder, summary.run, work, inputs)
         self._staged: list[StagedPart] = []
@@ -70,12 +73,14 @@ class FolderOutput:
             yield
             self._commit()
         except BaseException as error:
-            overtaken = False
+            winner = None
             # After a failure of the store, more requests would only make the user wait.
             if not isinstance(error, StoreUnreachableError):
                 with suppress(MasmError):
-                    overtaken = self._folder.discard_if_overtaken(self._summary.run)
-            if overtaken and isinstance(error, MasmError | FileExistsError):
+                    winner = self._folder.discard_if_overtaken(self._summary.run)
+            if winner and isinstance(error, MasmError | FileExistsError):
+                if winner.is_amendment:
+                    raise AmendedMeanwhileError from None
                 raise MasmError(
                     f"Another run saved its results in {self._folder.location} first, so this "
                     "run's were discarded."
@@ -126,10 +131,12 @@ class FolderOutput:
         incomplete = {path for part in lost_parts for path in part.sources}
         entries = self._all_entries(read, incomplete, *revision.counts_by_file())
         new_rows = Counter({summary.classifier_version: summary.read})
+        now, earlier = datetime.now(UTC).isoformat(timespec="seconds"), changes.earlier
+        is_same_classifier = earlier.classifier_version == summary.classifier_version
         manifest = Manifest(
             generation=changes.generation,
             run=summary.run,
-            finished_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            finished_at=now,
             classifier_version=summary.classifier_version,
             settings=self._settings,
             inputs=sorted(entries, key=lambda entry: entry.path),
@@ -138,6 +145,9 @@ class FolderOutput:
             lost_parts=lost_parts,
             unreadable=summary.unreadable,
             index=index.levels,
+            classes=self._classifier.examples.described_names,
+            multi_label=summary.multi_label,
+            classifier_since=earlier.classifier_since if is_same_classifier else now,
         )
         self._folder.quarantine(changes.state.damaged)
         summary.describe_folder(self._folder.commit(manifest), changes)

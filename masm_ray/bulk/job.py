@@ -5,7 +5,7 @@ import gc
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 
@@ -15,7 +15,7 @@ from masm_ray.bulk.changes import Changes, ClassifierChangedError
 from masm_ray.bulk.destination import check_destination
 from masm_ray.bulk.file_output import FileOutput
 from masm_ray.bulk.fitted import FitRequest, drop_all_but
-from masm_ray.bulk.folder_output import FolderOutput
+from masm_ray.bulk.folder_output import AmendedMeanwhileError, FolderOutput
 from masm_ray.bulk.inputs import inputs_left, with_splits
 from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.rows import ResultRows
@@ -34,7 +34,7 @@ from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
 from masm_ray.results.folder import ResultFolder, new_run
 from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
-from masm_ray.results.schema import added_fields
+from masm_ray.results.settling import erase_decisions_on_absent_records, settle
 from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
 from masm_ray.storage.bundle import current_version
 from masm_ray.text.class_names import ancestors, class_path
@@ -144,7 +144,25 @@ class BulkJob:
         some input files could not be read or some stored parts are lost. `progress` is given the
         number of records done, and `report` a line about any wait for a cluster's resources.
         """
-        start = time.monotonic()
+        start, summary = time.monotonic(), None
+        while summary is None:
+            with suppress(AmendedMeanwhileError):
+                summary = self._attempt(classifier, progress, report)
+        if self._folder:
+            if self._changes.prune and not summary.lost_parts:
+                erase_decisions_on_absent_records(self.out)
+            settle(self.out)
+        summary.seconds = time.monotonic() - start
+        if error := IncompleteResultsError.about(summary):
+            raise error
+        return summary
+
+    def _attempt(
+        self,
+        classifier: Classifier,
+        progress: Callable[[int], None] | None,
+        report: Callable[[str], None],
+    ) -> Summary:
         self._check_parent_column(bool(classifier.parents))
         columns = self.columns.or_else(classifier.columns)
         settings = self._settings(columns)
@@ -172,9 +190,9 @@ class BulkJob:
                 list(changes.todo), columns, summary.run, classifier.version, bool(self._folder)
             )
             with self._workers_for(answerer, summary.on_ray, report) as workers:
-                added, near = added_fields(classifier), workers.map_near(self.out)
+                near = workers.map_near(self.out)
                 output = (
-                    FolderOutput(self._folder, changes, settings, summary, rows, added, near)
+                    FolderOutput(self._folder, changes, settings, summary, rows, classifier, near)
                     if self._folder
                     else FileOutput(self.out, summary, rows)
                 )
@@ -183,9 +201,6 @@ class BulkJob:
                     self._classify(workers, answerer, columns, output, summary, show)
             if self._fitted_at:
                 drop_all_but(self._fitted_at)
-        summary.seconds = time.monotonic() - start
-        if error := IncompleteResultsError.about(summary):
-            raise error
         return summary
 
     def _changes_since(self, state: FolderState) -> Changes:

@@ -4,9 +4,8 @@ import re
 
 import pyarrow as pa
 
-from masm_ray.records import Columns, kept_columns
-from masm_ray.records.cells import CELL
-from masm_ray.records.typed_cells import ID_CELLS
+from masm_ray.records import Columns
+from masm_ray.results.layout import beside_input
 from masm_ray.results.schema import HIERARCHY_SCHEMA, MULTI_LABEL_SCHEMA
 
 ANSWER_COLUMNS = ("label", "confidence", "status", "reason", "novelty", "answered_by")
@@ -21,7 +20,7 @@ class ResultRows:
         self, paths: list[str], columns: Columns, run: str, version: str, for_a_folder: bool
     ) -> None:
         self._paths = pa.array(paths, pa.string())
-        self._own_id_is_the_id = (columns.id or "id").strip().casefold() == "id"
+        self._id_column = columns.id_name
         self._run, self._version, self._for_a_folder = run, version, for_a_folder
 
     def path(self, source: int) -> str:
@@ -43,24 +42,4 @@ class ResultRows:
             results["text_hash"] = batch["text_hash"]
             if "parent_hash" in batch.column_names:
                 results["parent_hash"] = batch["parent_hash"]
-        own = kept_columns(batch)
-        if self._own_id_is_the_id:
-            own_id = own.pop(next((name for name in own if name.casefold() == "id"), ""), None)
-            if own_id is not None and own_id.type == CELL:
-                results[ID_CELLS] = own_id
-        return pa.table(
-            {"id": batch["id"]} | _prefixed({"id", "source_sheet", *results}, own) | results
-        )
-
-
-def _prefixed(reserved: set[str], own: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """Rename the input's `label` to `input_label`, and so on, ignoring case as spreadsheets do."""
-    taken = reserved | {name.casefold() for name in own}
-    renamed = {}
-    for name, column in own.items():
-        if name.casefold() in reserved:
-            while name.casefold() in taken:
-                name = f"input_{name}"
-            taken.add(name.casefold())
-        renamed[name] = column
-    return renamed
+        return beside_input(batch, results, self._id_column)

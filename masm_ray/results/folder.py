@@ -7,10 +7,12 @@
     _staging/part-<run>-<n>.new    parts of a run that has not finished
     _staging/part-<run>-0.open     says that the run is moving its parts up, and has not committed
     _damaged/                      parts that could not be read
+    _decisions/0000000001.log      the history of decisions, which `log` describes
 
 A generation is the number of a commit. A run is named `<generation>-<random>`, and commits by
 creating that generation's manifest if no other run has. This needs no lock. Once a generation
 exists, no other run of it or of an earlier one can commit, so it is safe to delete their files.
+But an amendment leaves their staged parts, so that a run which it overtakes loses no work.
 """
 
 import re
@@ -110,13 +112,14 @@ class ResultFolder:
         return size
 
     def unfinished_parts(self, generation: int) -> list[tuple[str, Location]]:
-        """The parts of dead or still running runs of this generation, each with its run's name."""
+        """The parts of dead or still running runs that could yet count, each with its run."""
         # Such a run always has a file in _staging, which is much quicker to list than the folder.
         parts = self.listing().parts if self.listing("_staging").parts else []
         return [
             (part["run"], self.location / part[0])
             for part in parts
-            if generation_of(part["run"]) >= generation and part["folder"] in (None, "_staging/")
+            if part[0].endswith(".new")
+            or (part["folder"] is None and generation_of(part["run"]) >= generation)
         ]
 
     def commit(self, manifest: Manifest) -> Manifest:
@@ -151,13 +154,18 @@ class ResultFolder:
         self.delete_obsolete(manifest, self.listing())
         return manifest
 
-    def discard_if_overtaken(self, run: str) -> bool:
-        """If another run committed this run's generation, delete its files and return True."""
+    def discard_if_overtaken(self, run: str) -> Manifest | None:
+        """If another committed this run's generation, delete what is obsolete and say which."""
         generation = generation_of(run)
         if self.generation() < generation or not (latest := self.latest_manifest()):
-            return False
+            return None
         self.delete_obsolete(latest, self.listing())
-        return Manifest.load(self._manifest(generation)).run != run
+        winner = self.manifest_of(generation)
+        return winner if winner.run != run else None
+
+    def manifest_of(self, generation: int) -> Manifest:
+        """Any but the latest is only a stub."""
+        return Manifest.load(self._manifest(generation))
 
     def delete_obsolete(self, manifest: Manifest, listing: Listing) -> None:
         """Remove what this manifest has made obsolete, and nothing that we did not write."""
@@ -170,6 +178,7 @@ class ResultFolder:
             if generation_of(file["run"]) <= manifest.generation
             and (file["stem"] not in stems or file["folder"] == "_staging/")
             and file[0] not in segments
+            and not (manifest.is_amendment and file[0].endswith(".new"))
         ]
         list(in_threads(Location.delete, obsolete, REQUESTS_AT_ONCE))
         # An old manifest must stay, or a slow run could take its generation again.

@@ -25,7 +25,7 @@ from masm_ray.results.parquet import read_part
 from masm_ray.results.parts import in_groups
 from masm_ray.results.segments import ENTRY, Segment, in_key_order
 from masm_ray.storage import Location
-from masm_ray.tasks import MapTasks
+from masm_ray.tasks import MapTasks, in_threads
 from masm_ray.text.terms import Array
 
 SEGMENT_ENTRIES = 4_000_000
@@ -170,6 +170,15 @@ class _Selection:
             for segment, (first, last) in zip(level.segments, ranges, strict=True):
                 if first <= high and low <= last:
                     yield segment
+
+
+def pieces_with(
+    folder: ResultFolder, manifest: Manifest, keys: Array, parts: Sequence[PartEntry]
+) -> set[int]:
+    """The pieces of these parts that have a row with one of these `portable_keys`."""
+    index = RecordIndex(folder, manifest, manifest.run, in_threads)
+    found = index._selection(_numbers(parts)).find(np.unique(keys | _TEXT_KEYS))
+    return {piece for entries in found for piece in entries["piece"].tolist()}
 
 
 def _ranges(count: int, end: int = 2**64) -> list[_Range]:

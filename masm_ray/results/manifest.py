@@ -8,7 +8,7 @@ from masm_ray.errors import MasmError
 from masm_ray.results.segments import Segment
 from masm_ray.storage import Location, MissingFileError, StoredFile
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class LostManifestError(MasmError):
@@ -43,6 +43,11 @@ class InputEntry:
     is_copy: bool = False
     outdated: bool = False
 
+    def describes(self, file: StoredFile | None) -> bool:
+        """Whether the file is unchanged. A stamp of format 1 is the time of modification alone."""
+        stamps = (file.stamp, file.stamp.partition(" ")[0]) if file else ()
+        return file is not None and self.size == file.size and self.stamp in stamps
+
 
 class Snapshot(NamedTuple):
     """What one run read from one file, or from one sheet of it."""
@@ -74,6 +79,7 @@ class PartEntry:
 
     `extra_columns` are those that not every part has. The index knows the `pieces` by numbers from
     `first_piece` on. Formats 1 and 2 lack these three, and a part of format 1 has no `size`.
+    Its rows are as the decisions had them at the log's entry number `settled`.
     """
 
     name: str
@@ -83,6 +89,7 @@ class PartEntry:
     extra_columns: list[str] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
     first_piece: int | None = None
+    settled: int = 0
 
     @property
     def numbers(self) -> range:
@@ -109,6 +116,8 @@ class Manifest:
 
     `lost_parts` went missing with rows that the inputs could not give again. They count again if
     they are put back. `unreadable` has the reason for each input that the run could not read.
+    `classes` are the classifier's, with their descriptions, and it has answered here since the time
+    `classifier_since`; formats before 4 lack both. An amendment only wrote decisions into parts.
     """
 
     generation: int
@@ -123,11 +132,15 @@ class Manifest:
     unreadable: dict[str, str] = field(default_factory=dict)
     index: list[Level] = field(default_factory=list)
     superseded: bool = False
+    classes: dict[str, str | None] = field(default_factory=dict)
+    multi_label: bool = False
+    classifier_since: str = ""
+    is_amendment: bool = False
 
     def emptied(self) -> Manifest:
         """The stub that replaces a superseded manifest, so that it names no pruned input."""
         origin = (self.generation, self.run, self.finished_at, self.classifier_version)
-        return Manifest(*origin, self.settings, superseded=True)
+        return Manifest(*origin, self.settings, superseded=True, is_amendment=self.is_amendment)
 
     def to_bytes(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **vars(self)}

@@ -109,7 +109,7 @@ class _Matching:
         found = evidence & is_among(keys, new_keys[new.unmatched])
         # A new row is evidence for only one row of each snapshot.
         copies = _count(keys[found], new_keys[new.unmatched])
-        found[found] = _occurrence(combined(old.snapshot[found], keys[found])) < copies
+        found[found] = occurrence(combined(old.snapshot[found], keys[found])) < copies
         could_be = ~old.has_id | old.is_document | is_among(old.id, new.id[new.unmatched])
         moved = 2 * self._in_snapshot(found) > self._in_snapshot(evidence & could_be)
         matched, partners = self._pair(keys, new_keys, moved)
@@ -169,7 +169,7 @@ def _count(keys: Array, among: Array) -> Array:
     return np.append(counts, 0)[places.to_numpy()]
 
 
-def _occurrence(keys: Array) -> Array:
+def occurrence(keys: Array) -> Array:
     """How many times each key has come before."""
     order = np.argsort(keys, kind="stable")
     occurrence = np.empty(len(keys), np.int64)

@@ -13,7 +13,7 @@ from masm_ray.results.folder import METADATA_KEY, ResultFolder, unique_stem
 from masm_ray.results.ledger import describe_part
 from masm_ray.results.manifest import PartEntry
 from masm_ray.results.parquet import read_part
-from masm_ray.results.schema import with_new_paths, with_stored_columns
+from masm_ray.results.schema import with_decision_columns, with_new_paths, with_stored_columns
 from masm_ray.storage import Location
 from masm_ray.text.terms import Array
 
@@ -53,6 +53,10 @@ class Excerpt:
         return rows
 
 
+def work_of(classifier_version: str, settings: Mapping[str, object]) -> str:
+    return json.dumps([classifier_version, settings], sort_keys=True)
+
+
 @dataclass(frozen=True)
 class PartWriter:
     """A part's metadata says when a later run can take over its rows, if this one dies.
@@ -67,6 +71,7 @@ class PartWriter:
     inputs: Mapping[str, tuple[int, str]]
 
     def stage(self, results: pa.Table, totals: Mapping[str, int] | None = None) -> StagedPart:
+        results = with_decision_columns(results)
         entry, digests = describe_part(f"{unique_stem(self.run)}.parquet", results)
         known = (path for path in entry.sources if path in self.inputs)
         inputs = {path: [*self.inputs[path], (totals or {}).get(path)] for path in known}

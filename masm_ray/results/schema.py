@@ -41,6 +41,25 @@ STATUS_MEANINGS = {
 STORED_SCHEMA = pa.schema(
     [*RESULT_SCHEMA, ("source_sheet", pa.string()), ("text_hash", pa.int64())]
 )
+# These are null unless the record has been decided.
+DECISION_SCHEMA = pa.schema(
+    {
+        "decided_by": pa.string(),
+        "decided_at": pa.timestamp("ms", "UTC"),
+        "predicted_label": pa.string(),
+    }
+)
+
+
+def original(name: str) -> str:
+    return f"original_{name}"
+
+
+# The classifier's answer, in a row that a decision, a threshold or a class's new name has changed.
+ORIGINAL_SCHEMA = pa.schema(
+    field.with_name(original(field.name))
+    for field in (*map(RESULT_SCHEMA.field, ("label", "status")), *MULTI_LABEL_SCHEMA)
+)
 
 
 def added_fields(classifier: Classifier) -> list[pa.Field]:
@@ -55,6 +74,14 @@ def with_stored_columns(*parts: pa.Table) -> pa.Table:
     """The parts as one table. Each gets nulls for the columns that it lacks."""
     rows = pa.concat_tables([STORED_SCHEMA.empty_table(), *parts], promote_options="default")
     return rows.replace_schema_metadata()
+
+
+def with_decision_columns(rows: pa.Table) -> pa.Table:
+    originals = (f for f in ORIGINAL_SCHEMA if f.name in map(original, rows.column_names))
+    for field in (*DECISION_SCHEMA, *originals):
+        if field.name not in rows.column_names:
+            rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+    return rows
 
 
 def with_column(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -44,6 +44,10 @@ class Selection:
         needed = {*columns, *keys, *(() if filter is None else _tested_by(filter, available))}
         schema = pa.schema(field for field in available if field.name in needed)
         return cls(list(dict.fromkeys(columns)), filter, schema)
+
+    def widened(self, fields: Sequence[pa.Field]) -> Selection:
+        more = {field.name: field for field in fields if field.name not in self.needed.names}
+        return replace(self, needed=pa.schema([*self.needed, *more.values()]))
 
     def read(self, part: Location, is_small: bool) -> pa.Table:
         """The needed columns of every row, with nulls for those that the part lacks.

@@ -10,7 +10,7 @@ from pyarrow.compute import field
 from masm_ray import MasmError, read_results, stream_results
 from masm_ray.bulk import BulkJob
 from masm_ray.results import journal as journal_module
-from masm_ray.results import reading
+from masm_ray.results import snapshot
 from masm_ray.results.journal import Journal
 from masm_ray.results.selection import Selection
 from masm_ray.storage import Location, s3_client
@@ -77,7 +77,7 @@ def both(where, *selection):
 
 @pytest.mark.parametrize("small_part_rows", [0, 100])
 def test_a_selection_is_that_of_the_whole_table(nights, monkeypatch, small_part_rows):
-    monkeypatch.setattr(reading, "_SMALL_PART_ROWS", small_part_rows)
+    monkeypatch.setattr(snapshot, "_SMALL_PART_ROWS", small_part_rows)
     everything, rejected = both(nights), field("status") == "rejected"
     assert len(everything) == 3 * NIGHTS and "labels" not in everything.column_names
     assert both(nights, None, rejected) == everything.filter(rejected)
@@ -154,7 +154,7 @@ def test_a_lost_part_fails_a_stream(copy):
 
 @pytest.mark.parametrize("small_part_rows", [0, 100])
 def test_a_flipped_bit_is_found_in_a_column_that_is_read(copy, monkeypatch, small_part_rows):
-    monkeypatch.setattr(reading, "_SMALL_PART_ROWS", small_part_rows)
+    monkeypatch.setattr(snapshot, "_SMALL_PART_ROWS", small_part_rows)
     part = max(copy.glob("part-*"))
     file = pq.ParquetFile(part)
     chunk = file.metadata.row_group(0).column(file.schema.names.index("text_hash"))
@@ -191,7 +191,7 @@ def test_only_the_needed_columns_of_a_large_part_leave_s3(
         fetched.append(len(answer.get("Body", b"")))
         return answer
 
-    monkeypatch.setattr(reading, "_SMALL_PART_ROWS", 0)
+    monkeypatch.setattr(snapshot, "_SMALL_PART_ROWS", 0)
     monkeypatch.setattr(s3_client._Connection, "call", counting)
     assert len(both(s3_bucket, ["id"], field("status") != "rejected")) == 2
     assert sum(fetched) < 1 << 18
