@@ -39,16 +39,14 @@ class S3Server:
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+        self._processes = []  # The last one speaks S3.
+
+    def launch(self):
+        """Returns at once. SeaweedFS holds writes until it is 15 s old."""
+        self._processes = self._processes or [self._spawn(each) for each in self._commands()]
 
     def start(self):
-        with open(self.folder / "server.log", "ab") as log:
-            self.process = subprocess.Popen(
-                self._command(),
-                env=os.environ | self.environment,
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-            )
+        self.launch()
         try:
             self._wait_until_writable()
         except BaseException:
@@ -56,38 +54,51 @@ class S3Server:
             raise
 
     def stop(self):
-        self.process.kill()
-        self.process.wait()
+        while self._processes:
+            _end(self._processes.pop())
 
     def go_away(self):
         """An outage that keeps the data. moto has it only in memory, so it is frozen instead."""
         if self.is_seaweedfs:
-            self.process.terminate()
-            self.process.wait()
+            _end(self._processes[-1])
         else:
-            self.process.send_signal(signal.SIGSTOP)
+            self._processes[-1].send_signal(signal.SIGSTOP)
 
     def come_back(self):
         if self.is_seaweedfs:
-            self.start()
+            self._processes[-1] = self._spawn(self._processes[-1].args)
+            self._wait_until_writable()
         else:
-            self.process.send_signal(signal.SIGCONT)
+            self._processes[-1].send_signal(signal.SIGCONT)
 
-    def _command(self):
+    def _spawn(self, command):
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+        with open(self.folder / "server.log", "ab") as log:
+            return subprocess.Popen(
+                command, env=inherited | self.environment, cwd=self.folder, stdout=log, stderr=log
+            )
+
+    def _commands(self):
+        """SeaweedFS's gateway has its own process, since a restart of the rest takes 50 s."""
         if not self.is_seaweedfs:
-            return [sys.executable, "-m", "moto.server", f"-H{self.host}", f"-p{self.ports[0]}"]
+            return [[sys.executable, "-m", "moto.server", f"-H{self.host}", f"-p{self.ports[0]}"]]
         guest = {"name": "guest", "credentials": [{"accessKey": GUEST_KEY, "secretKey": SECRET}]}
         (self.folder / "users.json").write_text(json.dumps({"identities": [guest]}))
-        parts = ("s3", "master", "volume", "filer")
+        port, grpc_port, *others = self.ports
+        parts = ("master", "volume", "filer")
         options = [f"-{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
-        return [
-            *("weed", "server", "-s3", f"-dir={self.folder}"),
-            *(f"-s3.ip.bind={self.host}", f"-s3.config={self.folder / 'users.json'}"),
-            *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0"),
+        store = [
+            *("weed", "server", "-filer", f"-dir={self.folder}"),
+            *("-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-master.volumeSizeLimitMB=256", "-volume.max=64", "-master.telemetry=false"),
-            "-volume.preStopSeconds=0",
-            *(f"{option}={port}" for option, port in zip(options, self.ports, strict=True)),
+            *(f"{option}={each}" for option, each in zip(options, others, strict=True)),
         ]
+        gateway = [
+            *("weed", "s3", f"-filer=127.0.0.1:{others[-2]}.{others[-1]}"),
+            *(f"-ip.bind={self.host}", f"-port={port}", f"-port.grpc={grpc_port}"),
+            *("-port.iceberg=0", f"-config={self.folder / 'users.json'}"),
+        ]
+        return [store, gateway]
 
     @functools.cached_property
     def client(self):
@@ -105,7 +116,7 @@ class S3Server:
         from botocore.exceptions import BotoCoreError, ClientError
 
         client, deadline = self.client, time.monotonic() + 90
-        while self.process.poll() is None and time.monotonic() < deadline:
+        while all(each.poll() is None for each in self._processes) and time.monotonic() < deadline:
             try:
                 if not client.list_buckets()["Buckets"]:
                     client.create_bucket(Bucket=BUCKET)
@@ -117,6 +128,11 @@ class S3Server:
                 time.sleep(0.2)
         log = (self.folder / "server.log").read_text()[-2000:]
         raise RuntimeError(f"The S3 server did not start:\n{log}")
+
+
+def _end(process):
+    process.kill()
+    process.wait()
 
 
 @contextmanager
@@ -134,9 +150,19 @@ def running(server):
             server.stop()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def launched_s3_server(request, tmp_path_factory):
+    """If any test wants the server, it comes of age while the tests before that one run."""
+    server = S3Server(tmp_path_factory.mktemp("s3"))
+    if any("s3_server" in test.fixturenames for test in request.session.items):
+        server.launch()
+    yield server
+    server.stop()
+
+
 @pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
-    with running(S3Server(tmp_path_factory.mktemp("s3"))) as server:
+def s3_server(launched_s3_server):
+    with running(launched_s3_server) as server:
         yield server
 
 
