@@ -64,6 +64,11 @@ class ClassNames:
             )
         return today
 
+    def under(self, name: str) -> list[str]:
+        """The classes that have this parent, and any of this name."""
+        paths = {each: map(label_key, (*ancestors(each), each)) for each in self.classes}
+        return [each for each in paths if label_key(name) in paths[each]] or [self.find(name)]
+
     def _unknown(self, name: str) -> UnknownClassError:
         if close := difflib.get_close_matches(label_key(name), self._by_key, n=1):
             like = self._by_key[close[0]]
@@ -87,7 +92,16 @@ def rename_classes(
 
     A parent stands for all the classes under it. Returns each changed class's new name.
     """
-    rules, classes = log.read().rules, list(classes)
+    changes = class_changes(log.read().rules, list(classes), old, new)
+    for name, target in changes.items():
+        log.rename_class(name, target, by)
+    return changes
+
+
+def class_changes(
+    rules: Rules, classes: list[str], old: str, new: str | None
+) -> dict[str, str | None]:
+    """What `rename_classes` would do."""
     changes = dict(_changes(ClassNames(classes, rules), old, new and new_class_name(new)))
     for name, target in changes.items():
         if target in rules.renamed and rules.renamed[target] != name:
@@ -97,8 +111,6 @@ def rename_classes(
             )
     if len({changes.get(name, name) for name in classes} - {None}) < min(2, len(classes)):
         raise MasmError("At least two classes must be left.")
-    for name, target in changes.items():
-        log.rename_class(name, target, by)
     return changes
 
 
@@ -112,11 +124,10 @@ def restore_class(log: DecisionLog, name: str, by: str) -> str:
 
 
 def _changes(names: ClassNames, old: str, new: str | None) -> Sequence[tuple[str, str | None]]:
-    depth, key = len(class_path(old)), label_key(old)
-    under = [name for name in names.classes if key in map(label_key, (*ancestors(name), name))]
     changes = []
-    for name in under or [names.find(old)]:
-        rest = class_path(name)[depth:] if under else ()
+    for name in names.under(old):
+        is_parent = label_key(old) in map(label_key, ancestors(name))
+        rest = class_path(name)[len(class_path(old)) :] if is_parent else ()
         target = new and PATH_SEPARATOR.join((new, *rest))
         others = {label_key(other): other for other in names.classes if other != name}
         changes.append((name, target and others.get(label_key(target), target)))

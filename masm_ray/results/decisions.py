@@ -82,12 +82,16 @@ class DecisionLog:
 
         return _count(self._files.add(addition_to))
 
-    def withdraw(self, records: Sequence[str], by: str) -> int:
-        """Take back the decision that counts for each. Any before it then counts again."""
+    def withdraw(self, records: Sequence[str], by: str, number: int | None = None) -> int:
+        """Take back the decision that counts for each. Any before it then counts again.
+
+        With its `number`, no other decision is taken back, so a request can safely be repeated.
+        """
         by = checked_name(by)
 
         def addition_to(history: History) -> Addition | None:
             standing = history.of(list(records)).select(["record", "id", "number"])
+            standing = standing if number is None else standing.filter(pc.field("number") == number)
             withdrawals = standing.rename_columns({"number": "withdraws"})
             return _events(history, withdrawals.to_pylist(), by)
 
@@ -111,6 +115,15 @@ class DecisionLog:
     def follow(self, threshold: Threshold | None, by: str | None = None) -> None:
         """Have the status `ok` follow this threshold, or the classifier's own again."""
         self._change("threshold", threshold, by and checked_name(by))
+
+    def texts_of(self, records: Sequence[str]) -> dict[str, str]:
+        """The texts that were kept with decisions on these records, even withdrawn ones."""
+        if not records:
+            return {}
+        history, texts = self._files.texts()
+        kept = pa.table({"record": history.events["record"], "text": texts}).drop_null()
+        found = kept.filter(pc.field("record").isin(records))
+        return dict(zip(*found.to_pydict().values(), strict=True))
 
     def examples(self, audited: bool = False) -> list[Example]:
         """The decisions that a fit may learn from, or those on audit samples, which it may not."""

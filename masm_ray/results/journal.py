@@ -46,7 +46,7 @@ SCHEMA = pa.schema(
 )
 _PATH = re.compile(r"date=\d{4}-\d\d-\d\d/(part|merged)-\d+-[0-9a-f]{16}\.parquet")
 # What the endpoint keeps beside its answers. Replicas that start together see each other's marker.
-_OURS = ("_journal", "_classifiers/", "_corrections/", ".")
+_OURS = ("_journal", "_classifiers/", "_corrections/", "_lineages/", "_uploads/", ".")
 _SECONDS_BETWEEN_MARKER_CHECKS = 1.0
 _BIG_ENOUGH_BYTES = 32 << 20
 _BYTES_PER_MERGE = 256 << 20  # in memory
