@@ -22,7 +22,7 @@ from serve_app.errors import cluster_at_fault, in_store, invalid, llm_down, unex
 from serve_app.guards import DOCS_FILES, Access, BodyLimit, Keys
 from serve_app.limits import MAX_NAME_CHARACTERS
 from serve_app.page_files import add_page_files
-from serve_app.page_routes import add_page
+from serve_app.file_routes import add_page
 from serve_app.problems import problem
 from serve_app.service import Service
 
