@@ -21,7 +21,12 @@ class ClassifierChangedError(MasmError):
     exit_status = 4
 
     @classmethod
-    def about(cls, difference: str) -> Self:
+    def about(cls, difference: str, is_the_classifier: bool = True) -> Self:
+        if is_the_classifier:
+            return cls(
+                f"The results in --out were made with {difference}: give --from-now to keep them, "
+                "--reclassify to replace them, or choose another --out."
+            )
         return cls(
             f"The results in --out were made with {difference}: give --reclassify to replace "
             "them, or choose another --out."
@@ -42,13 +47,15 @@ class Changes:
         records: Location,
         files: Sequence[StoredFile],
         reclassify: bool,
+        from_now: bool,
         prune: bool,
         force: bool,
     ) -> None:
         self.state, self.earlier = state, state.manifest
         self.generation = self.earlier.generation + 1  # of the manifest that the run will write
         self.is_first_run = self.generation == 1
-        self.reclassify, self.prune, self.force = reclassify, prune, force
+        self.reclassify, self.from_now = reclassify, from_now
+        self.prune, self.force = prune, force
         self.files = {source_path(file): file for file in files}
         self.entries = {entry.path: entry for entry in self.earlier.inputs}
         self.moved: dict[str, str] = {}
@@ -112,12 +119,17 @@ class Changes:
         """What the results were made with, if it was not this classifier with these settings."""
         if not (version := self.earlier.classifier_version):
             return None
-        if version != classifier_version:
+        if version != classifier_version and not self.from_now:
             return f"classifier {version}, not {classifier_version}"
         for name in settings | self.earlier.settings:
             if self.earlier.settings.get(name) != settings.get(name):
                 return f"another --{name.replace('_', '-')}"
         return None
+
+    def kept_classifiers(self, classifier_version: str) -> list[str]:
+        """The others whose answers stay after a run of this classifier, even in a changed file."""
+        earlier = [*self.earlier.kept_classifiers, self.earlier.classifier_version]
+        return [] if self.reclassify else [v for v in earlier if v not in ("", classifier_version)]
 
     def _files_to_classify(self) -> dict[str, StoredFile]:
         """A copy of another file is among them once its original has changed or gone."""

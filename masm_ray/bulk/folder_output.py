@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 from functools import partial
 
 from masm_ray.bulk.changes import Changes
+from masm_ray.bulk.filed import FiledAnswers
 from masm_ray.bulk.receipts import Receipt
 from masm_ray.bulk.revision import Revision
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.staging import Stager
-from masm_ray.bulk.summary import Summary
+from masm_ray.bulk.summary import Counts, Summary
 from masm_ray.classifier import Classifier
 from masm_ray.errors import MasmError
 from masm_ray.results.folder import ResultFolder
@@ -22,6 +23,7 @@ from masm_ray.results.manifest import InputEntry, Manifest, PartEntry
 from masm_ray.results.parts import Excerpt, PartWriter, Reading, StagedPart, in_groups, work_of
 from masm_ray.results.recovery import Recovery, RowRanges
 from masm_ray.results.schema import added_fields
+from masm_ray.results.succession import note_succession
 from masm_ray.storage.backend import StoreUnreachableError
 from masm_ray.tasks import MapTasks
 
@@ -119,9 +121,11 @@ class FolderOutput:
         new = index.add(self._merged(new))
         # A copy's rows can replace earlier ones too, so they are taken out only afterwards.
         summary.superseded = revision.replace_with(new, read, unchanged)
+        kept = changes.kept_classifiers(summary.classifier_version)
+        filed = FiledAnswers(revision.replaced(kept))
         if changes.prune:
             summary.pruned_by_file = revision.prune()
-        new = index.add(self._without(new, left_out))
+        new = index.add([self._with_filed(part, filed) for part in self._without(new, left_out)])
         whole, excerpts = revision.what_stays(self._added)
         old = index.add(whole + self._rewritten(list(in_groups(excerpts))))
         summary.repeated_ids, summary.some_repeated_ids = index.repeats(new, old)
@@ -130,9 +134,12 @@ class FolderOutput:
         lost_parts = revision.lost_parts({path for path in unchanged if not before[path].gone})
         incomplete = {path for part in lost_parts for path in part.sources}
         entries = self._all_entries(read, incomplete, *revision.counts_by_file())
-        new_rows = Counter({summary.classifier_version: summary.read})
+        rows_by_classifier = revision.counts_by_classifier()
+        for piece in (piece for part in new for piece in part.pieces):
+            rows_by_classifier[piece.snapshot.classifier_version] += piece.rows
         now, earlier = datetime.now(UTC).isoformat(timespec="seconds"), changes.earlier
         is_same_classifier = earlier.classifier_version == summary.classifier_version
+        replaced = None if is_same_classifier else earlier.classifier_version or None
         manifest = Manifest(
             generation=changes.generation,
             run=summary.run,
@@ -141,16 +148,32 @@ class FolderOutput:
             settings=self._settings,
             inputs=sorted(entries, key=lambda entry: entry.path),
             parts=old + new,
-            rows_by_classifier=dict(revision.counts_by_classifier() + new_rows),
+            rows_by_classifier=dict(rows_by_classifier),
             lost_parts=lost_parts,
             unreadable=summary.unreadable,
             index=index.levels,
             classes=self._classifier.examples.described_names,
             multi_label=summary.multi_label,
             classifier_since=earlier.classifier_since if is_same_classifier else now,
+            previous_classifier=replaced or earlier.previous_classifier,
+            kept_classifiers=kept,
         )
         self._folder.quarantine(changes.state.damaged)
         summary.describe_folder(self._folder.commit(manifest), changes)
+        summary.replaced_classifier = replaced
+        note_succession(self._folder.location, manifest)
+
+    def _with_filed(self, part: PartEntry, filed: FiledAnswers) -> PartEntry:
+        if not filed:
+            return part
+        rows, count = filed.put_into(before := self._excerpt(part).read())
+        if not count:
+            return part
+        self._summary.kept_answers += count
+        for each, times in (before, -1), (rows, 1):
+            self._summary.add(Counts.of(each, self._summary.multi_label), times)
+        # It names no inputs, so a later run cannot take these answers for the new classifier's.
+        return replace(self._writer, inputs={}).stage(rows).entry
 
     def _uncount(self, parts: Sequence[PartEntry], paths: set[str]) -> None:
         mixed = (part for part in parts if not paths.isdisjoint(part.sources))
@@ -216,8 +239,9 @@ class FolderOutput:
         changes = self._changes
         yield from (replace(entry, gone=gone[path]) for path, entry in read.items())
         settings_differ = changes.difference(self._summary.classifier_version, self._settings)
+        is_due = settings_differ or (changes.reclassify and changes.earlier.kept_classifiers)
         for path, entry in changes.entries.items():
             matters = current[path] or gone[path] or path in changes.files or path in incomplete
             if path not in read and matters:
-                outdated = bool(entry.outdated or settings_differ or current[path] < entry.current)
+                outdated = bool(entry.outdated or is_due or current[path] < entry.current)
                 yield replace(entry, current=current[path], gone=gone[path], outdated=outdated)

@@ -14,9 +14,10 @@ from masm_ray.bulk.batches import Reader
 from masm_ray.bulk.changes import Changes, ClassifierChangedError
 from masm_ray.bulk.destination import check_destination
 from masm_ray.bulk.file_output import FileOutput
-from masm_ray.bulk.fitted import FitRequest, drop_all_but
+from masm_ray.bulk.fitted import FitRequest, FittedClassifiers
 from masm_ray.bulk.folder_output import AmendedMeanwhileError, FolderOutput
 from masm_ray.bulk.inputs import inputs_left, with_splits
+from masm_ray.bulk.next_fit import NextFit
 from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
@@ -32,11 +33,12 @@ from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
 from masm_ray.records.reader import ReadAttempt
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
+from masm_ray.results.decisions import DecisionLog
 from masm_ray.results.folder import ResultFolder, new_run
+from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
 from masm_ray.results.settling import erase_decisions_on_absent_records, settle
 from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
-from masm_ray.storage.bundle import current_version
 from masm_ray.text.class_names import ancestors, class_path
 
 SMALL_INPUT_BYTES = 64 * 2**20  # done in this process about as soon as Ray could start
@@ -64,6 +66,9 @@ class BulkJob:
         top_k: int = 1,
         reasons: bool = False,
         reclassify: bool = False,
+        from_now: bool = False,
+        restore: bool = False,
+        accept_worse: bool = False,
         prune: bool = False,
         force: bool = False,
         max_rejected: float | None = None,
@@ -76,14 +81,24 @@ class BulkJob:
             raise MasmError("--address and --workers need Ray, so they cannot go with --no-ray.")
         if force and not prune:
             raise MasmError("--force has no effect without --prune.")
+        if from_now and reclassify:
+            raise MasmError(
+                "--from-now keeps the results and --reclassify replaces them: give one."
+            )
+        if accept_worse and not (from_now or reclassify):
+            raise MasmError("--accept-worse has no effect without --from-now or --reclassify.")
         self.records, self.out = Location.of(records), Location.of(out)
         self.columns, self.effort = columns or Columns(), Effort(effort)
         self._detail = Detail(top_k, reasons)
         self._detail.check()
-        self._permissions, self._max_rejected = (reclassify, prune, force), max_rejected
+        self._reclassify, self._from_now = reclassify, from_now or (restore and not reclassify)
+        self._pruning, self._choice = (prune, force), (restore, accept_worse)
+        self._max_rejected = max_rejected
         self._use_ray, self._address, self._workers = use_ray, address, workers
         self._folder = None if is_result_file(self.out) else ResultFolder(self.out)
-        self._fitted_at: Location | None = None
+        if (from_now or restore) and not self._folder:
+            raise MasmError("--from-now and --restore need a folder as --out, not one file.")
+        self._has_fitted = False
         state = inspect_folder(self._folder) if self._folder else NO_RESULTS
         self.files, self.unread = self._scan(state)
         others = [file for pattern in other_inputs for file in find_files(pattern)]
@@ -103,34 +118,45 @@ class BulkJob:
     def fit(
         self, request: FitRequest, report: Callable[[str], None] = lambda _: None
     ) -> Classifier:
-        """Fit with a sample of the records as the corpus, or load what an earlier run fitted."""
+        """Fit with a sample of the records as the corpus, or load what an earlier run fitted.
+
+        With `reclassify` or `from_now`, the fit takes in the folder's decisions.
+        """
         on_ray = self._needs_ray(self.columns)
         columns = replace(self.columns, parent=None)  # The examples need not have that column.
         if self.columns.parent:
             classes = request.example_set(columns).classes
             self._check_parent_column(any(ancestors(str(name)) for name in classes))
-        if self._folder:
-            place = self._fitted_at = self._place_of(request, columns)
-            if current_version(place, "classifier"):
-                report(f"Using the classifier fitted earlier, in {place}")
-                return Classifier.load(place)
-            if not (self._changes.is_first_run or self._changes.reclassify):
-                raise ClassifierChangedError.about("a classifier from other examples or settings")
-        classifier = request.fit(
-            self.records,
+        fitter = request.fitter(
+            self._corpus(),
             columns,
             report,
             address=self._address,
             on_cluster=self._use_ray is not False,
             start_gpu=self.effort is Effort.THOROUGH,
         )
-        if self._fitted_at:
-            classifier.save(self._fitted_at)
+        if self._folder:
+            classifier = self._next_fit(report).from_examples(request, columns, fitter)
+            self._has_fitted = True
+            # One that is new though nobody asked replaces one with no student, as by `from_now`.
+            if (
+                not self._reclassify
+                and classifier.version != self._changes.earlier.classifier_version
+            ):
+                self._from_now = self._changes.from_now = True
+        else:
+            classifier = fitter.fitted(request.example_set(columns))
         if on_ray:
             # A copy has the weights but no built teacher, which only the workers need now.
             classifier = copy.copy(classifier)
             gc.collect()
         return classifier
+
+    def load(self, where: Pattern, report: Callable[[str], None] = lambda _: None) -> Classifier:
+        """Load a saved classifier. If it is to replace the one in use, check that it may."""
+        if self._folder:
+            return self._next_fit(report).from_folder(Location.of(where))
+        return Classifier.load(where)
 
     def run(
         self,
@@ -145,13 +171,15 @@ class BulkJob:
         number of records done, and `report` a line about any wait for a cluster's resources.
         """
         start, summary = time.monotonic(), None
+        state, in_use = self._changes.state, self._changes.earlier.classifier_version
+        is_whole = not (state.rebuilt or state.lost or state.restored)
+        if self._from_now and is_whole and in_use not in ("", classifier.version):
+            add_text_hashes(self.out)  # or else a changed file's filed records cannot be known
         while summary is None:
             with suppress(AmendedMeanwhileError):
                 summary = self._attempt(classifier, progress, report)
         if self._folder:
-            if self._changes.prune and not summary.lost_parts:
-                erase_decisions_on_absent_records(self.out)
-            settle(self.out)
+            self._tidy_up(self._folder, summary)
         summary.seconds = time.monotonic() - start
         if error := IncompleteResultsError.about(summary):
             raise error
@@ -169,9 +197,10 @@ class BulkJob:
         if self._folder and self._folder.generation() >= self._changes.generation:
             self._changes = self._changes_since(inspect_folder(self._folder))
         changes = self._changes
+        is_in_use = classifier.version == changes.earlier.classifier_version
         # Answers from different classifiers or settings must not be mixed unless the user asks.
         if not changes.reclassify and (other := changes.difference(classifier.version, settings)):
-            raise ClassifierChangedError.about(other)
+            raise ClassifierChangedError.about(other, not (is_in_use or changes.from_now))
         tell_of_unread(self.unread)
         changes.recognise_by_content(columns, with_parents=bool(classifier.parents))
 
@@ -180,7 +209,7 @@ class BulkJob:
         summary.unchanged_files = len(self.files) - summary.files
         summary.moved_files, summary.multi_label = len(changes.moved), classifier.multi_label
         summary.parent_levels = max(map(len, map(class_path, classifier.parents)), default=0)
-        if self._folder and not changes.need_a_commit:
+        if self._folder and is_in_use and not changes.need_a_commit:
             # The last run may have died before it could clean up.
             self._folder.delete_obsolete(changes.earlier, changes.state.listing)
             summary.describe_folder(changes.earlier, changes)
@@ -199,28 +228,37 @@ class BulkJob:
                 with output.open():
                     show = progress or (lambda _: None)
                     self._classify(workers, answerer, columns, output, summary, show)
-            if self._fitted_at:
-                drop_all_but(self._fitted_at)
         return summary
 
     def _changes_since(self, state: FolderState) -> Changes:
-        return Changes(state, self.records, self.files, *self._permissions)
+        asked = self._reclassify, self._from_now, *self._pruning
+        return Changes(state, self.records, self.files, *asked)
 
-    def _place_of(self, request: FitRequest, columns: Columns) -> Location:
-        """Results that are single-label stay so, unless the user asks for something else."""
-        place, changes = request.place_in(self.out, columns), self._changes
-        is_settled = request.multi_label is not None or changes.is_first_run or changes.reclassify
-        if is_settled or current_version(place, "classifier"):
-            return place
-        single = replace(request, multi_label=False).place_in(self.out, columns)
-        if not current_version(single, "classifier"):
-            return place
-        give_notice(
-            f"Some examples have several labels, but the results in {self.out} are single-label, "
-            "and so are this run's. Give --reclassify to make them multi-label, or --single-label "
-            "to keep them so without this notice."
-        )
-        return single
+    def _next_fit(self, report: Callable[[str], None]) -> NextFit:
+        return NextFit(self.out, self._changes, self.effort, *self._choice, report)
+
+    def _corpus(self) -> list[Location] | None:
+        """This run's input, and the folder's other inputs that are still there."""
+        changes = self._changes
+        others = sorted(changes.entries.keys() - changes.files.keys() - changes.missing)
+        return [*([self.records] if self.files else []), *map(Location, others)] or None
+
+    def _tidy_up(self, folder: ResultFolder, summary: Summary) -> None:
+        if self._changes.prune and not summary.lost_parts:
+            erase_decisions_on_absent_records(self.out)
+        settle(self.out)
+        if not (summary.replaced_classifier and (manifest := folder.latest_manifest())):
+            return
+        if self._has_fitted:
+            in_reach = manifest.classifier_version, manifest.previous_classifier
+            FittedClassifiers(self.out).keep_only(in_reach)
+        threshold = DecisionLog(self.out).read().rules.threshold
+        if threshold and threshold.classifier_version == summary.replaced_classifier:
+            give_notice(
+                f"The threshold for {threshold.precision:.0%} precision was measured on the "
+                "previous classifier, so it is void for the new one's answers. Audit those to set "
+                "another."
+            )
 
     def _check_parent_column(self, has_parents: bool) -> None:
         if self.columns.parent and not has_parents:

@@ -89,6 +89,19 @@ class Revision:
         self._current = {reading for reading in self._current if reading[0] not in read}
         return superseded
 
+    def replaced(self, classifiers: Collection[str]) -> Iterator[Excerpt]:
+        """The rows that these classifiers answered, and that have been dropped so far."""
+
+        def is_theirs(snapshot: Snapshot) -> bool:
+            return snapshot.classifier_version in classifiers
+
+        for part in self._parts:
+            pieces = ((self._pieces[number], self._left[number]) for number in part.numbers)
+            if any(left < piece.rows and is_theirs(piece.snapshot) for piece, left in pieces):
+                ledger, stays = self._load([part])
+                mask = ~stays & ~ledger.rows["rejected"] & ledger.mask(is_theirs)
+                yield Excerpt(self._folder.location / part.name, int(mask.sum()), mask=mask)
+
     def prune(self) -> Counter[str]:
         """Drop the records that are gone from the input, and count them by file."""
 

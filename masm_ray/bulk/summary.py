@@ -88,6 +88,8 @@ class Summary(Counts):
     unreadable: dict[str, str] = field(default_factory=dict)  # the reason for each file
     resumed: int = 0  # of the records read, those taken over from an unfinished run
     superseded: int = 0  # earlier rows whose id now has another text
+    kept_answers: int = 0  # of the records read, those that keep an earlier classifier's answer
+    replaced_classifier: str | None = None  # the version that answered until this run
     repeated_ids: int = 0
     some_repeated_ids: list[str] = field(default_factory=list)
     rejects: Location | None = None
@@ -100,6 +102,7 @@ class Summary(Counts):
     gone_by_file: Counter[str] = field(default_factory=Counter)
     pruned_by_file: Counter[str] = field(default_factory=Counter)
     by_other_classifiers: Counter[str] = field(default_factory=Counter)
+    kept_classifiers: list[str] = field(default_factory=list)  # those that --from-now replaced
     rebuilt_manifest: bool = False
     repaired_parts: list[str] = field(default_factory=list)
     lost_parts: list[str] = field(default_factory=list)
@@ -134,6 +137,7 @@ class Summary(Counts):
                 self.gone_by_file[entry.path] = gone
         self.by_other_classifiers = Counter(manifest.rows_by_classifier)
         del self.by_other_classifiers[manifest.classifier_version]
+        self.kept_classifiers = manifest.kept_classifiers
         self.lost_parts = [part.name for part in manifest.lost_parts]
         self.rebuilt_manifest = changes.state.rebuilt
         for part in changes.state.lost:

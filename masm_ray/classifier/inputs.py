@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from masm_ray.classifier.examples import Example, ExampleSet, Label
@@ -26,6 +27,7 @@ __all__ = ["MAX_CLASSES", "MAX_EXAMPLES", "Examples", "Labels", "as_label", "rea
 
 Examples = (
     Patterns
+    | ExampleSet
     | Mapping[Any, Iterable[str]]
     | Iterable[tuple[str | None, Label | Iterable[Label]] | Example]
 )
@@ -46,7 +48,10 @@ def read_example_set(
     By default the set is multi-label if an example has a list of several labels. With
     `multi_label=True`, a text may also get several from repeated rows, from several label columns
     or from separators in a cell. With False, a text with several is an example of each.
+    An `ExampleSet` has been read already, and has its own classes and mode.
     """
+    if isinstance(examples, ExampleSet):
+        return replace(examples, origin_weights={})
     given = [] if examples is None else list(given_examples(examples, columns, bool(multi_label)))
     listed = [] if labels is None else list(listed_classes(labels, columns))
     # A sheet that `masm` wrote has no lists, so it follows the other examples.

@@ -44,6 +44,16 @@ def classify(
     reclassify: Annotated[
         bool, _later("--reclassify", help="Classify all files again, as with a new classifier.")
     ] = False,
+    from_now: Annotated[
+        bool,
+        _later("--from-now", help="Use a new classifier for new records, and keep what is filed."),
+    ] = False,
+    accept_worse: Annotated[
+        bool, _later("--accept-worse", help="Use a new classifier even if it seems worse.")
+    ] = False,
+    restore: Annotated[
+        bool, _later("--restore", help="Go back to the previous classifier, from now on.")
+    ] = False,
     prune: Annotated[
         bool, _later("--prune", help="Delete the results of records that have left the input.")
     ] = False,
@@ -87,7 +97,6 @@ def classify(
         )
 
     from masm_ray.bulk import BulkJob, FitRequest, IncompleteResultsError
-    from masm_ray.classifier import Classifier
     from masm_ray.cli.run_summary import show_summary
     from masm_ray.reports.run_report import write_report
 
@@ -100,6 +109,9 @@ def classify(
         top_k=top_k,
         reasons=reasons,
         reclassify=reclassify,
+        from_now=from_now,
+        restore=restore,
+        accept_worse=accept_worse,
         prune=prune,
         force=force,
         max_rejected=max_rejected,
@@ -109,7 +121,7 @@ def classify(
         other_inputs=[*(examples or []), *(labels or [])],
     )
     if classifier:
-        fitted = Classifier.load(classifier)
+        fitted = job.load(classifier, report)
     else:
         example_files = options.locations(examples)
         label_files = options.locations(labels)

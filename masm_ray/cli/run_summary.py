@@ -19,11 +19,17 @@ def show_summary(summary: Summary, out: str) -> None:
         print("No record was classified.")
     elif not summary.newly_lost_parts:
         print("There is no new or changed file.")
+    if summary.replaced_classifier:
+        print(
+            f"Classifier {summary.classifier_version} answers from now on. To go back to "
+            f"{summary.replaced_classifier}, give --restore."
+        )
     for what, count in {
         "Unchanged files, not classified again": summary.unchanged_files,
         "Files that have moved, and kept their results": summary.moved_files,
         "Records that an interrupted run had already classified": summary.resumed,
         "Records whose text has changed, and whose earlier answer is replaced": summary.superseded,
+        "Records read again that keep the answer they were filed with": summary.kept_answers,
     }.items():
         if count:
             print(f"{what}: {count:,}")
@@ -33,7 +39,10 @@ def show_summary(summary: Summary, out: str) -> None:
     _show_names("Files skipped as copies of another", summary.copies, _LINES_SHOWN)
     _show_by_file("Records that have left the input, deleted by --prune", summary.pruned_by_file)
     _show_by_file("Records that have left the input, kept until --prune", summary.gone_by_file)
-    for version, count in summary.by_other_classifiers.items():
+    others = summary.by_other_classifiers.copy()
+    if filed := sum(others.pop(version, 0) for version in summary.kept_classifiers):
+        print(f"Records that keep an earlier classifier's answers until --reclassify: {filed:,}")
+    for version, count in others.items():
         print(
             f"Records that keep the answers of the earlier classifier {version}, since they "
             f"were not in this run's input: {count:,}"

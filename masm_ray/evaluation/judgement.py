@@ -1,12 +1,22 @@
 """Whether a new classifier may replace the live one, and the reason in words."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+from masm_ray.errors import MasmError
 from masm_ray.evaluation.comparison import Comparison
 
 # Odds of four to one that it is worse hold a classifier back: a needless question costs little.
 _TWO_SIDED_DOUBT = 0.6
+
+
+class WorseClassifierError(MasmError):
+    exit_status = 7
+
+    @classmethod
+    def about(cls, judgement: Judgement) -> Self:
+        reasons = " ".join(judgement.sentences())
+        return cls(f"{reasons} Nothing was changed: give --accept-worse to use it all the same.")
 
 
 @dataclass(frozen=True)

@@ -25,18 +25,20 @@ _FOLDS = 2  # Each costs a fit.
 class Fitter:
     """Fits any examples on one corpus, in one way.
 
-    `fit` takes the arguments of `Classifier.fit`, and may do the work elsewhere. `settings` are
-    those of its keyword arguments that every fit gets.
+    `fit` is called as `Classifier.fit` is, with an `ExampleSet`, and may do the work elsewhere.
+    `settings` are those of its keyword arguments that every fit gets.
     """
 
     corpus: Corpus | None
     settings: dict[str, Any]
     fit: Callable[..., Classifier] = Classifier.fit
 
-    def fitted(self, given: ExampleSet, feedback: Feedback, reuse: Classifier | None) -> Classifier:
-        examples = feedback.applied_to(given)
-        classifier = self._fit(examples, reuse)
-        if examples is given:
+    def fitted(
+        self, given: ExampleSet, feedback: Feedback | None = None, reuse: Classifier | None = None
+    ) -> Classifier:
+        examples = feedback.applied_to(given) if feedback else given
+        classifier = self.fit(examples, self.corpus, reuse=reuse, **self.settings)
+        if not feedback or examples is given:
             return classifier
         # A model's decision is not learned if a person's example has its text, or it does harm.
         origins = {text_key(row.text): row.origin for row in classifier.examples.rows}
@@ -45,16 +47,11 @@ class Fitter:
 
     def without(self, texts: list[str], new: Classifier, feedback: Feedback) -> Classifier:
         """As `new` would be, had it not learned these texts. Nothing is encoded or asked again."""
-        hidden, shown = set(map(text_key, texts)), feedback.to_learn().values()
-        rows = [*new.examples.rows, *(x for x in shown if x.labels and new.has_learned(x.text))]
-        rows = [row for row in rows if text_key(row.text) not in hidden]
+        hidden, settings = set(map(text_key, texts)), self.settings | {"llm": None, "report": None}
         with notices_sent_to(lambda _: None):
-            return self._fit(replace(new.examples, rows=rows), new, llm=None, report=None)
-
-    def _fit(self, examples: ExampleSet, reuse: Classifier | None, **changed: Any) -> Classifier:
-        classes = dict(zip(examples.classes, examples.descriptions, strict=True))
-        settings = self.settings | changed | {"multi_label": examples.multi_label, "reuse": reuse}
-        return self.fit(examples.rows, self.corpus, classes, **settings)
+            examples = feedback.applied_to(new.examples)
+            rows = [row for row in examples.rows if text_key(row.text) not in hidden]
+            return self.fit(replace(examples, rows=rows), self.corpus, reuse=new, **settings)
 
 
 class Refit(NamedTuple):

@@ -129,7 +129,7 @@ class LabelledTable:
     def _wanted(self, own: Columns) -> Source:
         required: tuple[str, ...] = (*own.text_names, own.label_name)
         optional: tuple[str, ...] = (*ORIGIN_COLUMNS, own.parent_name, SUGGESTION, GROUP, KEYWORDS)
-        optional += MARK_COLUMNS
+        optional += tuple(MARK_COLUMNS)
         optional += relations.POSITIONS if self.mark_entities else ()
         optional += (own.id_name,) if self.with_ids else ()
         source = Source(self.source.file, required, optional, columns=own)

@@ -27,7 +27,7 @@ _MARKS = (
     {"decided_by", "predicted_label"},
     *({"confidence", other} for other in ("status", "novelty", "answered_by", "decided_by")),
 )
-MARK_COLUMNS = tuple(sorted(set().union(*_MARKS)))
+MARK_COLUMNS = sorted({name.replace("_", gap) for mark in _MARKS for name in mark for gap in "_ "})
 _OUR_LABELS = re.compile(r"(predicted_)?labels?(_\d+)?|parent|decision")
 _ESCAPE = re.compile(r"^'(?=\s*[=+\-@])")  # what keeps a spreadsheet from running a cell
 
@@ -38,7 +38,7 @@ def is_results_sheet(header: Iterable[str]) -> bool:
 
 
 def english_names(header: Iterable[str]) -> list[str]:
-    return english_headings(list(map(name_key, header)))
+    return english_headings([name_key(name).replace(" ", "_") for name in header])
 
 
 class Decided(NamedTuple):

@@ -143,7 +143,7 @@ def _with_parents(digests: Array, hashes: pa.Array | pa.ChunkedArray) -> Array:
 def _starts_of_snapshots(results: pa.Table) -> Array:
     starts = np.zeros(len(results), bool)
     starts[0] = True
-    for name in ("source_file", "run", "source_sheet"):
+    for name in ("source_file", "run", "source_sheet", "classifier_version"):
         encoded = pc.dictionary_encode(results[name].combine_chunks())
         codes = encoded.indices.fill_null(-1).to_numpy()
         starts[1:] |= codes[1:] != codes[:-1]

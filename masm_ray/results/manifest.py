@@ -118,6 +118,8 @@ class Manifest:
     they are put back. `unreadable` has the reason for each input that the run could not read.
     `classes` are the classifier's, with their descriptions, and it has answered here since the time
     `classifier_since`; formats before 4 lack both. An amendment only wrote decisions into parts.
+    It replaced the `previous_classifier`. The answers of the `kept_classifiers` stay when their
+    files are read again, since `--from-now` ended their use.
     """
 
     generation: int
@@ -136,6 +138,8 @@ class Manifest:
     multi_label: bool = False
     classifier_since: str = ""
     is_amendment: bool = False
+    previous_classifier: str = ""
+    kept_classifiers: list[str] = field(default_factory=list)
 
     def emptied(self) -> Manifest:
         """The stub that replaces a superseded manifest, so that it names no pruned input."""

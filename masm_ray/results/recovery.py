@@ -90,7 +90,8 @@ def _examine(writer: PartWriter, part: tuple[str, Location]) -> _Found:
     for path, of_run, numbers in _by_reading(rows):
         found.readings.add((path, of_run))
         # Rows with another run's name were copied from the committed results.
-        if of_run == run and tuple(note["inputs"][path][:2]) == writer.inputs.get(path):
+        stamp = note["inputs"].get(path, [])[:2]
+        if of_run == run and tuple(stamp) == writer.inputs.get(path):
             found.rows[path, run] = RowRanges(numbers)
             if (total := note["inputs"][path][2]) is not None:
                 found.totals[path] = total

@@ -10,6 +10,7 @@ from masm_ray.results.manifest import InputEntry, LostManifestError, Manifest, P
 from masm_ray.results.parquet import DamagedPartError, read_part
 from masm_ray.results.parts import Reading
 from masm_ray.results.schema import with_stored_columns
+from masm_ray.results.succession import noted_succession
 
 
 @dataclass(frozen=True)
@@ -91,13 +92,16 @@ def _rebuilt(folder: ResultFolder, listing: Listing, generation: int) -> FolderS
         is_sized = "text_hash" in rows.column_names
         parts.append(replace(part, size=listing.sizes[name] if is_sized else None))
         digests.update(own)
-    inputs = _inputs([piece for part in parts for piece in part.pieces], digests, version)
-    manifest = Manifest(generation, "", "", version, settings, inputs, parts)
+    manifest = Manifest(generation, "", "", version, settings, parts=parts)
+    manifest = replace(manifest, **noted_succession(folder.location)) if parts else manifest
+    pieces = [piece for part in parts for piece in part.pieces]
+    in_force = {manifest.classifier_version, *manifest.kept_classifiers}
+    manifest = replace(manifest, inputs=_inputs(pieces, digests, in_force))
     lost = [PartEntry(name, 0, []) for name in damaged]
     return FolderState(manifest, listing, rebuilt=generation > 0, lost=lost, damaged=damaged)
 
 
-def _inputs(pieces: list[Piece], digests: Counter[Reading], version: str) -> list[InputEntry]:
+def _inputs(pieces: list[Piece], digests: Counter[Reading], in_force: set[str]) -> list[InputEntry]:
     by_file, by_run, rejects = Counter[str](), Counter[Reading](), Counter[Reading]()
     for snapshot, rows, rejected, _ in pieces:
         by_file[snapshot.path] += rows
@@ -113,7 +117,7 @@ def _inputs(pieces: list[Piece], digests: Counter[Reading], version: str) -> lis
                 current=read,
                 gone=by_file[path] - read,
                 content=as_content(digests[last.reading]) if last.has_text_hashes else None,
-                outdated=last.classifier_version != version,
+                outdated=last.classifier_version not in in_force,
             )
         )
     return entries

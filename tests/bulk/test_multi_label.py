@@ -14,7 +14,6 @@ from python_calamine import CalamineWorkbook
 
 from masm_ray import Classifier, Columns, read_results
 from masm_ray.bulk import BulkJob, FitRequest
-from masm_ray.storage import Location
 from tests.bulk.class_kinds import CIVIL, PATHS, PENAL, A, B, C, D, about, fitted, labelled
 from tests.cli.test_commands import masm
 from tests.toy import toy_model, write_rows
@@ -132,8 +131,8 @@ def test_a_single_label_folder_goes_on_as_it_is_until_it_is_reclassified(night):
 
     assert "By class, counting every label of a record" in night("--reclassify")
     assert set(read_results("out")["labels"][-1].as_py()) == {B, D}
-    (saved,) = Path("out/_classifiers").iterdir()
-    assert Classifier.load(saved).multi_label
+    saved = map(Classifier.load, Path("out/_classifiers").glob("*/"))
+    assert sorted(each.multi_label for each in saved) == [False, True]
     assert "no new or changed file" in night()
     assert "--reclassify" in night("--single-label", status=4)
 
@@ -142,7 +141,7 @@ def test_the_stored_classifiers_name_covers_the_mode_and_every_label():
     def name(*labels, multi_label=None):
         write_rows(Path("e.jsonl"), [{"text": "x", "label": labels}, {"text": "y", "label": [C]}])
         request = FitRequest("e.jsonl", {A: None, B: None}, multi_label=multi_label)
-        return request.place_in(Location.of("out"), Columns()).name
+        return request.name(Columns())
 
     assert name(A) == name(A, multi_label=False) and name(A, B) == name(B, A, multi_label=True)
     others = {name(A, multi_label=True), name(A, B, multi_label=False)}

@@ -122,8 +122,8 @@ def test_the_fitted_classifier_is_reused_until_the_examples_change(inbox):
     assert masm(*command) == 4
     assert masm(*command, "--reclassify") == 0
     (second,) = {version for _, version in rows("classifier_version")}
-    (saved,) = Path("out/_classifiers").iterdir()
-    assert Classifier.load(saved).version == second != first
+    saved = map(Classifier.load, Path("out/_classifiers").glob("*/"))
+    assert {each.version for each in saved} == {first, second} and second != first
 
 
 @pytest.mark.parametrize(

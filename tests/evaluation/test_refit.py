@@ -75,7 +75,7 @@ def test_held_out_decisions_judge_stand_ins_that_never_saw_them():
     fits, decided = [], decisions(4, seed=7)
 
     def fit(examples, *others, **settings):
-        fits.append({row.text for row in examples})
+        fits.append(examples.texts)
         return Classifier.fit(examples, *others, **settings)
 
     swapped = [(r.text, {C: D, D: C}.get(*r.labels, *r.labels)) for r in fitted().examples.rows]

@@ -129,7 +129,8 @@ def test_a_task_fits_from_the_callers_files_what_the_caller_would(
     def fitted(**where):
         said = []
         with notices_sent_to(lambda notice: said.append(f"Notice: {notice}")):
-            classifier = request.fit(OWN / "corpus.jsonl", Columns(), said.append, **where)
+            fitter = request.fitter(OWN / "corpus.jsonl", Columns(), said.append, **where)
+            classifier = fitter.fitted(request.example_set(Columns()))
         return classifier.version, {line for line in said if "prompt tokens" not in line}
 
     with stand_in() as server:
