@@ -1,16 +1,23 @@
 """What people have ruled for a whole folder of results: class names, audits and a threshold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 
 class Audit(NamedTuple):
-    """A random sample of the results after `generation` commits, in the order that it was drawn."""
+    """A random sample of the results after `generation` commits, in the order that it was drawn.
+
+    `population` counts the rows that were not rejected then. Several rows may be of one record:
+    `repeats` names it again for each further one that was drawn.
+    """
 
     records: list[str]
     generation: int
     drawn_at: str
+    classifier_version: str = ""
+    population: int = 0
+    repeats: Sequence[str] = ()
 
 
 class Threshold(NamedTuple):

@@ -32,6 +32,7 @@ def with_inputs(
     columns: Sequence[str] | None = None,
     own_columns: bool = False,
     typed_cells: bool = False,
+    with_decisions: bool = True,
 ) -> Iterator[pa.Table]:
     """Rows of results with their `record` and `text`, file by file and in input order.
 
@@ -44,7 +45,8 @@ def with_inputs(
         def spooled(snapshot: ResultsSnapshot) -> tuple[ResultsSnapshot, list[str], Spool]:
             selection = snapshot.select(columns, filter, (*KEY_COLUMNS, "run", "record"))
             shown = list(dict.fromkeys([*selection.columns, "record"]))
-            return snapshot, shown, Spool(file, snapshot.read(selection))
+            parts = snapshot.read(selection, with_decisions=with_decisions)
+            return snapshot, shown, Spool(file, parts)
 
         snapshot, shown, spool = from_latest(results, spooled)
         entries = {entry.path: entry for entry in snapshot.manifest.inputs}
