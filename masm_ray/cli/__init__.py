@@ -8,14 +8,18 @@ from typing import Annotated
 
 import typer
 
+from masm_ray.cli.classes import classes
 from masm_ray.cli.classify import classify
 from masm_ray.cli.command import Command
 from masm_ray.cli.compact import compact
+from masm_ray.cli.decide import decide
 from masm_ray.cli.describe import describe
 from masm_ray.cli.discover import discover
 from masm_ray.cli.evaluate import evaluate
 from masm_ray.cli.experiment import experiment
+from masm_ray.cli.export import export
 from masm_ray.cli.fit import fit
+from masm_ray.cli.report import report
 from masm_ray.cli.serve import serve
 from masm_ray.cli.suggest import suggest
 from masm_ray.cli.train import train
@@ -24,6 +28,7 @@ from masm_ray.errors import MasmError
 # The headings of `masm --help`, in the order in which a newcomer needs them.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Classify records": [classify, fit],
+    "Review results": [export, decide, report, classes],
     "Measure and improve a classifier": [evaluate, suggest, discover, describe],
     "Classify over HTTP": [serve, compact],
     "Train on your own labelled history": [train, experiment],

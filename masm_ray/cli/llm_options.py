@@ -9,40 +9,40 @@ from typer import Context, Option
 from masm_ray.errors import MasmError
 from masm_ray.llm.settings import KEY_VARIABLE, LLM
 
-_llm = partial(Option, rich_help_panel="A large language model (optional)")
+option = partial(Option, rich_help_panel="A large language model (optional)")
 
 Address = Annotated[
     str | None,
-    _llm(
+    option(
         metavar="URL",
         help="An OpenAI-compatible server, such as http://localhost:8080/v1, that will write about "
         f"the classes. Put any key in {KEY_VARIABLE}.",
     ),
 ]
-Model = Annotated[str | None, _llm(help="The model's name on that server.")]
+Model = Annotated[str | None, option(help="The model's name on that server.")]
 About = Annotated[
     str | None,
-    _llm(help="A line for the model on what the records are, such as 'tenants' emails'."),
+    option(help="A line for the model on what the records are, such as 'tenants' emails'."),
 ]
-Language = Annotated[str | None, _llm(help="The language to write in. By default the corpus's.")]
+Language = Annotated[str | None, option(help="The language to write in. By default the corpus's.")]
 Invented = Annotated[
     int | None,
-    _llm(min=1, max=50, help=f"Records to invent for each class. Default: {LLM.invented}."),
+    option(min=1, max=50, help=f"Records to invent for each class. Default: {LLM.invented}."),
 ]
 Labels = Annotated[
     int | None,
-    _llm(min=0, help="Have it label this many corpus records. This SENDS records and examples."),
+    option(min=0, help="Have it label this many corpus records. This SENDS records and examples."),
 ]
-Budget = Annotated[int | None, _llm(min=0, help="The most calls to make, retries included.")]
+Budget = Annotated[int | None, option(min=0, help="The most calls to make, retries included.")]
 Concurrency = Annotated[
-    int | None, _llm(min=1, help=f"The most calls at once. Default: {LLM.concurrency}.")
+    int | None, option(min=1, help=f"The most calls at once. Default: {LLM.concurrency}.")
 ]
 Timeout = Annotated[
-    float | None, _llm(help=f"Seconds to wait for one reply. Default: {LLM.timeout}.")
+    float | None, option(help=f"Seconds to wait for one reply. Default: {LLM.timeout}.")
 ]
 Replies = Annotated[
     str | None,
-    _llm(help="The folder or s3:// prefix that keeps replies. By default in ~/.cache/masm-ray."),
+    option(help="The folder or s3:// prefix that keeps replies. By default in ~/.cache/masm-ray."),
 ]
 
 

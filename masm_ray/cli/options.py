@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from masm_ray.records.columns import Columns
 
@@ -18,6 +18,9 @@ EFFORT_HELP = (
     "fast uses a small, quick model (the student), and thorough a slower, more accurate one (the "
     "teacher). balanced asks the teacher only when the student is unsure."
 )
+
+Results = Annotated[str, Argument(help="A folder of results from 'masm classify', local or on S3.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decided, for the history.")]
 
 IdColumn = Annotated[str | None, _files(help="The column of record ids, if not 'id'.")]
 TextColumns = Annotated[

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, NamedTuple, Self
 
 from masm_ray.llm.connection import Connection
-from masm_ray.llm.question import LLMError, Question, UnusableReply
+from masm_ray.llm.question import BudgetSpentError, LLMError, Question, UnusableReply
 from masm_ray.llm.replies import KeptReplies
 from masm_ray.llm.settings import LLM
 from masm_ray.notices import give_notice
@@ -23,7 +23,12 @@ class _Outcome(NamedTuple):
 
 
 class Client:
-    def __init__(self, llm: LLM, report: Callable[[str], None]) -> None:
+    """With `may_stop_short`, a spent budget is no error: the other questions get no answer."""
+
+    def __init__(
+        self, llm: LLM, report: Callable[[str], None], may_stop_short: bool = False
+    ) -> None:
+        self._may_stop_short = may_stop_short
         self._llm, self._report, self._reused = llm, report, 0
         self._done_before: set[str] = set()
         self._kept = KeptReplies(llm.replies_folder)
@@ -88,6 +93,10 @@ class Client:
                 answer = question.check(self._connection.ask(question))
             except UnusableReply as unusable:
                 problem = str(unusable)
+            except BudgetSpentError:
+                if not self._may_stop_short:
+                    raise
+                return _Outcome()
             else:
                 self._kept.put(identity, answer=answer)
                 return _Outcome(answer)

@@ -8,7 +8,7 @@ import openai
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from masm_ray.llm.question import LLMError, Question, UnusableReply
+from masm_ray.llm.question import BudgetSpentError, LLMError, Question, UnusableReply
 from masm_ray.llm.settings import KEY_VARIABLE, LLM
 
 RETRIES = 4  # the openai package backs off between them, and obeys Retry-After
@@ -143,7 +143,7 @@ class Connection:
             if self._stopped:
                 raise LLMError("The calls to the language model were stopped.")
             if self.calls == self._llm.budget:
-                raise LLMError(
+                raise BudgetSpentError(
                     f"The budget of {self.calls:,} calls to the language model is spent."
                 )
             self.calls += 1

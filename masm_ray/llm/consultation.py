@@ -19,8 +19,11 @@ _WRITING_TEMPERATURE = 0.8
 
 
 class Consultation:
-    def __init__(self, llm: LLM, client: Client, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, llm: LLM, client: Client, report: Callable[[str], None], what_is_sent: str
+    ) -> None:
         self._llm, self._client, self._report = llm, client, report
+        self._what_is_sent = what_is_sent
         self._has_named_host = False
 
     def write(
@@ -75,7 +78,7 @@ class Consultation:
     ) -> list[Any]:
         """Each text has a call of its own, so that none can sway another's label."""
         if not self._has_named_host:
-            give_notice(f"Sending {self._llm.what_is_sent} to {self._llm.host}.")
+            give_notice(f"Sending {self._what_is_sent} to {self._llm.host}.")
             self._has_named_host = True
         sent = list(map(prompts.record_to_label, texts))
         distinct = list(dict.fromkeys(sent))

@@ -11,6 +11,10 @@ class LLMError(MasmError):
     """The server cannot do the job at present. What it has answered so far is kept."""
 
 
+class BudgetSpentError(LLMError):
+    pass
+
+
 class UnusableReply(Exception):
     """This one question got no answer. The message completes "N replies ...", and quotes none."""
 

@@ -81,13 +81,19 @@ class LLM:
         return [self.model, self.about, self.labels, self.invented, self.language]
 
     @contextmanager
-    def consult(self, report: Callable[[str], None]) -> Iterator[Consultation]:
-        """Connect for one job. `report` gets its progress, and its cost even if it fails."""
+    def consult(
+        self, report: Callable[[str], None], second_opinions: bool = False
+    ) -> Iterator[Consultation]:
+        """Connect for one job. `report` gets its progress, and its cost even if it fails.
+
+        A job of `second_opinions` sends records until the budget is spent, which is then no error.
+        """
         from masm_ray.llm.client import Client
         from masm_ray.llm.consultation import Consultation
 
-        with Client(self, report) as client:
-            yield Consultation(self, client, report)
+        with Client(self, report, may_stop_short=second_opinions) as client:
+            sent = "the text of the most doubtful records" if second_opinions else self.what_is_sent
+            yield Consultation(self, client, report, sent)
 
 
 def _check_address(url: str) -> None:

@@ -61,7 +61,7 @@ def export(
     """
     add_text_hashes(results)
     snapshot, out = ResultsSnapshot(results), Location.of(out)
-    check_export_destination(out, snapshot)
+    _check_destination(out, snapshot)
     if records is not None:
         filter = among(records) if filter is None else among(records) & filter
     read = partial(with_inputs, results, own_columns=True, typed_cells=keeps_cells(out))
@@ -78,7 +78,25 @@ def export(
     return Exported(file.rows, without_text)
 
 
-def check_export_destination(out: Location, snapshot: ResultsSnapshot) -> None:
+def export_sample(results: Location, out: Pattern, size: int, seed: int = 0) -> Exported:
+    """Draw an audit. Its column `audit` keeps `masm fit` from learning the sheet."""
+    from masm_ray.results.audits import draw_sample
+
+    add_text_hashes(results)
+    _check_destination(Location.of(out), ResultsSnapshot(results))
+    audit = draw_sample(results, size, seed)
+    return export(results, out, records=audit.records, extra={"audit": audit.drawn_at})
+
+
+def export_history(results: Location, out: Pattern) -> int:
+    """Write every decision and withdrawal, oldest first and without text. Returns how many."""
+    _check_destination(Location.of(out), snapshot := ResultsSnapshot(results))
+    with open_result_file(out) as file:
+        file.write(snapshot.history.events.drop_columns("entry"))
+    return file.rows
+
+
+def _check_destination(out: Location, snapshot: ResultsSnapshot) -> None:
     real = out.resolved()
     if not is_result_file(out):
         raise MasmError(f"Cannot write {out}: an export is a .csv, .jsonl, .parquet or .xlsx file.")

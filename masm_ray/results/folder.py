@@ -127,6 +127,8 @@ class ResultFolder:
 
         Raises `FileExistsError` if another run committed first.
         """
+        if self.generation() >= manifest.generation:  # Its parts then stay staged.
+            raise FileExistsError(str(self._manifest(manifest.generation)))
         stem, moved = f"part-{manifest.run}-", list[PartEntry]()
         staged = [part for part in manifest.parts if part.name.startswith(stem)]
         names = {part.name: f"{stem}{number:05d}.parquet" for number, part in enumerate(staged)}

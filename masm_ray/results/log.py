@@ -10,7 +10,7 @@ import json
 import re
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import RLock
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from masm_ray.results.history import EVENT_SCHEMA, History
 from masm_ray.results.parquet import DamagedPartError, open_part_in_place, read_part
 from masm_ray.results.rules import RuleChange
 from masm_ray.storage import Location, MissingFileError, StoredFile
+from masm_ray.storage.backend import StoreUnreachableError
 from masm_ray.tasks import REQUESTS_AT_ONCE, in_threads
 
 FORMAT_VERSION = 1
@@ -64,18 +65,12 @@ class LogFiles:
         self._history = History()
 
     def read(self) -> History:
-        """It costs one listing, and a request for each entry that it has not seen."""
+        """With nothing new in the log, it costs one listing."""
         with self._lock:
-            listed = self._list()
-            while listed != list(self._loaded):
-                try:
+            # A listing is no snapshot, and may miss an entry that takes others in. So list twice.
+            while (listed := self._list()) != list(self._loaded):
+                with self._unless_overtaken(listed):
                     self._load(listed)
-                except MissingFileError, DamagedPartError:
-                    if listed == (listed := self._list()):  # or else a writer took some in
-                        raise MasmError(
-                            f"The decisions in {self._folder} are damaged or incomplete: restore "
-                            "that folder from a backup."
-                        ) from None
             return self._history
 
     def add(self, addition_to: Callable[[History], Addition | None]) -> Addition | None:
@@ -83,13 +78,12 @@ class LogFiles:
         with self._lock:
             while addition := addition_to(self.read()):
                 token = secrets.token_hex(8)
-                with suppress(FileExistsError, MissingFileError):
+                with suppress(FileExistsError), self._unless_overtaken(list(self._loaded)):
                     self._write(addition, token)
                 self.read()
                 counts = self._chain and token in self._chain[-1].tokens
-                obsolete = self._loaded.values() if self._chain else ()
-                kept = {entry.number for entry in self._chain}
-                places = [entry.location for entry in obsolete if entry.number not in kept]
+                kept = {entry.location for entry in self._chain}
+                places = [file.location for file in self._loaded if file.location not in kept]
                 list(in_threads(Location.delete, places, REQUESTS_AT_ONCE))
                 if counts:
                     break
@@ -100,8 +94,25 @@ class LogFiles:
         with self._lock:
             while True:
                 history = self.read()
-                with suppress(MissingFileError):
+                with self._unless_overtaken(list(self._loaded)):
                     return history, self._events_of(self._chain)["text"]
+
+    @contextmanager
+    def _unless_overtaken(self, listed: list[StoredFile]) -> Iterator[None]:
+        """A file that cannot be read is no fault if another writer has changed the files."""
+        try:
+            yield
+        except StoreUnreachableError:
+            raise
+        except MasmError as error:
+            if listed != self._list():
+                return
+            if isinstance(error, MissingFileError | DamagedPartError):
+                raise MasmError(
+                    f"The decisions in {self._folder} are damaged or incomplete: restore that "
+                    "folder from a backup."
+                ) from None
+            raise
 
     def _list(self) -> list[StoredFile]:
         return [file for file in self._folder.list_files() if _NAME.fullmatch(file.location.name)]

@@ -21,6 +21,7 @@ from masm_ray.results.schema import (
     ORIGINAL_SCHEMA,
     STORED_SCHEMA,
     with_column,
+    with_decision_columns,
 )
 from masm_ray.results.selection import Selection, UnknownColumnError
 from masm_ray.storage import Location, MissingFileError
@@ -70,7 +71,8 @@ class ResultsSnapshot:
             with suppress(UnknownColumnError):  # The usual columns need no look at the parts.
                 return Selection.of(_ALWAYS_KNOWN, columns, filter, keys)
         schemas = self._map(self._schema_of, self.manifest.parts, PARTS_AT_ONCE)
-        stored = pa.unify_schemas([STORED_SCHEMA, *schemas, DECISION_SCHEMA])
+        stored = pa.unify_schemas([STORED_SCHEMA, *schemas])
+        stored = with_decision_columns(stored.empty_table()).schema
         available = pa.unify_schemas([stored, _ALWAYS_KNOWN])
         return Selection.of(available, stored.names if columns is None else columns, filter, keys)
 

@@ -97,3 +97,10 @@ def test_too_many_rows_for_excel_are_refused_and_the_old_file_stays(save, tmp_pa
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_no_results_make_a_valid_file(tmp_path, suffix):
     assert written(tmp_path / f"r.{suffix}", {"id": pa.array([], pa.string())}) == []
+
+
+def test_an_empty_chunk_adds_nothing_to_a_csv_file(tmp_path):
+    rows = pa.table({"number": [1, 2]})
+    with open_result_file(tmp_path / "out.csv") as file:
+        file.write(pa.concat_tables([rows[:0], rows, rows[:0], rows]))
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == '"number"\n1\n2\n1\n2\n'

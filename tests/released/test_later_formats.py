@@ -4,10 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow.dataset
 import pytest
 
 from masm_ray import Classifier, Effort, FitConfig, read_results
 from masm_ray.bulk import BulkJob
+from tests.cli.test_commands import masm
 
 
 @pytest.fixture(params=["format-2", "format-3", "format-4"])
@@ -29,10 +31,25 @@ def test_a_refit_gets_todays_defaults(stored):
     assert Classifier.load(stored / "classifier").config == FitConfig()
 
 
-def test_results_of_format_2_gain_an_index_that_finds_their_rows(tmp_path):
-    """Commit 7b7d6c8 classified the inbox's two tables into them, on two nights."""
+@pytest.fixture(params=["results-format-2", "results-format-3"])
+def out(request, tmp_path):
+    """Commits 7b7d6c8 and 1d1d17e classified the inbox's two tables into them, on two nights."""
+    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "out")
+
+
+def test_earlier_results_take_a_decision(out, tmp_path):
+    before = read_results(out, ["id", "label"]).to_pylist()
+    (tmp_path / "sheet.csv").write_text("id,decision\nC-001,topicd\n")
+    assert masm("decide", out, tmp_path / "sheet.csv", "--by", "clerk-1") == 0
+    plain = pyarrow.dataset.dataset(out).to_table().to_pylist()
+    after = [row | {"label": "topicd"} if row["id"] == "C-001" else row for row in before]
+    assert after != before
+    assert {row["id"]: row["label"] for row in plain} == {row["id"]: row["label"] for row in after}
+    assert [row["decided_by"] for row in plain].count("clerk-1") == 1
+
+
+def test_earlier_results_have_or_gain_an_index_that_finds_their_rows(out, tmp_path):
     here = Path(__file__).parent
-    out = shutil.copytree(here / "results-format-2", tmp_path / "out")
     before = read_results(out)
     assert len(before) == 48
     cases = (here / "5b7730f/office/inbox/cases.csv").read_text()

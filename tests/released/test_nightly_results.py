@@ -1,11 +1,13 @@
 import gzip
 import shutil
 
+import pyarrow.compute as pc
 import pyarrow.dataset
 import pytest
 
 from masm_ray import Classifier, read_results
 from tests.cli.test_commands import masm
+from tests.review.conftest import read_sheet, write_sheet
 
 
 def rows_in(office):
@@ -117,3 +119,23 @@ def test_released_parts_outlive_their_manifests(released_office):
     assert [row["id"] for row in rows_in(released_office)] == [
         row["id"] for row in released_office.rows
     ]
+
+
+def test_old_rows_are_exported_with_their_text_and_their_decisions_outlast_a_reclassify(
+    released_office, tmp_path
+):
+    office, sheet = released_office, tmp_path / "sheet.csv"
+    (office.inbox / "calls.csv").write_text("text\n" + "topica0 is another text\n" * 8)
+    assert masm("export", office.results, "--out", sheet) == 0
+    assert rows_in(office) == office.rows
+    texts = {row["id"]: row["text"] for row in read_sheet(office.inbox / "cases.csv")}
+    rows = {row["id"]: row for row in read_sheet(sheet)}
+    assert {id: rows[id]["text"] for id in texts} == texts
+    assert rows["calls.csv:1"]["text"] == ""
+
+    write_sheet([rows["C-001"] | {"decision": "topicd"}], sheet)
+    assert masm("decide", office.results, sheet, "--by", "clerk-1") == 0
+    for options in [], ["--reclassify"]:
+        assert masm(*office.command, *options) == 0
+        first = read_results(office.results, filter=pc.field("id") == "C-001").to_pylist()
+        assert [(row["label"], row["decided_by"]) for row in first] == [("topicd", "clerk-1")]

@@ -25,7 +25,9 @@ def write(stream: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> No
             column if _is_number(column.type) else _escape_formulas(column_as_text(column))
             for column in table.columns
         ]
-        pyarrow.csv.write_csv(pa.table(columns, names=names), stream, options)
+        # For an empty batch, Arrow writes whatever happens to be in its buffer.
+        for batch in filter(len, pa.table(columns, names=names).to_batches()):
+            pyarrow.csv.write_csv(batch, stream, options)
 
 
 def _is_number(dtype: pa.DataType) -> bool:
