@@ -1,6 +1,7 @@
 """Results as one file for people: beside the input's own columns, with a column for decisions."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import NamedTuple
@@ -9,17 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
-from masm_ray.records import is_result_file, kept_columns, open_result_file
+from masm_ray.notices import notices_sent_to
+from masm_ray.records import Columns, is_result_file, kept_columns, open_result_file
 from masm_ray.records.column_names import listed
 from masm_ray.records.dates import DateColumn
 from masm_ray.records.reader import KEPT_PREFIX
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import name_key
 from masm_ray.results.format_1 import add_text_hashes
+from masm_ray.results.history import History
 from masm_ray.results.inputs import columns_of
 from masm_ray.results.layout import beside_input
 from masm_ray.results.lookup import among
 from masm_ray.results.schema import DECISION_SCHEMA, ORIGINAL_SCHEMA
+from masm_ray.results.sheet_rows import decided_rows
 from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.results.sources import with_inputs
 from masm_ray.storage import Location, Pattern
@@ -105,6 +109,21 @@ def _check_destination(out: Location, snapshot: ResultsSnapshot) -> None:
     if any(Location(entry.path).resolved() == real for entry in snapshot.manifest.inputs):
         raise MasmError(f"Writing to {out} would overwrite an input of the results.")
     out.parent.check_can_write()
+    if count := _unrecorded_decisions(out, snapshot.history):
+        raise MasmError(
+            f"{out} has {count:,} decisions that are not recorded yet, so it was not replaced: "
+            "give it to masm decide first, or choose another --out."
+        )
+
+
+def _unrecorded_decisions(sheet: Location, history: History) -> int:
+    rows, file = [], sheet.as_file()
+    with suppress(MasmError), notices_sent_to(lambda _: None):  # It need not be a sheet at all.
+        rows = decided_rows(file, Columns()) if file else []
+    known = (
+        {*history.events["record"].to_pylist(), *history.events["id"].to_pylist()} if rows else ()
+    )
+    return sum((row.record or row.id) not in known for row in rows)
 
 
 def _our_columns(

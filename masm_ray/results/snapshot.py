@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
+from masm_ray.records import is_result_file
 from masm_ray.results.decisions import DecisionLog
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.identity import KEY_COLUMNS, record_names
@@ -54,6 +55,11 @@ class ResultsSnapshot:
     """A later commit may delete one of its parts, but edits none."""
 
     def __init__(self, location: Location) -> None:
+        if is_result_file(location) and location.as_file():
+            raise MasmError(
+                f"{location} is a single file, not a folder of results: give masm classify a "
+                "folder as --out."
+            )
         self.folder = ResultFolder(location)
         manifest = self.folder.latest_manifest()
         if not manifest and self.folder.listing().finished_parts:

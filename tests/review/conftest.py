@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,7 @@ class Reviewed(Office):
         return DecisionLog(self.location)
 
     def export(self, *options):
+        Path("sheet.csv").unlink(missing_ok=True)
         assert masm("export", "out", "--out", "sheet.csv", *options) == 0
         return read_sheet()
 

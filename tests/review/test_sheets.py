@@ -101,6 +101,13 @@ def test_an_export_harms_no_input_or_result(desk, out, message):
     assert message in masm("export", "out", "--out", out)
 
 
+def test_an_export_replaces_a_sheet_only_once_its_decisions_are_recorded(desk):
+    rows, again = desk.fill({"000": B}), ("export", "out", "--out", "sheet.csv")
+    assert "1 decisions that are not recorded" in masm(*again)
+    assert read_sheet() == rows
+    assert masm(*DECIDE) == masm(*again) == 0
+
+
 @pytest.mark.parametrize(
     "saved",
     [
