@@ -126,7 +126,10 @@ class DecisionLog:
         return dict(zip(*found.to_pydict().values(), strict=True))
 
     def examples(self, audited: bool = False) -> list[Example]:
-        """The decisions that a fit may learn from, or those on audit samples, which it may not."""
+        """The decisions that a fit may learn from, or those on audit samples, which it may not.
+
+        One for none of the classes has no labels.
+        """
         from masm_ray.classifier.examples import Example
 
         history, texts = self._files.texts()
@@ -139,7 +142,7 @@ class DecisionLog:
             for record, text, labels, by_model in zip(
                 *(c.to_pylist() for c in columns), strict=True
             )
-            if text and labels and (record in sampled) == audited
+            if text and (record in sampled) == audited
         ]
 
     def _change(self, kind: Any, details: object, by: str | None) -> None:

@@ -97,6 +97,7 @@ def test_examples_have_their_origin_and_todays_names_and_no_audited_record(folde
     log.retire_class("c", "clerk-1")
     assert [e[:3] for e in log.examples()] == [
         ("text 1", ("d",), "person"),
+        ("text 4", (), "person"),
         ("text 5", ("d",), "model"),
     ]
     assert [e.text for e in log.examples(audited=True)] == ["text 2"]
