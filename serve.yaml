@@ -18,6 +18,9 @@ applications:
       classifier: s3://CHANGE/classifier
       results: s3://CHANGE/answers
       api_key_file: s3://CHANGE/api-key
+      # keys_file: s3://CHANGE/keys # a line NAME = KEY for each clerk
+      # review: # results of `masm classify` for the page, by name
+      #   nightly: s3://CHANGE/results
       min_replicas: 1
       max_replicas: 16
       gpus_per_replica: 0 # 0.25 puts four replicas on each CUDA worker

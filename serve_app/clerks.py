@@ -1,19 +1,20 @@
-"""Who is asking: the name of the request's key, or else the name that the request gives."""
+"""Who is asking, and in which language. A key's name overrules the one that a request gives."""
 
 from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import Depends, Header, Request
 
+from masm_ray.records import Origin
 from serve_app.limits import MAX_CLERK_CHARACTERS
-from serve_app.problems import CodedError
+from serve_app.problems import CodedError, language_of
 
 _Given = Annotated[str, Header(description="Your name, percent-encoded, if your key has none.")]
 
 
 def is_clerks_name(name: str) -> bool:
     """A decision by `model:NAME` is a model's, so no person may be called that."""
-    is_a_models = name.casefold().startswith("model:")
+    is_a_models = name.casefold().startswith("model:") or Origin.of(name) is not Origin.PERSON
     return 0 < len(name) <= MAX_CLERK_CHARACTERS and name.isprintable() and not is_a_models
 
 
@@ -34,5 +35,10 @@ async def _name(name: MaybeClerk) -> str:
     return name
 
 
+async def _language(request: Request) -> str:
+    return language_of(request.scope)
+
+
+Language = Annotated[str, Depends(_language)]
 MaybeClerk = Annotated[str | None, Depends(_name_if_any)]
 Clerk = Annotated[str, Depends(_name)]

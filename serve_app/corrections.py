@@ -1,16 +1,13 @@
-"""A clerk's corrections, one small file each, so that replicas never write the same list."""
+"""Texts with their right labels, a file each, so that replicas never write the same list."""
 
 import hashlib
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
-from masm_ray.classifier.examples import Example, ExampleSet
 from masm_ray.errors import MasmError
-from masm_ray.records.label_survey import same_text
 from masm_ray.storage import Location
-from serve_app.schemas import Correction, NewClassifier
+from serve_app.schemas import Correction
 
 FORMAT_VERSION = 2  # in which `label` may be a list
 
@@ -38,15 +35,3 @@ class Corrections:
 
     def delete(self, name: str) -> None:
         (self._folder / name).delete()
-
-
-def corrected(
-    fitted: ExampleSet, corrections: list[Correction], corpus: list[str]
-) -> NewClassifier:
-    """What a classifier was fitted on, and the corrections, which overrule an example."""
-    # A multi-label fit would merge a look-alike's labels into the correction.
-    key = same_text if fitted.multi_label else str
-    changed = {key(correction.text) for correction in corrections}
-    kept = [row for row in fitted.rows if key(row.text) not in changed]
-    new = [Example(each.text, each.labels) for each in corrections]
-    return NewClassifier.of(replace(fitted, rows=kept + new), corpus)

@@ -11,8 +11,17 @@ MAX_NAMED_CLASSIFIERS = 1_000
 MAX_WAITING_FITS = 32
 REQUEST_SECONDS = 600
 MAX_CLERK_CHARACTERS = 100
+MAX_AUDITED_RECORDS = 5_000
+MAX_LISTED = 500  # on one page of a list
 
 # A name is one path segment of under 255 bytes, and the same on a file system that ignores case or
 # normalises Unicode.
 _LETTERS = "a-z0-9\u3400-\u4dbf\u4e00-\u9fff"
 NAME_PATTERN = f"^[{_LETTERS}][{_LETTERS}_-]{{0,63}}$"
+
+_EXCERPT_CHARACTERS = 300
+
+
+def excerpt(text: str) -> str:
+    """As much of a text as a list shows."""
+    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[: _EXCERPT_CHARACTERS - 1]}…"

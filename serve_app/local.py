@@ -14,6 +14,7 @@ from masm_ray.cluster.environment import environment_variables
 from masm_ray.cluster.placement import MOST_CPUS
 from masm_ray.errors import MasmError
 from masm_ray.results.journal import Journal
+from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.storage import Location
 from serve_app.guards import is_loopback
 from serve_app.limits import REQUEST_SECONDS
@@ -45,6 +46,10 @@ def serve_locally(
         include={"classifier", "results", "api_key_file", "keys_file"}, exclude_none=True
     )
     settings = settings.model_copy(update={k: str(Location.of(v)) for k, v in paths.items()})
+    review = {name: str(Location.of(folder)) for name, folder in settings.review.items()}
+    settings = settings.model_copy(update={"review": review})
+    for folder in map(Location, review.values()):
+        ResultsSnapshot(folder).folder.location.check_can_commit()
     if llm := settings.llm:
         llm = replace(llm, replies=str(llm.replies_folder))
         settings = settings.model_copy(update={"llm": llm})

@@ -50,6 +50,16 @@ class Registry:
 
         return {DEFAULT: self._default.version} | await in_store(read)
 
+    async def saved_version(self, name: str) -> str | None:
+        """As the store has it now, and not as this replica last saw it."""
+        return await in_store(lambda: current_version(self._folder / name, _KIND))
+
+    async def load_version(self, name: str, version: str) -> Classifier:
+        """The default's own version is the first of its refits."""
+        if version == self._default.version:
+            return self._default
+        return await in_store(lambda: Classifier.load(self._folder / name, version))
+
     async def check_room(self, name: str) -> None:
         _check_changeable(name)
         names = await in_store(self._names)

@@ -16,14 +16,19 @@ from masm_ray.cluster.single_task import LostTaskError
 from masm_ray.encoders.device import BrokenGpuError
 from masm_ray.errors import MasmError
 from masm_ray.llm.question import LLMError
+from masm_ray.translation import translated
 from serve_app import schemas
+from serve_app.classifier_routes import add_classifiers
+from serve_app.clerks import Language
 from serve_app.discovery import add_discovery
-from serve_app.errors import cluster_at_fault, in_store, invalid, llm_down, unexpected
+from serve_app.errors import cluster_at_fault, invalid, llm_down, unexpected
+from serve_app.file_routes import add_files
 from serve_app.guards import DOCS_FILES, Access, BodyLimit, Keys
 from serve_app.limits import MAX_NAME_CHARACTERS
 from serve_app.page_files import add_page_files
-from serve_app.file_routes import add_page
 from serve_app.problems import problem
+from serve_app.results_routes import add_results
+from serve_app.review_routes import add_review
 from serve_app.service import Service
 
 IdempotencyKey = Annotated[
@@ -36,8 +41,9 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         400: "The body cannot be parsed",
         401: "The API key is missing or wrong",
         403: "Without a key, only this machine is served",
-        404: "There is no such classifier",
-        409: "The default classifier cannot be changed",
+        404: "There is no such classifier, results or record",
+        409: "It needs confirming, someone else got there first, or this cannot be changed",
+        412: "The name is taken",
         413: "The body is too large",
         422: "The request is invalid, or past a limit",
         429: "The queue is full; see Retry-After",
@@ -89,36 +95,15 @@ def build_api(service: Service, keys: Keys) -> FastAPI:
 
     @api.post("/v1/classify", response_model=schemas.Answer)
     async def classify(
-        request: schemas.ClassifyRequest, idempotency_key: IdempotencyKey = None
+        request: schemas.ClassifyRequest, language: Language, idempotency_key: IdempotencyKey = None
     ) -> Response:
         """Classify records. A 200 means that the answers are in the store."""
         start = time.perf_counter()
         answer = await service.classify(request, idempotency_key or None)
         service.meter.note("latency_seconds", time.perf_counter() - start)
+        for result in answer["results"]:
+            result["reason"] = result["reason"] and translated(result["reason"], language)
         return JSONResponse(answer)
-
-    @api.get("/v1/classifiers")
-    async def list_classifiers() -> schemas.Listing:
-        versions = await service.registry.versions()
-        listed = [schemas.Listed(name=name, version=version) for name, version in versions.items()]
-        return schemas.Listing(classifiers=listed)
-
-    @api.get("/v1/classifiers/{name}")
-    async def describe_classifier(name: schemas.Name) -> schemas.Details:
-        return schemas.Details.of(name, await service.registry.get(name))
-
-    @api.put("/v1/classifiers/{name}")
-    async def create_or_replace_classifier(
-        name: schemas.Name, given: schemas.NewClassifier
-    ) -> schemas.Details:
-        """Once this returns, every replica answers with the new version."""
-        return await service.create(name, given)
-
-    @api.delete("/v1/classifiers/{name}", status_code=204)
-    async def delete_classifier(name: schemas.Name) -> None:
-        """Its corrections go with it."""
-        await service.registry.delete(name)
-        await in_store(lambda: service.corrections.delete(name))
 
     @api.get("/healthz")
     async def health() -> dict[str, str]:
@@ -128,7 +113,7 @@ def build_api(service: Service, keys: Keys) -> FastAPI:
     async def metrics() -> Response:
         return Response(await service.meter.render(), media_type=CONTENT_TYPE_LATEST)
 
-    add_discovery(api, service)
-    add_page(api, service)
+    for add_routes in add_classifiers, add_files, add_results, add_review, add_discovery:
+        add_routes(api, service)
     add_page_files(api)
     return api

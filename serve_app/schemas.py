@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import Path
+from fastapi import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from masm_ray.classifier import Classifier
@@ -12,12 +12,24 @@ from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.effort import Effort
 from masm_ray.records.cells import value_as_text
 from masm_ray.records.limits import MAX_TEXT_CHARACTERS
-from serve_app.limits import MAX_EXAMPLES, MAX_NAME_CHARACTERS, MAX_RECORDS, NAME_PATTERN
+from serve_app.limits import (
+    MAX_EXAMPLES,
+    MAX_LISTED,
+    MAX_NAME_CHARACTERS,
+    MAX_RECORDS,
+    NAME_PATTERN,
+)
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Short = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
-_ClassName = Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
+ClassName = Annotated[Short, Field(pattern=r"[^\s\x1c-\x1f]")]
+Status = Literal["ok", "review", "unknown", "rejected"]
+Offset = Annotated[int, Query(ge=0)]
+Limit = Annotated[int, Query(ge=1, le=MAX_LISTED)]
+IfNoneMatch = Annotated[
+    str | None, Header(description="With *, a classifier of this name is not replaced.")
+]
 _SEVERAL = Field(min_length=1, max_length=MAX_CLASSES, fail_fast=True)
 MULTI_LABEL_HELP = "Whether a record may have several labels. By default it may if an example has."
 
@@ -112,7 +124,7 @@ class NewClassifier(FitInput, Refit):
 class Correction(BaseModel):
     text: Annotated[Text, Field(pattern=r"\S")]
     label: Annotated[
-        _ClassName | Annotated[list[_ClassName], _SEVERAL],
+        ClassName | Annotated[list[ClassName], _SEVERAL],
         AfterValidator(_without_needless_list),
         Field(description="The right label or, for a multi-label classifier, all the right ones."),
     ]
@@ -137,7 +149,7 @@ class Result(BaseModel):
     id: str | int
     label: str | None
     confidence: float | None
-    status: Literal["ok", "review", "unknown", "rejected"]
+    status: Status
     reason: str | None
     novelty: float | None
     answered_by: Literal["student", "teacher"] | None

@@ -3,26 +3,30 @@
 import hashlib
 import secrets
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 from masm_ray.bulk.answering import NO_WORDS
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.errors import MasmError
-from masm_ray.llm import LLM
-from masm_ray.records import Origin
 from masm_ray.records.reader import EMPTY_TEXT
 from masm_ray.results.journal import Journal
 from masm_ray.results.schema import UNKNOWN_PARENT
 from masm_ray.storage import Location
 from serve_app.answering import Answering, Job, Row
+from serve_app.choices import Choices
 from serve_app.corrections import Corrections
+from serve_app.desk import Desk
+from serve_app.errors import in_store
+from serve_app.feeds import Feeds
 from serve_app.fitting import Fitting
+from serve_app.folders import Folders
+from serve_app.lineage import Lineages
 from serve_app.metrics import Meter
 from serve_app.recorder import Recorder
 from serve_app.registry import DEFAULT, Registry
-from serve_app.schemas import ClassifyRequest, Details, NewClassifier
+from serve_app.revisions import Revisions
+from serve_app.schemas import ClassifyRequest
 from serve_app.settings import Settings
 
 
@@ -31,10 +35,20 @@ class Service:
         store = Location.of(settings.results)
         self.settings, self.meter = settings, meter
         self.registry = Registry(store / "_classifiers", default)
-        self.fitting = Fitting(default.teacher.model, meter)
+        self.fitting = Fitting(default.teacher.model, settings.llm, meter)
         self.corrections = Corrections(store / "_corrections")
+        self.lineages = Lineages(store / "_lineages")
+        self.folders = Folders(store / "_uploads", settings.review)
+        self.feeds = Feeds(self.folders, self.registry, self.lineages)
+        self.revisions = Revisions(
+            self.registry, self.lineages, self.corrections, self.feeds, self.fitting
+        )
         self._answering = Answering(meter)
         self._recorder = Recorder(Journal(store), meter)
+        self.choices = Choices(self.feeds, self._answering)
+
+    async def desk(self, results: str) -> Desk:
+        return Desk(self.folders, await in_store(lambda: self.folders.get(results)))
 
     async def classify(self, request: ClassifyRequest, key: str | None) -> dict[str, Any]:
         name, classifier = await self._chosen(request)
@@ -80,22 +94,6 @@ class Service:
         await self._recorder.store(rows)
         for answerer, count in Counter(row["answered_by"] or "nobody" for row in rows).items():
             self.meter.note("records", count, answerer)
-
-    async def create(
-        self, name: str, given: NewClassifier, earlier: Classifier | None = None
-    ) -> Details:
-        await self.registry.check_room(name)
-        classifier = await self.fitting.classifier_for(given, earlier, self._llm_for(given))
-        await self.registry.put(name, classifier)
-        return Details.of(name, classifier)
-
-    def _llm_for(self, given: NewClassifier) -> LLM | None:
-        """A refit keeps the records that the model has labelled, and they count as sent."""
-        if (llm := self.settings.llm) is None:
-            return None
-        done = sum(Origin.of(each.labelled_by) == Origin.MODEL for each in given.examples)
-        labels = max(llm.labels - done, 0) if given.corpus else 0
-        return replace(llm, about=given.about or llm.about, labels=labels)
 
     async def _chosen(self, request: ClassifyRequest) -> tuple[str | None, Classifier]:
         if not (request.examples or request.labels):

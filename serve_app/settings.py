@@ -3,7 +3,7 @@
 import os
 import re
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from masm_ray.effort import Effort
 from masm_ray.errors import MasmError
@@ -11,6 +11,7 @@ from masm_ray.llm import LLM
 from masm_ray.storage import Location
 from serve_app.clerks import is_clerks_name
 from serve_app.guards import Keys
+from serve_app.limits import NAME_PATTERN
 
 
 class Settings(BaseModel):
@@ -31,6 +32,17 @@ class Settings(BaseModel):
     scale_down_after: float = 300
     max_queued: int = 256
     llm: LLM | None = None  # for named classifiers
+
+    @field_validator("review")
+    @classmethod
+    def _has_usable_names(cls, review: dict[str, str]) -> dict[str, str]:
+        for name in review:
+            if not re.fullmatch(NAME_PATTERN, name):
+                raise MasmError(
+                    f"'{name}' cannot name results to review: use up to 64 lower-case letters, "
+                    "digits, Chinese characters, - and _."
+                )
+        return review
 
     def keys(self) -> Keys:
         """The API key, which has no name, and each clerk's own."""

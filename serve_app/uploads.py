@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masm_ray.bulk import BulkJob
+from masm_ray.bulk.summary import Summary
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.inputs import read_example_set
 from masm_ray.effort import Effort
@@ -17,9 +18,12 @@ from masm_ray.notices import notices_sent_to
 from masm_ray.records import Columns, find_record_files, open_result_file, read_records
 from masm_ray.records.examples import labelled_rows
 from masm_ray.records.formats import FORMAT_NAMES, FORMATS
+from masm_ray.records.preview import Preview, preview
 from masm_ray.records.writers import arrow
 from masm_ray.results.schema import RESULT_SCHEMA, added_fields
+from masm_ray.storage import Pattern
 from masm_ray.storage.drafts import scratch_folder
+from serve_app.desk import Desk
 from serve_app.limits import MAX_EXAMPLES, MAX_UPLOADED_CHARACTERS, MAX_UPLOADED_RECORDS
 from serve_app.schemas import NewClassifier
 
@@ -33,6 +37,10 @@ class Upload(NamedTuple):
     content: bytes
     columns: Columns
     notices: list[str]
+
+    def read_as(self, fitted: Columns) -> Upload:
+        """Where it names no column, with those that a classifier was fitted on."""
+        return self._replace(columns=self.columns.or_else(fitted))
 
 
 class Classified(NamedTuple):
@@ -51,21 +59,28 @@ def examples_in(upload: Upload, multi_label: bool | None) -> NewClassifier:
         return NewClassifier.of(read_example_set(path, None, upload.columns, multi_label), [])
 
 
+def preview_of(upload: Upload) -> Preview:
+    with _saved(upload) as path:
+        return preview(find_record_files(path)[0], upload.columns)
+
+
+def keep_upload(upload: Upload, classifier: Classifier, effort: Effort, desk: Desk) -> Summary:
+    """The file becomes an inbox, and is classified into a results folder."""
+    with _saved(upload) as path:
+        _checked_texts(path, upload.columns)
+        # It has been read once already, so the run's notices would say nothing new.
+        with desk.folders.adding(desk.folder), notices_sent_to(lambda _: None):
+            (file := desk.folders.inbox(desk.folder) / path.name).write_bytes(upload.content)
+            return _job(file, desk.results, upload.columns, effort).run(classifier)
+
+
 def classify_upload(
     upload: Upload, classifier: Classifier, effort: Effort, ending: str
 ) -> Classified:
     with _saved(upload) as path:
-        (file,), texts = find_record_files(path), list[str | None]()
-
-        def sizes() -> Iterator[tuple[int, int]]:
-            for block in read_records(file, upload.columns):
-                texts.extend(block["text"].to_pylist())
-                yield len(block), pc.sum(pc.utf8_length(block["text"])).as_py() or 0
-
-        _check_size(sizes(), MAX_UPLOADED_RECORDS)
+        texts = _checked_texts(path, upload.columns)
         raw, download = (path.parent.with_name(f"results{end}") for end in (arrow.SUFFIX, ending))
-        options: dict[str, Any] = {"effort": effort, "max_rejected": 1, "use_ray": False}
-        BulkJob(path, raw, columns=upload.columns, **options).run(classifier)
+        _job(path, raw, upload.columns, effort).run(classifier)
         results = pa.ipc.open_stream(raw.read_bytes()).read_all()
         place = results.schema.get_field_index("source_file")
         results = results.set_column(place, "source_file", [[path.name] * len(results)])
@@ -82,6 +97,22 @@ def classify_upload(
             _first(doubtful, _MOST_TO_REVIEW),
             _first(sorted(set(filter(None, texts)), key=hash), _CORPUS_TEXTS),
         )
+
+
+def _job(records: Pattern, out: Pattern, columns: Columns, effort: Effort) -> BulkJob:
+    return BulkJob(records, out, columns=columns, effort=effort, max_rejected=1, use_ray=False)
+
+
+def _checked_texts(path: Path, columns: Columns) -> list[str | None]:
+    (file,), texts = find_record_files(path), list[str | None]()
+
+    def sizes() -> Iterator[tuple[int, int]]:
+        for block in read_records(file, columns):
+            texts.extend(block["text"].to_pylist())
+            yield len(block), pc.sum(pc.utf8_length(block["text"])).as_py() or 0
+
+    _check_size(sizes(), MAX_UPLOADED_RECORDS)
+    return texts
 
 
 @contextmanager

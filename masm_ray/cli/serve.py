@@ -10,6 +10,7 @@ from masm_ray.cli import llm_options
 from masm_ray.cli.display import report
 from masm_ray.cli.options import EFFORT_HELP
 from masm_ray.effort import Effort
+from masm_ray.errors import MasmError
 
 _scaling = partial(Option, rich_help_panel="Scaling (a replica is one process that answers)")
 
@@ -20,12 +21,22 @@ def serve(
     results: Annotated[
         str, Option(help="The folder or s3:// prefix that stores answers and new classifiers.")
     ] = "masm-results",
+    review: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=FOLDER",
+            help="Results of 'masm classify' for clerks to review on the page. Repeat it for more.",
+        ),
+    ] = None,
     port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     host: Annotated[
         str, Option(help="The address to listen on. Any but localhost needs an API key.")
     ] = "127.0.0.1",
     api_key_file: Annotated[
         str | None, Option(help="A file with the key that clients must send. Or set MASM_API_KEY.")
+    ] = None,
+    keys_file: Annotated[
+        str | None, Option(help="A file with a line NAME = KEY for each clerk.")
     ] = None,
     tls_cert: Annotated[
         str | None, Option(help="A PEM file with the certificate and its chain, to serve HTTPS.")
@@ -75,6 +86,8 @@ def serve(
         classifier=classifier,
         results=results,
         api_key_file=api_key_file,
+        keys_file=keys_file,
+        review=_by_name(review or []),
         store_text=store_text,
         effort=effort,
         min_replicas=min_replicas,
@@ -85,3 +98,15 @@ def serve(
         llm=llm_options.chosen_llm(context),
     )
     serve_locally(settings, host, port, Tls.checked(tls_cert, tls_key), report)
+
+
+def _by_name(pairs: list[str]) -> dict[str, str]:
+    folders: dict[str, str] = {}
+    for pair in pairs:
+        name, _, folder = pair.partition("=")
+        if not folder:
+            raise MasmError(f"--review needs NAME=FOLDER, such as nightly=results, not '{pair}'.")
+        if name in folders:
+            raise MasmError(f"--review gives the name '{name}' twice.")
+        folders[name] = folder
+    return folders

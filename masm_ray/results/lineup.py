@@ -77,9 +77,8 @@ def most_doubtful(
 
 
 def audited(history: History) -> list[str]:
-    """The records of every audit in the order drawn, starting with the latest audit."""
-    audits = reversed(history.rules.audits)
-    return list(dict.fromkeys(record for audit in audits for record in audit.records))
+    """The records of the latest audit, in the order drawn."""
+    return history.rules.audits[-1].records if history.rules.audits else []
 
 
 def decided_by_people(history: History, records: list[str]) -> set[str]:

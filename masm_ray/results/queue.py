@@ -59,6 +59,10 @@ class ReviewQueue:
             Line.AUDIT: Supply(results, sample, self._note_progress),
         }
 
+    def prepare(self) -> None:
+        """Start on the doubtful records, so that the first card is ready when it is asked for."""
+        self._supplies[Line.DOUBTFUL].waiting(self.log.read())
+
     def next(
         self, clerk: str, line: Line = Line.DOUBTFUL, patience: float = _PATIENCE_SECONDS
     ) -> Turn:
@@ -93,9 +97,10 @@ class ReviewQueue:
         if (claim := self.claims.read().get(record)) and _holds(clerk, claim):
             self.claims.release(claim)
 
-    def decide(self, record: str, labels: tuple[str, ...], by: str, overrule: bool = False) -> None:
+    def decide(self, record: str, labels: tuple[str, ...], by: str, overrule: bool = False) -> Card:
         card = self._card(record, self.log.read())
         self.log.decide([Decision(record, card.id, labels, card.text)], by, overrule)
+        return card
 
     def _turn(self, clerk: str, line: Line) -> Turn:
         # A claim is released only after its decision, so they are read in this order.

@@ -59,7 +59,7 @@ class Rules:
                 continue
             rules.last_change = entry
             if kind == "rename":
-                rules._rename(*details)
+                rules.rename(*details)
             else:
                 rules.threshold = details and Threshold(*details)
         return rules
@@ -71,7 +71,7 @@ class Rules:
         """Each once, though two were merged, and without the retired."""
         return list(dict.fromkeys(filter(None, map(self.class_name, names))))
 
-    def _rename(self, old: str, new: str | None) -> None:
+    def rename(self, old: str, new: str | None) -> None:
         """A former class that is renamed to itself comes back."""
         followers = {name: new for name, today in self.renamed.items() if today == old}
         renamed = self.renamed | followers | {old: new}

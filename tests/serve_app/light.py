@@ -5,13 +5,14 @@ import socket
 import threading
 from contextlib import contextmanager
 from functools import partial
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import uvicorn
 
 from masm_ray import Classifier
 from masm_ray.results.journal import Journal
 from masm_ray.storage import Location
+from serve_app import registry
 from serve_app.routes import build_api
 from serve_app.service import Service
 from serve_app.settings import Settings
@@ -34,7 +35,10 @@ def serving_lightly(classifier, results, *, key=None, port=0, **settings):
     config = uvicorn.Config(build_api(service, keys), log_config=None, access_log=False)
     web = uvicorn.Server(config)
     # The socket listens already, so a request that comes early waits for the thread.
-    with socket.create_server(("127.0.0.1", port)) as listener:
+    with (
+        socket.create_server(("127.0.0.1", port)) as listener,
+        patch.object(registry, "_FRESH_SECONDS", 0),  # or each change would wait a second
+    ):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=lambda: asyncio.run(web.serve([listener])))
         thread.start()
