@@ -1,7 +1,7 @@
 """One pass over all the results, which keeps only counts and the rows that people have seen."""
 
 from collections import Counter
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -82,8 +82,8 @@ class Census:
         for record, group, label, labels, decided, by_model, *facts in zip(
             *(column.to_pylist() for column in columns), strict=True
         ):
-            predicted = _labels(labels or [label])
-            now = predicted if decided is None else _labels(decided)
+            predicted = _labels(*labels or [label])
+            now = predicted if decided is None else _labels(*decided)
             true = now if by_model is False else None
             self.rows.append(Row(record, group, predicted, now, true, *facts))
 
@@ -99,5 +99,7 @@ class Census:
             self.records[own["values"]] += own["counts"]
 
 
-def _labels(names: Iterable[str | None]) -> Labels:
+@lru_cache(4096)
+def _labels(*names: str | None) -> Labels:
+    """Rows share their sets, which are larger than the rest of a row."""
     return frozenset(names) or frozenset([None])

@@ -175,6 +175,16 @@ def test_a_new_classifier_is_not_judged_on_what_it_may_have_learned(audited, mon
     assert {(c.raw, c.estimate, c.low, c.high) for c in report.classes} == {(200,) * 4}
 
 
+def test_a_threshold_is_only_for_the_records_of_the_present_classifier(audited):
+    audited.audit()
+    write(audited.inbox / "b.csv", [(n, f"{t} filler1", "", "") for n, (t, _) in enumerate(PAIRS)])
+    audited.classify(classifier(shots=5), from_now=True)
+    before = audit_report(audited.out, 0.8)
+    assert before.accuracy and not before.threshold and "other_classifiers" in audited.codes()
+    audited.audit()
+    assert 0.4 < audit_report(audited.out, 0.8).threshold.share <= 0.5
+
+
 def test_counts_follow_a_merge_of_classes(audited):
     audited.audit()
     before = audit_report(audited.out).accuracy.estimate
