@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from masm_ray.errors import MasmError
 from masm_ray.records import label_key
-from masm_ray.results.classes import ClassNames, classes_of, is_multi_label, new_class_name
+from masm_ray.results.classes import is_multi_label, new_class_name
 from masm_ray.results.decisions import ClashError
 from masm_ray.results.history import MODEL_PREFIX
 from masm_ray.results.queue import ReviewQueue
@@ -65,8 +65,7 @@ def _decisions(rows: pa.Table, texts: Mapping[str, str | None] | None = None) ->
 
 def _as_classes(queue: ReviewQueue, given: NewDecision) -> tuple[str, ...]:
     """Each label as its class is spelled."""
-    history = queue.log.read()
-    names = ClassNames(classes_of(queue.results, history), history.rules)
+    names = queue.class_names()
     new = {label_key(x): new_class_name(x) for x in given.labels if not names.knows(x)}
     if new and not given.new_class:
         known = {label_key(name): name for name in names.classes}

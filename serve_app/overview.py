@@ -1,10 +1,12 @@
 """What the page says of a classifier: its classes, accuracy and versions, and a refit's verdict."""
 
 from collections import Counter
+from typing import Any
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.examples import text_key
 from masm_ray.classifier.quality import wilson_interval
+from masm_ray.evaluation.comparison import OUTCOMES
 from masm_ray.evaluation.refit import Feedback
 from masm_ray.records import Origin
 from masm_ray.translation import translated
@@ -67,7 +69,7 @@ def verdict_of(judged: Candidate, feedback: Feedback, language: str) -> schemas.
             before="; ".join(change["before"]),
             after="; ".join(change["after"]),
         )
-        for change in found["changes"][:_MOST_CHANGES]
+        for change in sorted(found["changes"], key=_broken_first)[:_MOST_CHANGES]
     ]
     comparison = schemas.Comparison(
         judged_on=found["judged_on"],
@@ -80,6 +82,10 @@ def verdict_of(judged: Candidate, feedback: Feedback, language: str) -> schemas.
         changes=changes,
     )
     return schemas.Verdict(comparison=comparison, sentences=sentences)
+
+
+def _broken_first(change: dict[str, Any]) -> int:
+    return list(OUTCOMES.values()).index(change["outcome"])
 
 
 def _accuracy(classifier: Classifier) -> schemas.Accuracy | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from masm_ray.records import kept_columns
-from masm_ray.results.classes import classes_of, is_multi_label
+from masm_ray.results.classes import is_multi_label
 from masm_ray.results.inputs import read_again
 from masm_ray.results.lineup import audited, decided_by_people
 from masm_ray.results.queue import ReviewQueue
@@ -32,7 +32,7 @@ def summary_of(folder: Folder, queue: ReviewQueue, language: str) -> Results:
             for reason, count in reasons.most_common()
         ],
         decided=len(history.current),
-        classes=list(classes_of(queue.results, history)),
+        classes=queue.class_names().classes,
         multi_label=is_multi_label(queue.results),
         audit=audit,
         threshold=following,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
-from masm_ray.classifier.examples import Example
+from masm_ray.classifier.examples import Example, text_key
 from masm_ray.classifier.quality import wilson_interval
 from masm_ray.effort import Effort
 from masm_ray.evaluation.counts import LabelCounts, labels_in
@@ -28,7 +28,10 @@ OUTCOMES = {
 
 
 class Change(NamedTuple):
-    """A record that the two answer differently. `labels` are a person's."""
+    """A record that the two answer differently. `labels` are a person's.
+
+    An example has no id, so its `text_key` stands for one.
+    """
 
     id: str | None
     outcome: str  # one of `OUTCOMES`
@@ -167,7 +170,7 @@ def _as_record(given: LabelledRecord | Example) -> LabelledRecord:
     if isinstance(given, LabelledRecord):
         return given
     labels = given.labels if given.origin is Origin.PERSON else ()
-    return LabelledRecord(given.text, tuple(map(str, labels)))
+    return LabelledRecord(given.text, tuple(map(str, labels)), id=text_key(given.text))
 
 
 def _answers(

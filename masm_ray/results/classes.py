@@ -24,7 +24,14 @@ class UnknownClassError(MasmError):
 
 def classes_of(results: Location, history: History) -> dict[str, str | None]:
     """Today's classes with their descriptions: the classifier's, and any that people added."""
-    given = ResultsSnapshot(results).manifest.classes or dict.fromkeys(_answered(results))
+    return classes_today(classifiers_classes(results), history)
+
+
+def classifiers_classes(results: Location) -> dict[str, str | None]:
+    return ResultsSnapshot(results).manifest.classes or dict.fromkeys(_answered(results))
+
+
+def classes_today(given: dict[str, str | None], history: History) -> dict[str, str | None]:
     classes = dict.fromkeys(pc.unique(pc.list_flatten(history.current["labels"])).to_pylist())
     # Of two that were merged, the one that kept its name keeps its description.
     for name in sorted(given, key=lambda name: name not in history.rules.renamed):

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Collection, Iterator
 from enum import StrEnum
+from functools import lru_cache
 from threading import Condition
 from typing import NamedTuple
 
 from masm_ray.errors import MasmError
 from masm_ray.results.cards import Card, Input, inputs_of
 from masm_ray.results.claims import Claim, Claims
+from masm_ray.results.classes import ClassNames, classes_today, classifiers_classes
 from masm_ray.results.decisions import Decision, DecisionLog
+from masm_ray.results.folder import ResultFolder
 from masm_ray.results.history import History
 from masm_ray.results.lineup import Lineup, audited, decided_by_people
 from masm_ray.results.supply import Supply
@@ -47,6 +50,7 @@ class ReviewQueue:
     def __init__(self, results: Location, size: int = LINEUP_SIZE) -> None:
         self.results, self.log, self.claims = results, DecisionLog(results), Claims(results)
         self._progress, self._steps = Condition(), 0
+        self._classes_in = lru_cache(1)(lambda generation: classifiers_classes(results))
 
         def doubtful(history: History, without_text: Collection[str]) -> Lineup:
             return Lineup.of_doubtful(results, history, size, without_text)
@@ -97,6 +101,11 @@ class ReviewQueue:
         if (claim := self.claims.read().get(record)) and _holds(clerk, claim):
             self.claims.release(claim)
 
+    def class_names(self) -> ClassNames:
+        """Today's classes. Only a new run makes this read the results again."""
+        history, given = self.log.read(), self._classes_in(ResultFolder(self.results).generation())
+        return ClassNames(classes_today(given, history), history.rules)
+
     def decide(self, record: str, labels: tuple[str, ...], by: str, overrule: bool = False) -> Card:
         card = self._card(record, self.log.read())
         self.log.decide([Decision(record, card.id, labels, card.text)], by, overrule)
@@ -110,26 +119,22 @@ class ReviewQueue:
         lineup, is_busy = supply.waiting(history)
         if lineup is None:
             return Turn(None, 0, preparing=True)
-        left = len(lineup.rows) + lineup.beyond
-        for record in self._in_turn(lineup, claims, clerk):
-            if found := supply.inputs.get(record):
+        inputs, left = supply.inputs, len(lineup.rows) + lineup.beyond
+        for record in self._in_turn(lineup, claims, clerk, with_skipped=not is_busy):
+            if record in inputs:
                 if self.claims.take(record, clerk, claims.get(record)):
-                    return Turn(Card.of(lineup.rows[record], found, history), left)
+                    return Turn(Card.of(lineup.rows[record], inputs[record], history), left)
             elif line is Line.AUDIT or _holds(clerk, claims.get(record)):
                 break  # An audit that is stopped early is random only if it keeps its order.
-        else:
-            # What was skipped waits for all that is still being read.
-            skipped = () if is_busy else self.claims.skipped(clerk)
-            for record in filter(lineup.rows.__contains__, skipped):
-                found = supply.inputs.get(record)
-                if found and self.claims.take(record, clerk, claims.get(record)):
-                    return Turn(Card.of(lineup.rows[record], found, history), left)
         return Turn(None, left, is_busy)
 
-    def _in_turn(self, lineup: Lineup, claims: dict[str, Claim], clerk: str) -> Iterator[str]:
+    def _in_turn(
+        self, lineup: Lineup, claims: dict[str, Claim], clerk: str, with_skipped: bool
+    ) -> Iterator[str]:
         yield from (r for r, claim in claims.items() if _holds(clerk, claim) and r in lineup.rows)
-        skipped = set(self.claims.skipped(clerk))
+        skipped = dict.fromkeys(self.claims.skipped(clerk))
         yield from (record for record in lineup.rows if record not in skipped)
+        yield from (record for record in skipped if with_skipped and record in lineup.rows)
 
     def _card(self, record: str, history: History) -> Card:
         """Quick if the record is in a lineup or has been decided. Otherwise its input is read."""

@@ -59,7 +59,10 @@ def test_corrections_are_listed_and_taught_in_a_refit(client, name, refitted, ex
     listed = client.get(f"/v1/classifiers/{name}/corrections").json()
     assert sorted((each["text"], each["label"]) for each in listed) == sorted(recorded.items())
 
-    client.post(f"/v1/classifiers/{name}/refit", json={}).raise_for_status()
+    refit = client.post(f"/v1/classifiers/{name}/refit", json={}).raise_for_status().json()
+    assert refit["held_back"] == (name == "default")  # The server lacks that one's corpus.
+    if refit["held_back"]:
+        client.post(f"/v1/classifiers/{name}/accept").raise_for_status()
     rows = Classifier.load(f"endpoint/_classifiers/{refitted}").examples.rows
     taught = [(row.text, *row.labels) for row in rows]
     assert sorted(pair for pair in taught if pair[0] in recorded) == sorted(recorded.items())
