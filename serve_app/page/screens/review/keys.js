@@ -1,0 +1,30 @@
+// Which key presses are commands, and the list of them.
+import { h } from "../../dom.js";
+import { t } from "../../language.js";
+
+/** `press(key, time)` gets the key in lower case, and returns whether it meant anything. */
+export function listenForKeys(press, signal) {
+  function onKeyDown(event) {
+    const typing = event.isComposing || event.target.closest("input, select, textarea, dialog");
+    if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (press(event.key.toLowerCase(), event.timeStamp)) event.preventDefault();
+  }
+  document.addEventListener("keydown", onKeyDown, { signal });
+}
+
+export function keyHelp({ multi_label: multiLabel, classifier }) {
+  const keys = [
+    ["1–9", t(multiLabel ? "keys.toggle" : "keys.choose")],
+    multiLabel && ["S", t("review.save")],
+    ["0", t("review.none")],
+    ["/", t("keys.search")],
+    ["→", t("review.skip")],
+    ["←", t("review.back")],
+    ["U", t("keys.undo")],
+    classifier && ["R", t("keys.refit")],
+  ];
+  return h(
+    "dl.key-list",
+    keys.filter(Boolean).map(([key, text]) => [h("dt", h("kbd", key)), h("dd", text)]),
+  );
+}
