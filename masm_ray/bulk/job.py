@@ -37,6 +37,7 @@ from masm_ray.results.decisions import DecisionLog
 from masm_ray.results.folder import ResultFolder, new_run
 from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
+from masm_ray.results.run_reports import erase_absent_files_from_reports
 from masm_ray.results.settling import erase_decisions_on_absent_records, settle
 from masm_ray.storage import Location, MissingFileError, Pattern, find_files, search_root
 from masm_ray.text.class_names import ancestors, class_path
@@ -246,6 +247,7 @@ class BulkJob:
     def _tidy_up(self, folder: ResultFolder, summary: Summary) -> None:
         if self._changes.prune and not summary.lost_parts:
             erase_decisions_on_absent_records(self.out)
+            erase_absent_files_from_reports(self.out)
         settle(self.out)
         if not (summary.replaced_classifier and (manifest := folder.latest_manifest())):
             return

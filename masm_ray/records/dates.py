@@ -62,8 +62,12 @@ class DateColumn:
 
     def _learn(self, readings: list[Readings]) -> None:
         self._has_dates |= any(map(any, readings))
-        orders = {pair.index(None) ^ 1 for pair in readings if pair.count(None) == 1}
-        if len(orders := orders | {self._order} - {None}) > 1:
+        orders = {
+            _DAY_FIRST if pair[0] else _MONTH_FIRST for pair in readings if pair.count(None) == 1
+        }
+        if self._order is not None:
+            orders.add(self._order)
+        if len(orders) > 1:
             raise MasmError(
                 f"The column '{self._name}' has some dates with the day first and some with the "
                 "month first: write them all as year-month-day."

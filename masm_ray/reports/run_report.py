@@ -18,6 +18,7 @@ from masm_ray.bulk.file_output import companion
 from masm_ray.bulk.summary import rolled_up
 from masm_ray.records import is_result_file
 from masm_ray.reports.shift import Shift, shift_between
+from masm_ray.results.run_reports import report_of, stored_reports
 from masm_ray.results.schema import STATUS_MEANINGS
 from masm_ray.storage import Location, MissingFileError
 from masm_ray.translation import translated
@@ -25,7 +26,6 @@ from masm_ray.translation.catalogue import CATALOGUE, CHINESE
 
 _MOST_CLASSES_SHOWN = 60
 _COUNTS = re.compile(r'<meta name="class-counts" content="([^"]*)">')
-_REPORT_NAME = re.compile(r"\d{8}-[0-9a-f]{12}\.html")
 _CHINESE_CHARACTER = re.compile("[\u4e00-\u9fff]")
 
 
@@ -52,11 +52,8 @@ def write_report(summary: Summary, corpus_counts: Mapping[str, int], out: Locati
     if is_result_file(out):
         previous = place = companion(out, "report.html")
     else:
-        place = out / "_reports" / f"{summary.run}.html"
-        earlier = [
-            f.location for f in place.parent.list_files() if _REPORT_NAME.fullmatch(f.location.name)
-        ]
-        previous = max(earlier, default=place)
+        place = report_of(out, summary.run)
+        previous = max(stored_reports(out), default=place)
     counts = (summary.labels, _counts_in(previous, summary.classifier_version), corpus_counts)
     breakdowns = [
         _breakdown(level, *(rolled_up(each, level) for each in counts))

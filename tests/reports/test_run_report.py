@@ -58,6 +58,10 @@ def test_a_nightly_report_shows_inputs_totals_and_shifts_in_both_languages(open_
     assert "已读取 101 条记录" in shown and "文本为空" in shown
     assert not re.search("[a-z]+ [a-z]+ [a-z]+", shown)
 
+    BulkJob(inbox, tmp_path / "out", prune=True, force=True).run(classifier)
+    page.reload()
+    assert "monday" not in page.content() and MARKUP in page.inner_text("#inputs")
+
 
 def test_a_file_is_compared_with_its_last_report_unless_the_classifier_has_changed(tmp_path):
     records, out = tmp_path / "in.csv", tmp_path / "out.csv"

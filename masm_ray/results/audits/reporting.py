@@ -10,7 +10,7 @@ from masm_ray.errors import MasmError
 from masm_ray.results.audits.census import Census
 from masm_ray.results.audits.groups import Grouping
 from masm_ray.results.audits.notes import VOID_THRESHOLD, notes_on
-from masm_ray.results.audits.report import Accuracy, AuditReport, Filing, Progress
+from masm_ray.results.audits.report import Accuracy, AuditReport, Filing
 from masm_ray.results.audits.sample import Sample, sample_to_use
 from masm_ray.results.audits.shares import share_of
 from masm_ray.results.audits.tables import CountTables
@@ -48,8 +48,7 @@ def _report(precision: float, by: str | None, snapshot: ResultsSnapshot) -> Audi
         rejected=sum(part.rows for part in manifest.parts) - records,
         multi_label=manifest.multi_label or tables.multi_label,
         corrected=bool(used),
-        sample=sample
-        and Progress(len(sample.rows), len(sample.decided), len(used), sample.audit.drawn_at),
+        sample=sample.progress if sample else None,
         accuracy=Accuracy(*map(float, share_of(right, len(used)))) if used else None,
         precision=precision,
         threshold=threshold,

@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 
 from masm_ray.results.audits.census import Row
+from masm_ray.results.audits.report import Progress
 from masm_ray.results.audits.shares import share_of
 from masm_ray.results.rules import Audit
 
@@ -25,7 +26,7 @@ class Sample:
 
     @classmethod
     def of(cls, audit: Audit, rows: Sequence[Row]) -> Sample:
-        rows_of = defaultdict(list)
+        rows_of = defaultdict[str, list[Row]](list)
         for row in rows:
             rows_of[row.record] += [row] * row.is_auditable
         # Which of a record's rows were drawn is not stored, so they are drawn again.
@@ -43,6 +44,10 @@ class Sample:
         is_skipped = np.array([not row.true for row in self.rows], bool)
         has_few = is_skipped.cumsum() <= _MOST_SKIPPED * np.arange(1, len(self.rows) + 1)
         return self.rows[: np.flatnonzero(has_few & ~is_skipped).max(initial=-1) + 1]
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(len(self.rows), len(self.decided), len(self.usable), self.audit.drawn_at)
 
     @property
     def is_well_begun(self) -> bool:
