@@ -257,7 +257,8 @@ class Classifier:
         from masm_ray.classifier.suggestion import suggest
 
         columns, model = (columns or Columns()).or_else(self.columns), self.teacher.model
-        sample = sample_corpus(corpus, columns, seed, self.config)
+        sample, decided = sample_corpus(corpus, columns, seed, self.config), self._stored.decided()
+        sample = [text for text in sample if text_key(text) not in decided]
         reader = TaskEncoder(model, self.cache_for(model), self.student.repeated_passages)
         rows = suggest(model.method, reader.task(self.examples, sample), count, self.config)
         return [sample[row] for row in rows]

@@ -38,7 +38,8 @@ class ExampleSet:
     """The classes, sorted; a person's description of each, if any; and the examples.
 
     `origin_weights` multiply the weights of the examples that no person labelled. Under
-    `multi_label`, an example has all the labels that apply to its text.
+    `multi_label`, an example has all the labels that apply to its text. If the set is
+    `from_groups`, most examples are the typical records of a sheet from `masm discover`.
     """
 
     classes: list[Label]
@@ -46,6 +47,7 @@ class ExampleSet:
     rows: list[Example]
     origin_weights: Mapping[Origin, float] = field(default_factory=dict)
     multi_label: bool = False
+    from_groups: bool = False
 
     def with_rows(self, more: Iterable[Example]) -> Self:
         """People's examples come first, and overrule any other label of the same text."""

@@ -33,6 +33,9 @@ from masm_ray.text.terms import Array, as_arrow
 
 _MIN_RECORDS_TO_ESTIMATE = 30
 _PARENT_NAME_WEIGHT = 0.5
+# Groups are found in the two views, so their typical records make those agree more than they are
+# right. Chosen on the corpora of five tasks, with each group named after most of its rows.
+_AGREEMENT_OF_GROUPS = 0.7
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,13 @@ def fit_stages(
 ) -> Stages:
     """`more_records` gives corpus records beyond the sample, if the student needs them."""
     task, method = encoder.task(examples, sample), encoder.model.method
+    if examples.from_groups:
+        discounted = _AGREEMENT_OF_GROUPS * config.accuracy_per_agreement
+        config = replace(config, accuracy_per_agreement=discounted)
     report("Fitting an accurate model (the teacher), then a fast copy of it (the student)")
     scorer, adapted = method.adapt_and_score(task, config)
     scores = adapted.numpy()
-    held_out, unseen = _as_if_unseen(method, scorer, task, scores, config)
+    held_out, unseen = as_if_unseen(method, scorer, task, scores, config)
     fresh = _testable_records(task, config)
     on_fresh = replace(task, unlabelled=task.unlabelled.take(torch.from_numpy(fresh)))
     teacher, accuracy, f1 = _calibrated(
@@ -130,7 +136,7 @@ def fit_stages(
     return Stages(teacher, student, DeferralPolicy.fit(test, config), quality, counts)
 
 
-def _as_if_unseen(
+def as_if_unseen(
     method: Method, scorer: Scorer, task: Task, scores: Array, config: FitConfig
 ) -> tuple[HeldOut, Array]:
     """Held-out scores for people's examples, and for the corpus, given its `scores`.
@@ -149,9 +155,13 @@ def _as_if_unseen(
     return held_out.only(by_people), unseen
 
 
+def without_model_labels(task: Task) -> Task:
+    return task.with_examples((~task.is_from(Origin.MODEL)).nonzero()[:, 0])
+
+
 def _testable_records(task: Task, config: FitConfig) -> Array:
     """The corpus's rows that can stand for new records. Its copies of examples are too easy."""
-    fresh = task.with_examples((~task.is_from(Origin.MODEL)).nonzero()[:, 0]).fresh_rows()
+    fresh = without_model_labels(task).fresh_rows()
     return fresh if len(fresh) >= config.min_corpus_records else np.arange(len(task.unlabelled))
 
 

@@ -30,7 +30,7 @@ from masm_ray.records.source import name_key
 _IN_PYTHON = "the examples"
 _TYPICAL = (
     "The records of a sheet of groups are easier than most, so they cannot measure accuracy, and "
-    "confidence may be too high. Label some random records for 'masm evaluate'."
+    "confidence is only a guess. Label some random records for 'masm evaluate'."
 )
 _LISTS = (list, tuple, np.ndarray, Set)
 
@@ -45,6 +45,7 @@ class GivenExample(NamedTuple):
     origin: Origin = Origin.PERSON
     weight: float | None = None  # only an `Example` has one, which its labels share
     is_filled_in: bool = False
+    by_group: bool = False
 
     @classmethod
     def of(cls, example: Example, place: str = "An example") -> GivenExample:
@@ -109,7 +110,9 @@ def _in_files(paths: Patterns, columns: Columns, multi_label: bool) -> Iterator[
     for row in rows:
         whole, split = Labelling.of(row, split=False), Labelling.of(row, split=True)
         text, place = row.text or "", row.place
-        yield GivenExample(text, whole, split, place, row.origin, None, row.is_filled_in)
+        yield GivenExample(
+            text, whole, split, place, row.origin, None, row.is_filled_in, row.by_group
+        )
 
 
 def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[GivenExample]:
@@ -137,7 +140,7 @@ def _in_table(table: Any, columns: Columns, multi_label: bool) -> Iterator[Given
         whole, split = _labellings(own, parent)
         if whole.names:
             split = split if text.strip() else whole
-            yield GivenExample(text, whole, split, place, origin, None, has_groups)
+            yield GivenExample(text, whole, split, place, origin, None, has_groups, has_groups)
         elif text.strip():
             raise MasmError(f"{place} has a text but no label.")
 

@@ -88,7 +88,9 @@ def read_example_set(
     _check_sizes(classes, rows)
     if multi_label is None:
         _notice_several_labels(rows, classes, {class_of[each.label] for each in described})
-    found = ExampleSet(classes, list(map(descriptions.get, classes)), [], multi_label=is_multi)
+    real = [each.by_group for each in given if each.text and each.origin != Origin.INVENTED]
+    kind = {"multi_label": is_multi, "from_groups": 2 * sum(real) > len(real)}
+    found = ExampleSet(classes, list(map(descriptions.get, classes)), [], {}, **kind)
     return found.with_rows(rows)
 
 

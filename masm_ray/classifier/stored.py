@@ -106,8 +106,8 @@ class StoredClassifier:
     def given_examples(self) -> ExampleSet:
         return self._example_set(self._refit) if self._refit else self.examples()
 
-    def decided(self) -> list[str]:
-        return list(self._refit.get("decided", ()))
+    def decided(self) -> set[str]:
+        return set(self._refit.get("decided", ()))
 
     @cached_property
     def _refit(self) -> dict[str, Any]:
@@ -121,8 +121,8 @@ class StoredClassifier:
         ]
         weights = stored.get("origin_weights", {})  # there were none before format 4
         weights = {Origin(origin): weight for origin, weight in weights.items()}
-        multi_label = self.summary["multi_label"]
-        return ExampleSet(stored["classes"], stored["descriptions"], rows, weights, multi_label)
+        kind = self.summary["multi_label"], stored.get("from_groups", False)
+        return ExampleSet(stored["classes"], stored["descriptions"], rows, weights, *kind)
 
     def arrays(self, part: Literal["student", "teacher"]) -> Arrays:
         arrays = load(self.files[f"{part}.safetensors"].to_pybytes())
@@ -135,7 +135,7 @@ def _examples_as_fields(examples: ExampleSet) -> dict[str, Any]:
         "descriptions": examples.descriptions,
         "rows": [row._asdict() for row in examples.rows],
         "origin_weights": examples.origin_weights,
-    }
+    } | ({"from_groups": True} if examples.from_groups else {})
 
 
 def _as_json(content: dict[str, Any]) -> pa.Buffer:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from masm_ray.classifier.calibration import sigmoid, top_class
+from masm_ray.classifier.fitting import as_if_unseen, without_model_labels
 from masm_ray.classifier.multi_label import label_margin
 from masm_ray.classifier.novelty import NoveltyDetector
 from masm_ray.config import FitConfig
@@ -20,17 +21,24 @@ _ROWS_AT_ONCE = 1_000
 
 @torch.no_grad()
 def suggest(method: Method, task: Task, count: int, config: FitConfig) -> list[int]:
-    """Rows of the corpus. One is uncertain if its best classes are close, or it seems novel."""
-    fresh = task.fresh_rows()
+    """Rows of the corpus. One is uncertain if its best classes are close, or it seems novel.
+
+    A record that only a model has labelled is offered too, and is scored without that label.
+    """
+    trusted = without_model_labels(task)
+    fresh = trusted.fresh_rows()
     if not len(fresh):
         raise MasmError("The corpus has no record that is not already an example.")
-    scorer, scores = method.adapt_and_score(task, config)
+    scorer, adapted = method.adapt_and_score(task, config)
+    scores = adapted.numpy()
+    if len(fresh) > len(task.fresh_rows()):
+        scores = as_if_unseen(method, scorer, task, scores, config)[1]
     records = task.unlabelled.take(torch.from_numpy(fresh))
-    own = margins(task, scores.numpy(), config)[fresh]
+    own = margins(task, scores, config)[fresh]
     novel_class = NoveltyDetector.fit(scorer, task, config).score(scorer, records).novel_class
     close = np.exp(-2 * own / max(own.mean(), 1e-6))
     uncertainty = torch.from_numpy(np.maximum(close, sigmoid(2 * novel_class)))
-    chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(task.examples), count)
+    chosen = _cover(scorer.embed(records), uncertainty, scorer.embed(trusted.examples), count)
     return [int(fresh[at]) for at in chosen]
 
 

@@ -1,7 +1,7 @@
 """What people have said about a classifier's answers, and the examples that follow from it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from masm_ray.classifier.examples import Example, ExampleSet, Label, text_key
 from masm_ray.classifier.inputs import read_example_set
@@ -69,4 +69,5 @@ class Feedback:
         slips = {name for name in overruled - used if not classes[name]}
         listed = {name: text for name, text in classes.items() if name not in slips}
         listed |= dict.fromkeys(sorted(used - listed.keys(), key=str))
-        return read_example_set(rows, listed, Columns(), given.multi_label)
+        taught = read_example_set(rows, listed, Columns(), given.multi_label)
+        return replace(taught, from_groups=given.from_groups)

@@ -23,7 +23,7 @@ def test_read_results_gives_the_recorded_rows(released_office):
 def test_a_run_with_no_change_reads_nothing_and_reuses_the_fitted_classifier(
     released_office, monkeypatch, capsys
 ):
-    monkeypatch.delattr(Classifier, "fit")
+    monkeypatch.setattr(Classifier, "fit", None)
     assert masm(*released_office.command) == 0
     assert "no new or changed file" in capsys.readouterr().out
     assert rows_in(released_office) == released_office.rows
