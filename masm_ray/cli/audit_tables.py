@@ -19,7 +19,8 @@ def tabulated(report: AuditReport, results: str) -> str:
     column = "Classified in" if report.grouped_by == "month_classified" else report.by
     for group in report.groups:
         counts = [count for count in group.classes if count.raw or count.estimate]
-        lines += ["", f"{column} {group.name or '(no value)'}: {group.records:,} records"]
+        plural = "s" * (group.records != 1)
+        lines += ["", f"{column} {group.name or '(no value)'}: {group.records:,} record{plural}"]
         lines += _table(counts, report.corrected)
     return "\n".join(lines)
 
