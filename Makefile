@@ -18,7 +18,7 @@ demo: setup
 # Two test files run at once, so neither may spin threads or starve the other's Ray workers.
 test: setup .venv/.wordnet .venv/test-llm.gguf
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 \
-		$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST_ARGS)
+		$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 # The test with three hosts builds its network inside the namespace that .ci/offline makes.
 soak: setup .venv/.wordnet

@@ -19,7 +19,7 @@ from ray.autoscaler._private.fake_multi_node.node_provider import (
     FakeMultiNodeProvider,
 )
 
-from tests.ray_head import Head, kill, started_head, wait_until
+from tests.ray_head import QUICK_HEALTH_CHECKS, Head, kill, started_head, wait_until
 from tests.s3_server import free_ports
 
 GPU_WORKERS = {"gpu": {"resources": {"CPU": 2, "GPU": 1}, "max_workers": 2}}
@@ -120,9 +120,7 @@ def autoscaling_cluster(
         "RAY_NODE_TYPE_NAME": FAKE_HEAD_NODE_TYPE,
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
         "AUTOSCALER_METRIC_PORT": "0",
-        # A killed node refuses connections, so these notice it in seconds even on a busy machine.
-        "RAY_health_check_initial_delay_ms": "0",
-        "RAY_health_check_period_ms": "500",
+        **QUICK_HEALTH_CHECKS,
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
     }

@@ -11,6 +11,22 @@ pytest_plugins = ["tests.s3_server", "tests.browser"]
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
+# `make test` deals out whole files in this order, so that no worker is left alone with a long one.
+LONGEST_FILES = [
+    "tests/training/test_ray_train.py",
+    "tests/serve_app/test_on_cluster.py",
+    "tests/serve_app/test_endpoint.py",
+    "tests/serve_app/test_scaling.py",
+    "tests/bulk/test_ray_data.py",
+    "tests/bulk/test_faults.py",
+    "tests/bulk/test_autoscaling.py",
+]
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {name: rank for rank, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: ranks.get(item.location[0], len(ranks)))
+
 
 def column(path, name):
     with (EXAMPLES / path).open(encoding="utf-8", newline="") as file:

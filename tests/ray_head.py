@@ -21,6 +21,11 @@ from masm_ray.cluster.ray_internals import forget_auth_token, loopback_address
 from tests.s3_server import free_ports
 
 SCRIPTS = Path(sys.executable).parent
+# A killed node refuses connections, so these notice it in seconds even on a busy machine.
+QUICK_HEALTH_CHECKS = {
+    "RAY_health_check_initial_delay_ms": "0",
+    "RAY_health_check_period_ms": "500",
+}
 
 
 @dataclass

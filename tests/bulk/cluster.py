@@ -8,6 +8,8 @@ from ray._private.parameter import RayParams
 
 from masm_ray.bulk import ray_data
 from masm_ray.cluster import connect
+from masm_ray.cluster.environment import environment_variables
+from tests.ray_head import QUICK_HEALTH_CHECKS
 
 
 class LocalCluster:
@@ -32,7 +34,7 @@ class LocalCluster:
 
 @contextmanager
 def local_cluster(*cpus):
-    with connect(logical_cpus=0):
+    with environment_variables(**QUICK_HEALTH_CHECKS), connect(logical_cpus=0):
         cluster = LocalCluster()
         try:
             for count in cpus:
