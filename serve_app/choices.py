@@ -1,5 +1,7 @@
 """The classes that a card offers: the stored guess, and runners-up that are worked out anew."""
 
+from collections.abc import MutableMapping
+
 from cachetools import TTLCache
 
 from masm_ray.bulk.fitted import FittedClassifiers
@@ -19,7 +21,8 @@ _MOST_CLASSIFIERS, _SECONDS_KEPT = 8, 600
 class Choices:
     def __init__(self, feeds: Feeds, answering: Answering) -> None:
         self._feeds, self._answering = feeds, answering
-        self._known = TTLCache[tuple[str, str], Classifier | None](_MOST_CLASSIFIERS, _SECONDS_KEPT)
+        self._known: MutableMapping[tuple[str, str], Classifier | None]
+        self._known = TTLCache(_MOST_CLASSIFIERS, _SECONDS_KEPT)
 
     async def of(self, card: Card, desk: Desk) -> list[Choice]:
         choices: dict[str, float | None] = dict(card.guess)

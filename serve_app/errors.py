@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 
 from masm_ray.errors import MasmError
 from masm_ray.llm.question import LLMError
+from serve_app.limits import NAME_PATTERN
 
 RETRY_SOON = {"Retry-After": "1"}
 logger = logging.getLogger("ray.serve")
@@ -49,5 +50,11 @@ def invalid(error: RequestValidationError | MasmError) -> HTTPException:
     if isinstance(error, MasmError):
         return HTTPException(422, str(error))
     first = error.errors()[0]
+    if first.get("ctx", {}).get("pattern") == NAME_PATTERN:
+        return HTTPException(
+            422,
+            "A name must be up to 64 lower-case letters, digits, Chinese characters, - and _, and "
+            "must not start with - or _.",
+        )
     place = ".".join(map(str, first["loc"]))[:200].encode(errors="replace").decode()
     return HTTPException(422, f"{place}: {first['msg']}.")

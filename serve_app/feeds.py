@@ -47,7 +47,7 @@ class Feeds:
         live, version = await self._registry.versions(), manifest.classifier_version
 
         def fed() -> str | None:
-            names = [name for name in live if live[name] == version] or reversed(live)
+            names = [name for name in live if live[name] == version] or list(live)[::-1]
             return next((n for n in names if self._lineages.of(n, live[n]).has(version)), None)
 
         return self._dated(folder, manifest, await in_store(fed))

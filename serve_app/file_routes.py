@@ -5,6 +5,7 @@ import base64
 import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import Depends, FastAPI, Query, Request
@@ -58,8 +59,8 @@ def add_files(api: FastAPI, service: Service) -> None:
         """A file's columns and first rows. Nothing is stored."""
         upload = upload.read_as((await service.registry.get(classifier)).columns)
         found = await read(lambda: preview_of(upload), previewer)
-        rows = [list(map(excerpt, row)) for row in found.rows]
-        return FilePreview(**vars(found) | {"rows": rows}, notices=_notices(upload, language))
+        found = replace(found, rows=[list(map(excerpt, row)) for row in found.rows])
+        return FilePreview(**vars(found), notices=_notices(upload, language))
 
     @api.post("/v1/results", status_code=201, openapi_extra=_BINARY)
     async def upload_records(

@@ -34,12 +34,12 @@ _CLASSES = pa.schema(dict.fromkeys(Described.model_fields, pa.string()))
 
 
 class Material(NamedTuple):
-    """What a refit learns from. `is_kept` is false if the corpus is from results that may go."""
+    """What a refit learns from. A language model labels records only of a corpus that `is_new`."""
 
     examples: ExampleSet
     feedback: Feedback
     corpus: list[str]
-    is_kept: bool
+    is_new: bool
 
 
 class Fitting:
@@ -77,8 +77,8 @@ class Fitting:
         self, live: Classifier, material: Material, work: Callable[[Fitter], T]
     ) -> T:
         """Do the work of a refit, with a fitter that has `live`'s model and settings."""
-        given, feedback, corpus, is_kept = material
-        llm = self._llm_for((row.origin for row in given.rows), is_kept)
+        given, feedback, corpus, is_new = material
+        llm = self._llm_for((row.origin for row in given.rows), is_new)
 
         def refit() -> T:
             texts = [*given.texts, *(each.text for each in feedback.decisions)]

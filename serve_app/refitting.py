@@ -93,12 +93,12 @@ def _material(service: Service, head: Head, renamed: Renamed, corpus: list[str])
     given = given.with_rows(row for row in more if row.text not in texts)
     # A correction names no record, so it is an example and not a decision.
     corrections = [Example(each.text, each.labels) for each in service.corrections.of(head.name)]
-    corpus = corpus or service.lineages.corpus(head.name, head.lineage)
+    own = corpus or service.lineages.corpus(head.name, head.lineage)
     return Material(
         Feedback(corrections).applied_to(given),
         feedback_from(service, feeds, renamed),
-        corpus or service.feeds.corpus(feeds, live.config.student_records),
-        is_kept=bool(corpus),
+        own or service.feeds.corpus(feeds, live.config.student_records),
+        is_new=bool(corpus),
     )
 
 

@@ -1,7 +1,7 @@
 """The routes for results folders as a whole: their counts, download, audit and report."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, BinaryIO, Literal
 from urllib.parse import quote
 
@@ -60,7 +60,7 @@ def add_results(api: FastAPI, service: Service) -> None:
         desk = await service.desk(name)
         wanted = pc.field("status").isin(status) if status else None
         file = await desk.slowly(lambda: _exported(desk, to, wanted, language))
-        stem = PurePosixPath(desk.folder.name).stem if desk.folder.kind == "upload" else name
+        stem = PureWindowsPath(desk.folder.name).stem if desk.folder.kind == "upload" else name
         filename = quote(f"{stem}-{'分类结果' if language == 'zh' else 'classified'}.{to}", "")
         headers = {
             "Content-Disposition": f"attachment; filename*=utf-8''{filename}",

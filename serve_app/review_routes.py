@@ -1,6 +1,6 @@
 """The routes that hand out cards and take decisions."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Query
 
@@ -27,7 +27,7 @@ def add_review(api: FastAPI, service: Service) -> None:
         if card is None:
             return schemas.Turn(card=None, left=left, preparing=preparing)
         choices = await service.choices.of(card, desk)
-        fields = card._asdict() | {"guess": list(card.guess)}
+        fields: dict[str, Any] = card._asdict() | {"guess": list(card.guess)}
         shown = schemas.Card(**fields, choices=choices, decision=decision)
         return schemas.Turn(card=shown, left=left, preparing=False)
 

@@ -1,7 +1,5 @@
 """Making, replacing and changing named classifiers, with a way back from each change."""
 
-from fastapi import HTTPException
-
 from masm_ray.classifier import Classifier
 from serve_app.corrections import Corrections
 from serve_app.errors import in_store
@@ -118,7 +116,7 @@ class Revisions:
     def _rename_in_results(self, head: Head, renamed: Renamed, by: str) -> None:
         """A class that is renamed to itself comes back."""
         before = head.renamed
-        changes = {name: name for name in before if name not in renamed}
+        changes: Renamed = {name: name for name in before if name not in renamed}
         changes |= {name: new for name, new in renamed.items() if before.get(name, name) != new}
         for folder in self._feeds.of(head.name, head.lineage) if changes else ():
             log = self._feeds.log_of(folder)
@@ -126,5 +124,5 @@ class Revisions:
                 log.rename_class(name, new, by)
 
 
-def _taken(name: str) -> HTTPException:
+def _taken(name: str) -> CodedError:
     return CodedError(412, f"There is already a classifier named '{name}'.", "exists")
