@@ -66,7 +66,8 @@ def _rows(table: pa.Table, names: list[str]) -> Iterator[tuple[tuple[Any, str | 
         # A record that has no id of its own was given one.
         own = table[ID_CELLS]
         has_own = pc.invert(is_blank(column_as_text(own)))
-        columns["id"] = pc.if_else(has_own, own, columns["id"])
+        heading = names[0]  # the id's, in any language
+        columns[heading] = pc.if_else(has_own, own, columns[heading])
     return zip(*map(_values_and_formats, columns.values()), strict=True)
 
 
