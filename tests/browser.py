@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+_POLICY = "Content Security Policy"
+
 
 @pytest.fixture(scope="module")
 def open_page():
@@ -20,8 +22,9 @@ def open_page():
             page = browser.new_page(locale=locale, viewport={"width": 1000, "height": 700})
             page.set_default_timeout(90_000)
             page.on("pageerror", problems.append)
+            page.on("console", lambda m: _POLICY in m.text and problems.append(m.text))
             page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
-            own = (url.rpartition("/")[0], "blob:")
+            own = (url.partition("#")[0].rpartition("/")[0], "blob:")
             page.on("request", lambda r: r.url.startswith(own) or problems.append(r.url))
             page.goto(url)
             return page

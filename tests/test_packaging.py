@@ -37,3 +37,10 @@ def test_every_package_that_the_source_imports_is_declared():
         if declared.isdisjoint(map(normalised, distributions.get(package, [package])))
     }
     assert undeclared == {}
+
+
+def test_every_file_of_the_page_is_packaged():
+    settings = tomllib.loads(Path("pyproject.toml").read_text())["tool"]["setuptools"]
+    patterns = settings["package-data"]["serve_app"]
+    packaged = {file for pattern in patterns for file in Path("serve_app").glob(pattern)}
+    assert {file for file in Path("serve_app/page").rglob("*") if file.is_file()} <= packaged

@@ -1,4 +1,4 @@
-// Who is at the page. A key lasts as long as its tab; a typed name stays in the browser.
+// Who is at the page. A key lasts as long as its tab; a typed name, until signing out.
 
 export const clerk = {
   /** The name that the server has for the key. It cannot be changed here. */
@@ -18,6 +18,7 @@ export const clerk = {
 
   signOut() {
     sessionStorage.removeItem("key");
+    localStorage.removeItem("name");
     this.keyName = null;
   },
 

@@ -2,7 +2,10 @@
 // signal is aborted when the clerk leaves it.
 import { call } from "./api.js";
 import { clerk } from "./clerk.js";
+import { h } from "./dom.js";
 import { language, t } from "./language.js";
+import { linkButton } from "./parts/layout.js";
+import { emptyState } from "./parts/messages.js";
 import { Slot } from "./parts/slot.js";
 import { drawTopBar } from "./parts/top-bar.js";
 import { currentPlace, go, remember } from "./place.js";
@@ -42,21 +45,32 @@ function drawFrame() {
 async function route() {
   if (!Object.hasOwn(SCREENS, currentPlace().screen)) remember({ screen: "classify" });
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  const wasOnTabs = document.activeElement.matches("main .tabs a");
   drawFrame();
-  const shown = await screen.show(
-    async (signal) => {
-      if (!admitted) await admit();
-      if (!admitted) return signInScreen(keyWasRefused);
-      drawFrame();
-      const place = currentPlace();
-      return SCREENS[place.screen](place, signal);
-    },
-    { retry: route },
+  if (!(await screen.show(load, { onFailure: failedScreen }))) return;
+  // What had the focus is gone. A clerk who is going through the tabs carries on from there.
+  const first = (selector) => screen.node.querySelector(selector);
+  const start = first("[autofocus]") ?? (wasOnTabs && first(".tabs [aria-current]"));
+  if (!document.activeElement.matches("main *")) (start || screen.node).focus({ preventScroll: true });
+}
+
+async function load(signal) {
+  if (!admitted) await admit();
+  if (!admitted) return signInScreen(keyWasRefused);
+  drawFrame();
+  const place = currentPlace();
+  return SCREENS[place.screen](place, signal);
+}
+
+function failedScreen(message) {
+  const { screen: name, ...details } = currentPlace();
+  const retry = h("button.primary", { onclick: route }, t("button.retry"));
+  const up = Object.keys(details).length > 0 && linkButton({ screen: name }, t("error.leave"), "plain");
+  return h(
+    "section.panel.failed",
+    { role: "alert" },
+    emptyState("warning", t("error.title"), message, retry, up),
   );
-  if (shown && !document.querySelector("dialog")) {
-    const first = (selector) => screen.node.querySelector(selector);
-    (first("[autofocus]") ?? first(".tabs [aria-current]") ?? screen.node).focus({ preventScroll: true });
-  }
 }
 
 function signOut() {

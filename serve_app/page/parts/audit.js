@@ -13,10 +13,10 @@ import { Slot } from "./slot.js";
 const USUAL_SIZE = 300;
 
 /** `slot` shows the wait, and any failure. */
-export function drawButton(results, slot) {
+export function drawButton(results, slot, suggestedSize = USUAL_SIZE) {
   const label = t(results.audit ? "audit.drawAgain" : "audit.draw");
   async function onclick() {
-    const value = Math.min(USUAL_SIZE, results.records - (results.statuses.rejected ?? 0));
+    const value = Math.min(suggestedSize, results.records - (results.statuses.rejected ?? 0));
     const size = explained(
       h("input", { type: "number", min: 1, required: true, autofocus: true, value }),
       t("audit.badSize"),

@@ -7,10 +7,15 @@ import { check, field, select } from "./fields.js";
 import { STATUSES, statusBadge } from "./labels.js";
 import { note, toast } from "./messages.js";
 
-export const describe = ({ kind, classifier, made_at: at, made_by: by }) =>
-  [t(`results.${kind}`), classifier && t("results.classifier", { classifier }), by, at && moment(at)]
-    .filter(Boolean)
-    .join(" · ");
+export function describe({ kind, classifier, made_at: at, made_by: by }) {
+  const facts = [
+    t(`results.${kind}`),
+    classifier && t("results.classifier", { classifier }),
+    by,
+    at && moment(at),
+  ];
+  return facts.filter(Boolean).map((fact) => h("span.fact", fact));
+}
 
 export function statusCounts({ statuses, reasons }) {
   const count = (status) => statuses[status] ?? 0;

@@ -23,7 +23,7 @@ export class Slot {
   }
 
   /** Show what `load(signal)` gives. Returns false if something newer took its place first. */
-  async show(load, { waiting = t("wait.loading"), retry } = {}) {
+  async show(load, { waiting = t("wait.loading"), onFailure = failure } = {}) {
     this.clear();
     const { signal } = this.#latest;
     fill(this.node, spinner(waiting)).ariaBusy = "true";
@@ -32,7 +32,7 @@ export class Slot {
       content = await load(signal);
     } catch (error) {
       if (!(error instanceof Problem)) reportError(error);
-      content = failure(error.message, retry);
+      content = onFailure(error.message);
     }
     if (signal.aborted) return false;
     fill(this.node, content).ariaBusy = "false";
@@ -48,8 +48,8 @@ export class Slot {
   }
 
   /** For a request that only reads, and so can be tried again. */
-  load(load) {
-    this.show(load, { retry: () => this.load(load) });
+  load(load, retry = () => this.load(load)) {
+    this.show(load, { onFailure: (message) => failure(message, retry) });
     return this.node;
   }
 }

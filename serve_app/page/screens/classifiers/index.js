@@ -32,7 +32,7 @@ export async function classifiersScreen(place, signal) {
   return [
     heading(
       { title: name, text: describe(classifier), back },
-      h("div.row", deleteButton(name, activity), use),
+      h("div.row", use, deleteButton(name, activity)),
     ),
     activity.node,
     takeNews(name),
@@ -62,14 +62,10 @@ async function listView(signal) {
   ];
 }
 
-const describe = ({ multi_label: multiLabel, parents, encoder }) =>
-  [
-    t(multiLabel ? "classifier.multi" : "classifier.single"),
-    parents.length && t("classifier.nested"),
-    encoder,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+const describe = ({ multi_label: multiLabel, parents }) => [
+  h("span.fact", t(multiLabel ? "classifier.multi" : "classifier.single")),
+  parents.length > 0 && h("span.fact", t("classifier.nested")),
+];
 
 function headlines({ accuracy, classes, decisions }) {
   const basis =

@@ -42,5 +42,11 @@ export function versionsView(classifier) {
     },
   ];
   const restore = restoreButton(classifier, activity);
-  return panel(null, table(columns, classifier.versions), restore && h("div.row", restore), activity.node);
+  return panel(
+    null,
+    table(columns, classifier.versions),
+    h("p.hint", t("versions.encoder", classifier)),
+    restore && h("div.row", restore),
+    activity.node,
+  );
 }

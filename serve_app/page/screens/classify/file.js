@@ -15,33 +15,43 @@ export function fileView(classifier, place) {
   const query = () => ({ classifier: classifier() });
   const picker = new FilePicker({ label: t("upload.label"), extra: "id", onChange: clear, query });
 
+  const entry = panel(
+    null,
+    form(
+      () => outcome.run(t("wait.classifying"), upload),
+      picker.node,
+      note("info", h("p", t("upload.kept"))),
+      h("div.row", h("button.primary", t("upload.button"))),
+    ),
+  );
+
   function clear() {
     outcome.clear();
+    entry.hidden = false;
     remember({ folder: null });
   }
 
   async function upload(signal) {
-    remember({ folder: null });
     const request = await picker.request();
     const results = await call("POST", "results", { ...request, query: { ...request.query, ...query() } });
+    return finish(results, signal);
+  }
+
+  function finish(results, signal) {
     if (signal.aborted || !outcome.node.isConnected) return null;
     remember({ folder: results.id });
     picker.reset();
+    entry.hidden = true;
     return summary(results, clear);
   }
 
-  if (place.folder)
-    outcome.load(async () => summary(await call("GET", path`results/${place.folder}`), clear));
-  const entry = form(
-    () => outcome.run(t("wait.classifying"), upload),
-    picker.node,
-    note("info", h("p", t("upload.kept"))),
-    h("div.row", h("button.primary", t("upload.button"))),
-  );
-  return { node: h("div.stack", panel(null, entry), outcome.node), clear };
+  if (place.folder) {
+    outcome.load(async (signal) => finish(await call("GET", path`results/${place.folder}`), signal));
+  }
+  return { node: h("div.stack", entry, outcome.node), clear };
 }
 
-function summary(results, onDeleted) {
+function summary(results, startAgain) {
   const activity = new Slot();
   return panel(
     null,
@@ -56,7 +66,8 @@ function summary(results, onDeleted) {
       "div.row",
       linkButton({ screen: "review", folder: results.id }, t("upload.review")),
       downloadButton(results, activity),
-      deleteButton(results, activity, onDeleted),
+      h("button", { onclick: startAgain }, t("upload.another")),
+      deleteButton(results, activity, startAgain),
     ),
     activity.node,
   );

@@ -6,7 +6,7 @@ import { figure, figures, linkButton, panel } from "../../parts/layout.js";
 import { Slot } from "../../parts/slot.js";
 import { intervalPlot } from "./plot.js";
 
-export function accuracyPanel(results, { accuracy, sample, multi_label: multiLabel }) {
+export function accuracyPanel(results, { accuracy, sample, multi_label: multiLabel, size_needed: needed }) {
   const activity = new Slot();
   const label = t(multiLabel ? "accuracy.exact" : "accuracy.right");
   const unfinished = results.audit?.decided < results.audit?.size;
@@ -34,7 +34,7 @@ export function accuracyPanel(results, { accuracy, sample, multi_label: multiLab
       "div.row",
       unfinished &&
         linkButton({ screen: "review", folder: results.id, tab: "audit" }, t("accuracy.continue")),
-      drawButton(results, activity),
+      drawButton(results, activity, needed ?? 2 * sample.size),
     ),
     activity.node,
   );

@@ -39,7 +39,7 @@ export function countsPanel(overall, columns, reportFor) {
 
   function load() {
     report = by.value ? reportFor({ by: by.value }) : overall;
-    body.show(draw, { retry: load });
+    body.load(draw, load);
   }
 
   by.onchange = () => {
@@ -48,7 +48,7 @@ export function countsPanel(overall, columns, reportFor) {
   };
   only.onchange = () => {
     remember({ label: only.value || null });
-    body.show(draw, { retry: load });
+    body.load(draw, load);
   };
   load();
   return panel(

@@ -50,10 +50,13 @@ export function filingPanel(results, firstReport, reportFor) {
         yes: t("filing.stop"),
       });
     const isFollowed = following?.confidence === threshold?.confidence && following?.precision === precision;
-    return h(
-      "div.row",
-      threshold && !isFollowed && h("button.primary", { onclick: follow }, t("filing.follow")),
-      following && h("button", { onclick: stop }, t("filing.stop")),
+    return (
+      (threshold || following) &&
+      h(
+        "div.row",
+        threshold && !isFollowed && h("button.primary", { onclick: follow }, t("filing.follow")),
+        following && h("button", { onclick: stop }, t("filing.stop")),
+      )
     );
   }
 

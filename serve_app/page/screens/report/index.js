@@ -1,7 +1,7 @@
 // The screen that says how far one folder of results can be trusted.
 import { call, path } from "../../api.js";
 import { h } from "../../dom.js";
-import { t } from "../../language.js";
+import { moment, t } from "../../language.js";
 import { noAudit } from "../../parts/audit.js";
 import { field, select } from "../../parts/fields.js";
 import { heading, linkButton, panel } from "../../parts/layout.js";
@@ -33,7 +33,7 @@ export async function reportScreen(place, signal) {
     reportFor({ precision: place.precision }),
   ]);
   const chooser = select(
-    folders.map(({ id, name }) => [id, name]),
+    folders.map(({ id, name, made_at: at }) => [id, at ? `${name} · ${moment(at)}` : name]),
     { value: folder },
   );
   chooser.onchange = () => go({ screen: "report", folder: chooser.value });
@@ -49,7 +49,7 @@ export async function reportScreen(place, signal) {
         limits.map(({ message }) => h("p", message)),
       ),
     report.sample
-      ? h("div.columns.even", accuracyPanel(results, report), filingPanel(results, report, reportFor))
+      ? h("div.columns", accuracyPanel(results, report), filingPanel(results, report, reportFor))
       : noAudit(results),
     countsPanel(report, columns, reportFor),
   ];

@@ -59,7 +59,7 @@ export async function decisionsView(results, place, signal) {
     { title: t("decisions.decision"), cell: (each) => labelsText(each.labels) },
     {
       title: t("decisions.by"),
-      cell: (each) => h("div", each.decided_by, h("p.hint", moment(each.decided_at))),
+      cell: (each) => h("div", each.decided_by, h("p.hint.time", moment(each.decided_at))),
     },
     { title: t("table.actions"), kind: "actions", cell: actions },
   ];

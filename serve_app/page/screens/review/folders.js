@@ -23,6 +23,7 @@ export async function foldersView(signal) {
     results.filter(({ kind }) => kind === wanted),
   );
   const actions = (each) => [
+    linkButton({ screen: "review", folder: each.id }, t("screen.review"), "quiet"),
     linkButton({ screen: "report", folder: each.id }, t("screen.report"), "quiet"),
     deleteButton(each, activity, go),
   ];

@@ -5,8 +5,9 @@ import { t } from "../../language.js";
 /** `press(key, time)` gets the key in lower case, and returns whether it meant anything. */
 export function listenForKeys(press, signal) {
   function onKeyDown(event) {
-    const typing = event.isComposing || event.target.closest("input, select, textarea, dialog");
-    if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    const typing = event.isComposing || event.target.matches("input, select, textarea");
+    const modified = event.ctrlKey || event.metaKey || event.altKey;
+    if (typing || modified || event.repeat || document.querySelector("dialog")) return;
     if (press(event.key.toLowerCase(), event.timeStamp)) event.preventDefault();
   }
   document.addEventListener("keydown", onKeyDown, { signal });
@@ -23,8 +24,6 @@ export function keyHelp({ multi_label: multiLabel, classifier }) {
     ["U", t("keys.undo")],
     classifier && ["R", t("keys.refit")],
   ];
-  return h(
-    "dl.key-list",
-    keys.filter(Boolean).map(([key, text]) => [h("dt", h("kbd", key)), h("dd", text)]),
-  );
+  const entries = keys.filter(Boolean).map(([key, text]) => [h("dt", h("kbd", key)), h("dd", text)]);
+  return h("section.panel.stack.keys", h("h2", t("keys.title")), h("dl.key-list", entries));
 }

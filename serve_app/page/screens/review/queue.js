@@ -7,12 +7,13 @@ import { fill, h } from "../../dom.js";
 import { t } from "../../language.js";
 import { noAudit } from "../../parts/audit.js";
 import { labelsText } from "../../parts/labels.js";
-import { link, linkButton, panel } from "../../parts/layout.js";
-import { emptyState, failure, spinner } from "../../parts/messages.js";
+import { link } from "../../parts/layout.js";
+import { failure, spinner } from "../../parts/messages.js";
 import { requireName } from "../../parts/name.js";
 import { go, remember } from "../../place.js";
 import { Card } from "./card.js";
 import { decide, withdraw } from "./deciding.js";
+import { allDone, heldByOthers, refitPlace } from "./finished.js";
 import { keyHelp, listenForKeys } from "./keys.js";
 import { Recent } from "./recent.js";
 
@@ -20,7 +21,7 @@ export async function queueView(results, place, signal) {
   if (place.tab === "audit" && !results.audit) return noAudit(results);
   await requireName();
   const queue = new Queue(results, place.tab, signal);
-  await queue.start(place.record);
+  queue.start(place.record);
   return queue.node;
 }
 
@@ -29,25 +30,29 @@ class Queue {
   #ready = false;
   #shownAt = 0;
   #trail = [];
-  #stage = h("section.panel.stage", { tabIndex: -1, autofocus: true, ariaLabel: t("review.stage") });
-  #announcement = h("p.unseen", { role: "status" });
+  #stage = h(
+    "section.panel.stage",
+    { tabIndex: -1, ariaLabel: t("review.stage") },
+    spinner(t("wait.loading")),
+  );
+  #announcement = h("div.unseen", { role: "status" });
   #results;
   #name;
   #signal;
   #recent;
+  #firstClasses;
 
   constructor(results, name, signal) {
     this.#results = results;
+    this.#firstClasses = results.classes;
     this.#name = name;
     this.#signal = signal;
     this.#recent = new Recent(results, () => this.#undo());
-    const help = panel(t("keys.title"), keyHelp(results));
-    help.classList.add("keys");
-    const refit = results.classifier && h("p.hint", link(this.#refitPlace, t("review.refit")));
+    const refit = results.classifier && h("p.hint", link(refitPlace(results), t("review.refit")));
     this.node = h(
       "div.review-desk",
       this.#stage,
-      h("aside.stack", this.#recent.node, help, refit),
+      h("aside.stack", this.#recent.node, keyHelp(results), refit),
       this.#announcement,
     );
     listenForKeys((key, pressedAt) => pressedAt >= this.#shownAt && this.#press(key), signal);
@@ -60,10 +65,6 @@ class Queue {
     });
   }
 
-  get #refitPlace() {
-    return { screen: "classifiers", classifier: this.#results.classifier, tab: "refit" };
-  }
-
   /** Returns whether the key meant anything. */
   #press(key) {
     if (!this.#ready) return false;
@@ -71,7 +72,7 @@ class Queue {
       u: () => this.#undo(),
       arrowleft: () => this.#back(),
       arrowright: () => this.#skip(),
-      r: this.#results.classifier && (() => go(this.#refitPlace)),
+      r: this.#results.classifier && (() => go(refitPlace(this.#results))),
     }[key];
     if (!action) return this.#card?.press(key);
     action();
@@ -95,10 +96,8 @@ class Queue {
   #noteDecision(decision) {
     this.#recent.add(decision);
     this.#results.classes = [...new Set([...this.#results.classes, ...decision.labels])];
-    this.#announcement.textContent = t("review.saved", {
-      id: decision.id,
-      labels: labelsText(decision.labels),
-    });
+    const labels = labelsText(decision.labels);
+    fill(this.#announcement, t("review.saved", { id: decision.id, labels }));
   }
 
   #skip() {
@@ -117,11 +116,13 @@ class Queue {
     if (!this.#ready || !decision) return;
     this.#step(async () => {
       await withdraw(this.#results, decision);
-      this.#announcement.textContent = t("review.undone", decision);
+      fill(this.#announcement, t("review.undone", decision));
       this.#trail = this.#trail.filter((record) => record !== decision.record);
       await this.#recent.load();
-      // A class that only this decision used is no longer one to choose from.
-      Object.assign(this.#results, await call("GET", path`results/${this.#results.id}`));
+      // A class that was added by mistake goes with its decision. Asking is slow on large results.
+      if (decision.labels.some((label) => !this.#firstClasses.includes(label))) {
+        Object.assign(this.#results, await call("GET", path`results/${this.#results.id}`));
+      }
       return { record: decision.record };
     }, decision.record);
   }
@@ -133,19 +134,17 @@ class Queue {
   async #step(action, record) {
     this.#setReady(false);
     this.#stage.ariaBusy = "true";
+    fill(this.#announcement);
     try {
       const wanted = await action();
-      record = wanted?.record;
+      record = null;
       if (wanted) await this.#showNext(wanted);
       this.#setReady(true);
-      if (!this.#signal.aborted) this.#stage.focus({ preventScroll: true });
     } catch (error) {
       if (!(error instanceof Problem)) reportError(error);
       this.#card = null;
-      fill(
-        this.#stage,
-        failure(error.message, () => this.start(record), t("review.resume")),
-      );
+      const resume = () => this.start(record);
+      fill(this.#stage, failure(error.message, resume, t("review.resume")));
       this.#stage.querySelector("button").focus();
     }
     this.#stage.ariaBusy = "false";
@@ -174,23 +173,16 @@ class Queue {
       back: this.#trail.length ? () => this.#back() : null,
     };
     this.#card = card && new Card(card, this.#results, left, actions);
-    fill(this.#stage, this.#card?.node ?? this.#finished(left));
-    if (this.#stage.getBoundingClientRect().top < 0) this.#stage.scrollIntoView();
-  }
-
-  #finished(left) {
-    if (left > 0) {
-      const again = h("button", { onclick: () => this.#ready && this.start() }, t("review.lookAgain"));
-      return emptyState("person", t("review.heldTitle"), t("review.held", { count: left }), again);
-    }
-    const report = linkButton({ screen: "report", folder: this.#results.id }, t("summary.report"));
-    const refit = this.#results.classifier && linkButton(this.#refitPlace, t("refit.button"), "plain");
-    return emptyState(
-      "done",
-      t(`review.${this.#name}DoneTitle`),
-      t(`review.${this.#name}Done`),
-      report,
-      refit,
+    const lookAgain = () => this.#ready && this.start();
+    fill(
+      this.#stage,
+      this.#card?.node ?? (left ? heldByOthers(left, lookAgain) : allDone(this.#results, this.#name)),
     );
+    // The focus stays on the stage, so a screen reader would not notice the new record.
+    this.#announcement.append(
+      h("p", card ? `${t("review.record", card)}: ${card.text}` : this.#stage.innerText),
+    );
+    this.#stage.focus({ preventScroll: true });
+    if (this.#stage.getBoundingClientRect().top < 0) this.#stage.scrollIntoView();
   }
 }
