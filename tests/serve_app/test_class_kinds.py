@@ -1,17 +1,22 @@
-"""Several labels and hierarchies, through a real endpoint."""
+"""Several labels and hierarchies, through a real endpoint that speaks HTTPS."""
 
 import base64
 import csv
 import hashlib
 import json
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from masm_ray import Classifier, read_results
+from masm_ray.bulk import BulkJob
 from masm_ray.results.schema import UNKNOWN_PARENT
 from tests.bulk.class_kinds import CIVIL, PATHS, PENAL, A, B, C, D, about, fitted, labelled
-from tests.serve_app.server import serving
+from tests.serve_app.light import serving_lightly
+from tests.serve_app.office import Clerk, doubtful, ok, refused, sheet
+from tests.serve_app.server import load, serving, wait_until, write_certificate
 
 ADDED = {"labels", "label_confidences", "parent", "parent_confidence"}
 EXAMPLES = [{"text": t, "label": names} for t, names in labelled(3, several=True, nested=False)]
@@ -21,7 +26,13 @@ EXAMPLES = [{"text": t, "label": names} for t, names in labelled(3, several=True
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
     fitted(several=True, nested=True).save(folder / "classifier")
-    with serving(folder / "classifier", folder / "answers", "--max-replicas", 1) as running:
+    (folder / "inbox.csv").write_text(sheet(doubtful(4)))
+    BulkJob(folder / "inbox.csv", folder / "nightly").run(fitted(several=True, nested=True))
+    options = ("--max-replicas", 1, "--review", f"夜间={folder / 'nightly'}")
+    certificate, key = write_certificate(folder)
+    options += ("--max-queued", 32, "--tls-cert", certificate, "--tls-key", key)
+    trust = ssl.create_default_context(cafile=certificate)
+    with serving(folder / "classifier", folder / "answers", *options, trust=trust) as running:
         yield running
 
 
@@ -50,6 +61,21 @@ def test_each_record_keeps_its_own_parent_however_requests_are_batched(server, e
         assert [row["reason"] for row in rows] == [None, None, None, UNKNOWN_PARENT] * 8
         assert (rows[1]["parent"], rows[3]["status"]) == (PENAL, "unknown")
         assert len(rows[0]["label_confidences"]) == 2 and rows[0]["parent_confidence"] > 0
+
+
+def test_plain_http_is_neither_answered_nor_its_own_origin(server):
+    plain = server.url.replace("https:", "http:")
+    with pytest.raises(httpx.TransportError):
+        httpx.get(f"{plain}/healthz")
+    for origin, status in ((server.url, 200), (plain, 403)):
+        assert server.classify(about(A), headers={"Origin": origin}).status_code == status
+
+
+def test_a_full_queue_answers_429_and_recovers(server):
+    with load(lambda _: server.classify(*[about(A)] * 8, effort="thorough"), 250) as answers:
+        wait_until(lambda: any(answer.status_code == 429 for answer in answers))
+    assert {each.headers["Retry-After"] for each in answers if each.status_code == 429} == {"1"}
+    assert results(server.classify(about(A)))
 
 
 def test_the_mode_is_part_of_a_fit_and_other_classifiers_lack_the_fields(server):
@@ -101,8 +127,8 @@ def test_an_upload_makes_a_multi_label_classifier_that_refits_keep(server):
     wanted = {about(A, B): {A, B}, about(C): {C}, about(C, D): {C, "wear; tear"}}
     assert examples_of(server, "sheet") == wanted
 
-    for text in wanted:
-        server.http.post(f"{path}/corrections", json={"text": text, "label": C})
+    for text, label in zip(wanted, (A, C, C), strict=True):
+        server.http.post(f"{path}/corrections", json={"text": text, "label": label})
     assert server.http.post(f"{path}/refit", json={}).json()["multi_label"]
 
 
@@ -116,6 +142,26 @@ def test_an_uploaded_file_is_restricted_by_its_parent_column(server):
         r for r in read_results(server.results).to_pylist() if r["source_file"] == "known.csv"
     ]
     assert [row["labels"] for row in stored] == downloaded and stored[0]["parent"] == CIVIL
+
+
+def test_a_serve_replica_reviews_beside_another_and_refits_in_a_task(server):
+    first = Clerk(server, "书记员 1", "夜间")
+    ok(first.call("POST", "audit", json={"size": 2}))
+    review = {"夜间": str(server.results.with_name("nightly"))}
+    with serving_lightly(fitted(several=True, nested=True), server.results, review=review) as other:
+        second = Clerk(other, "clerk-2", "夜间")
+        card = first.card(queue="audit")
+        assert second.card(queue="audit")["id"] != card["id"]
+        ok(first.decide(card, A, C))
+        assert refused(second.decide(card, A)) == (409, "clash")
+    (row,) = (row for row in first.downloaded() if row["decided_by"] == "书记员 1")
+    assert json.loads(row["labels"]) == [PATHS[A], PATHS[C]]
+
+    ok(first.call("PUT", "/v1/classifiers/合同", json={"examples": EXAMPLES}))
+    first.upload(sheet(doubtful(2)), classifier="合同")
+    ok(first.decide(first.downloaded()[0], B, D))
+    assert not ok(first.call("POST", "/v1/classifiers/合同/refit", json={}))["held_back"]
+    assert Classifier.load(server.results / "_classifiers/合同").has_learned(next(doubtful(1))[1])
 
 
 def test_records_with_no_classes_yet_are_grouped(server):

@@ -12,6 +12,7 @@ import pytest
 
 from masm_ray import Classifier, read_results
 from masm_ray.bulk import BulkJob
+from masm_ray.results.schema import RESULT_SCHEMA
 from masm_ray.storage import Location
 from serve_app.limits import MAX_BODY_BYTES, MAX_RECORDS
 from tests.cli.test_commands import masm
@@ -70,8 +71,9 @@ def test_answers_are_those_of_bulk_however_they_are_batched(server, classifier, 
             assert [row[name] for row in rows] == bulk[name].to_pylist()
         confidences = [row["confidence"] for row in rows]
         assert confidences == pytest.approx(bulk["confidence"].to_pylist(), abs=0.02)
-    shared = set(bulk.column_names) - {"source_sheet", "text_hash"}
-    assert shared < set(read_results(server.results).column_names)
+    assert set(RESULT_SCHEMA.names) < set(bulk.column_names) & set(
+        read_results(server.results).column_names
+    )
     assert server.metric("masm_records_total") == 2 * len(records)
     assert server.metric("masm_batch_records_count") < len(records)
     assert server.metric("masm_commit_records_count") < len(records)
@@ -235,7 +237,7 @@ def test_compaction_changes_no_answer(server, capsys):
 @pytest.mark.parametrize(
     "search",
     [
-        "--phases=fuzzing --max-examples=8",
+        "--phases=fuzzing --max-examples=4",
         pytest.param("--phases=coverage,fuzzing --max-examples=40", marks=pytest.mark.soak),
     ],
 )

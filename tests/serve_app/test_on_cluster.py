@@ -241,7 +241,7 @@ def test_masm_fit_starts_a_gpu_node_and_sends_it_the_encoder(
     assert refusal.startswith(f"Error: Cannot use the GPU of the node {socket.gethostname()}")
 
 
-def test_replicas_spread_over_new_nodes_and_one_with_a_broken_gpu_is_stopped(
+def test_replicas_spread_over_new_nodes_lose_no_answer_if_killed_and_stop_if_a_gpu_breaks(
     cluster, joined, gpu_fault, s3_bucket, tmp_path
 ):
     Classifier.fit(EXAMPLES, model=toy_model()).save(tmp_path / "classifier")
@@ -257,6 +257,7 @@ def test_replicas_spread_over_new_nodes_and_one_with_a_broken_gpu_is_stopped(
         "api_key_file": str(tmp_path / "key"),
         "max_replicas": 2,
         "gpus_per_replica": 1,
+        "scale_down_after": 123,
     }
     (tmp_path / "serve.yaml").write_text(yaml.safe_dump(config))
     deploy = ("deploy", tmp_path / "serve.yaml", "--address", cluster.head.jobs_url)
@@ -284,15 +285,21 @@ def test_replicas_spread_over_new_nodes_and_one_with_a_broken_gpu_is_stopped(
 
     wait_until(is_ready, "the first replica")
     assert len(running()) == 1
+    assert endpoint()["deployment_config"]["autoscaling_config"]["downscale_delay_s"] == 123
     with load(lambda _: server.classify(text), clients=80) as answers:
         replicas = wait_until(lambda: len(found := running()) == 2 and found, "a second replica")
         for replica in replicas:
             wait_until(lambda replica=replica: is_busy(replica), "its share of the requests")
         wait_for_more(answers)
+        assert {answer.status_code for answer in list(answers)} == {200}
+        os.kill(replicas[0]["pid"], signal.SIGKILL)
+        wait_for_more(answers, 200)
     assert {replica["node_id"] for replica in replicas} == {node.id for node in cluster.launched()}
     assert len(cluster.launched()) == 2
-    assert {answer.status_code for answer in answers} == {200}
-    assert read_results(s3_bucket)["label"].to_pylist() == [label] * len(answers)
+    rows = read_results(s3_bucket).to_pydict()
+    acknowledged = {answer.json()["request_id"] for answer in answers if answer.status_code == 200}
+    assert acknowledged <= set(rows["request_id"]) and set(rows["label"]) == {label}
+    assert len(rows["label"]) <= len(answers)
 
     gpu_fault.touch()
     wait_until(lambda: not any(psutil.pid_exists(each["pid"]) for each in replicas), "their end")

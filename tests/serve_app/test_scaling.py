@@ -15,6 +15,7 @@ from tests.serve_app.test_endpoint import EXAMPLES, WAGES, labels
 KEY = "a-key-for-tests"
 
 
+@pytest.mark.soak
 def test_replicas_come_and_go_with_the_load_and_a_killed_one_loses_no_answer(
     classifier_path, s3_bucket
 ):

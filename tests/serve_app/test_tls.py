@@ -1,4 +1,4 @@
-"""Bad certificates and keys. tests/llm/test_serve.py and test_on_cluster.py speak HTTPS."""
+"""Bad certificates and keys. test_class_kinds.py and test_on_cluster.py speak HTTPS."""
 
 import subprocess
 
