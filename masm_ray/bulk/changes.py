@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Self
 
+from masm_ray.bulk.permissions import Permissions
 from masm_ray.errors import MasmError
 from masm_ray.records import Columns, read_records
 from masm_ray.records.compression import unpacked_name
@@ -46,16 +47,14 @@ class Changes:
         state: FolderState,
         records: Location,
         files: Sequence[StoredFile],
-        reclassify: bool,
-        from_now: bool,
-        prune: bool,
-        force: bool,
+        permissions: Permissions,
     ) -> None:
         self.state, self.earlier = state, state.manifest
         self.generation = self.earlier.generation + 1  # of the manifest that the run will write
         self.is_first_run = self.generation == 1
-        self.reclassify, self.from_now = reclassify, from_now
-        self.prune, self.force = prune, force
+        self.permissions = permissions
+        self.reclassify, self.from_now = permissions.reclassify, permissions.from_now
+        self.prune, self.force = permissions.prune, permissions.force
         self.files = {source_path(file): file for file in files}
         self.entries = {entry.path: entry for entry in self.earlier.inputs}
         self.moved: dict[str, str] = {}

@@ -17,7 +17,8 @@ from masm_ray.bulk.file_output import FileOutput
 from masm_ray.bulk.fitted import FitRequest, FittedClassifiers
 from masm_ray.bulk.folder_output import AmendedMeanwhileError, FolderOutput
 from masm_ray.bulk.inputs import inputs_left, with_splits
-from masm_ray.bulk.next_fit import NextFit
+from masm_ray.bulk.next_fit import NextFit, tell_of_void_threshold
+from masm_ray.bulk.permissions import Permissions
 from masm_ray.bulk.pool import Workload
 from masm_ray.bulk.rows import ResultRows
 from masm_ray.bulk.summary import IncompleteResultsError, Summary
@@ -33,7 +34,6 @@ from masm_ray.records.files import NothingReadableError, Scan, tell_of_unread
 from masm_ray.records.reader import ReadAttempt
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import MissingColumnError
-from masm_ray.results.decisions import DecisionLog
 from masm_ray.results.folder import ResultFolder, new_run
 from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.repair import NO_RESULTS, FolderState, inspect_folder
@@ -80,20 +80,12 @@ class BulkJob:
     ) -> None:
         if use_ray is False and (address or workers):
             raise MasmError("--address and --workers need Ray, so they cannot go with --no-ray.")
-        if force and not prune:
-            raise MasmError("--force has no effect without --prune.")
-        if from_now and reclassify:
-            raise MasmError(
-                "--from-now keeps the results and --reclassify replaces them: give one."
-            )
-        if accept_worse and not (from_now or reclassify):
-            raise MasmError("--accept-worse has no effect without --from-now or --reclassify.")
+        from_now = from_now or (restore and not reclassify)
+        self._permissions = Permissions(reclassify, from_now, restore, accept_worse, prune, force)
         self.records, self.out = Location.of(records), Location.of(out)
         self.columns, self.effort = columns or Columns(), Effort(effort)
         self._detail = Detail(top_k, reasons)
         self._detail.check()
-        self._reclassify, self._from_now = reclassify, from_now or (restore and not reclassify)
-        self._pruning, self._choice = (prune, force), (restore, accept_worse)
         self._max_rejected = max_rejected
         self._use_ray, self._address, self._workers = use_ray, address, workers
         self._folder = None if is_result_file(self.out) else ResultFolder(self.out)
@@ -137,14 +129,12 @@ class BulkJob:
             start_gpu=self.effort is Effort.THOROUGH,
         )
         if self._folder:
-            classifier = self._next_fit(report).from_examples(request, columns, fitter)
-            self._has_fitted = True
-            # One that is new though nobody asked replaces one with no student, as by `from_now`.
-            if (
-                not self._reclassify
-                and classifier.version != self._changes.earlier.classifier_version
-            ):
-                self._from_now = self._changes.from_now = True
+            next_fit = NextFit(self.out, self._changes, self.effort, report)
+            classifier, self._has_fitted = next_fit.from_examples(request, columns, fitter), True
+            if not next_fit.is_asked and classifier.version != next_fit.in_use:
+                # It replaces one that had no student.
+                self._permissions = replace(self._permissions, from_now=True)
+                self._changes = self._changes_since(self._changes.state)
         else:
             classifier = fitter.fitted(request.example_set(columns))
         if on_ray:
@@ -156,7 +146,7 @@ class BulkJob:
     def load(self, where: Pattern, report: Callable[[str], None] = lambda _: None) -> Classifier:
         """Load a saved classifier. If it is to replace the one in use, check that it may."""
         if self._folder:
-            return self._next_fit(report).from_folder(Location.of(where))
+            return NextFit(self.out, self._changes, self.effort, report).from_folder(where)
         return Classifier.load(where)
 
     def run(
@@ -174,13 +164,13 @@ class BulkJob:
         start, summary = time.monotonic(), None
         state, in_use = self._changes.state, self._changes.earlier.classifier_version
         is_whole = not (state.rebuilt or state.lost or state.restored)
-        if self._from_now and is_whole and in_use not in ("", classifier.version):
+        if self._changes.from_now and is_whole and in_use not in ("", classifier.version):
             add_text_hashes(self.out)  # or else a changed file's filed records cannot be known
         while summary is None:
             with suppress(AmendedMeanwhileError):
                 summary = self._attempt(classifier, progress, report)
         if self._folder:
-            self._tidy_up(self._folder, summary)
+            self._tidy_up(summary)
         summary.seconds = time.monotonic() - start
         if error := IncompleteResultsError.about(summary):
             raise error
@@ -232,11 +222,7 @@ class BulkJob:
         return summary
 
     def _changes_since(self, state: FolderState) -> Changes:
-        asked = self._reclassify, self._from_now, *self._pruning
-        return Changes(state, self.records, self.files, *asked)
-
-    def _next_fit(self, report: Callable[[str], None]) -> NextFit:
-        return NextFit(self.out, self._changes, self.effort, *self._choice, report)
+        return Changes(state, self.records, self.files, self._permissions)
 
     def _corpus(self) -> list[Location] | None:
         """This run's input, and the folder's other inputs that are still there."""
@@ -244,23 +230,15 @@ class BulkJob:
         others = sorted(changes.entries.keys() - changes.files.keys() - changes.missing)
         return [*([self.records] if self.files else []), *map(Location, others)] or None
 
-    def _tidy_up(self, folder: ResultFolder, summary: Summary) -> None:
+    def _tidy_up(self, summary: Summary) -> None:
         if self._changes.prune and not summary.lost_parts:
             erase_decisions_on_absent_records(self.out)
             erase_absent_files_from_reports(self.out)
         settle(self.out)
-        if not (summary.replaced_classifier and (manifest := folder.latest_manifest())):
-            return
-        if self._has_fitted:
-            in_reach = manifest.classifier_version, manifest.previous_classifier
-            FittedClassifiers(self.out).keep_only(in_reach)
-        threshold = DecisionLog(self.out).read().rules.threshold
-        if threshold and threshold.classifier_version == summary.replaced_classifier:
-            give_notice(
-                f"The threshold for {threshold.precision:.0%} precision was measured on the "
-                "previous classifier, so it is void for the new one's answers. Audit those to set "
-                "another."
-            )
+        if replaced := summary.replaced_classifier:
+            tell_of_void_threshold(self.out, replaced)
+            if self._has_fitted:
+                FittedClassifiers(self.out).keep_only((summary.classifier_version, replaced))
 
     def _check_parent_column(self, has_parents: bool) -> None:
         if self.columns.parent and not has_parents:

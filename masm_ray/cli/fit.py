@@ -87,7 +87,7 @@ def fit(
     if folder := FolderFit.among(example_files or []):
         example_files = [each for each in example_files or () if each != folder.results] or None
         columns, records = folder.columns(columns), records or folder.inputs()
-        live = folder.in_use(place, *options.locations([reuse] if reuse else None) or ())
+        live = folder.in_use(place, Location.of(reuse or out))
     elif accept_worse:
         raise MasmError("--accept-worse has no effect without a folder of results.")
     if folder and not (example_files or labels):

@@ -17,7 +17,7 @@ from masm_ray.evaluation.ground_truth import LabelledRecord
 from masm_ray.records import Origin
 from masm_ray.records.label_names import Speller
 
-_BATCH_SIZE = 2_000
+_BATCH_SIZE, _FEWEST_SURE = 2_000, 30
 # By whether the answer was right, and whether it is.
 OUTCOMES = {
     (True, False): "broken",
@@ -160,6 +160,22 @@ def compare(
     comparison = Comparison(before.multi_label or after.multi_label)
     comparison.add(examples, before, after, effort, renamed)
     return comparison
+
+
+def overturned(
+    before: Classifier, after: Classifier, texts: list[str], renamed: Mapping[str, str | None]
+) -> float:
+    """The share of one student's `ok` answers that the other changes, or 0 if there are few.
+
+    A change does not count if it is from or to a class that only one of them has.
+    """
+    renamer = Renamer(renamed)
+    shared = set(renamer.labels(before.class_names)) & set(renamer.labels(after.class_names))
+    old, new = (each.answer(texts, Effort.FAST, Detail()) for each in (before, after))
+    rows = zip(old["status"].to_pylist(), labels_in(old), labels_in(new), strict=True)
+    sure = [(renamer.labels(a), renamer.labels(b)) for status, a, b in rows if status == "ok"]
+    changed = sum(bool(a and b) and a[0] not in b and {a[0], b[0]} <= shared for a, b in sure)
+    return changed / len(sure) if len(sure) >= _FEWEST_SURE else 0.0
 
 
 def _either_learned(text: str, before: Classifier, after: Classifier) -> bool:

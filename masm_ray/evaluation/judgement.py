@@ -8,6 +8,9 @@ from masm_ray.evaluation.comparison import Comparison
 
 # Odds of four to one that it is worse hold a classifier back: a needless question costs little.
 _TWO_SIDED_DOUBT = 0.6
+# In trials on four corpora, refits that lost accuracy changed over a tenth of the sure answers.
+# Few that gained did, but with no label to go by, a user's new examples get more room.
+_MOST_OVERTURNED, _MOST_OVERTURNED_UNJUDGED = 0.1, 0.25
 
 
 class WorseClassifierError(MasmError):
@@ -24,12 +27,15 @@ class Judgement:
     """`comparison` is on an audit's random sample, or else on held-out decisions.
 
     People review the records that the live classifier doubts, on which almost any other does
-    better. So decisions can show that a classifier is worse, but never that it is better.
+    better. So decisions can show that a classifier is worse, but never that it is better. Nor
+    do they show harm to the other records. So where there is no audit to go by, `overturned` is the
+    share of the live classifier's `ok` answers on the corpus that the new one changes.
     """
 
     comparison: Comparison
     on_audit: bool
     loses_student: bool = False
+    overturned: float = 0.0
 
     @property
     def verdict(self) -> Literal["better", "worse", "unclear"]:
@@ -40,11 +46,16 @@ class Judgement:
     @property
     def is_worse(self) -> bool:
         """Whether it must not go live unless the user asks."""
-        return self.verdict == "worse" or self.loses_student
+        return self.verdict == "worse" or self.loses_student or self._overturns_too_many
 
     def sentences(self) -> list[str]:
         found = [self._figures()] if self.comparison.records else []
         found.append(self._conclusion())
+        if self._overturns_too_many:
+            found.append(
+                f"The new classifier changes {self.overturned:.0%} of the answers that the one in "
+                "use is sure of, which is usually a sign of harm."
+            )
         if self.loses_student:
             found.append(
                 "The new classifier had too few records to make a fast model from, so it is far "
@@ -59,8 +70,16 @@ class Judgement:
             "is_worse": self.is_worse,
             "judged_on": basis,
             "loses_student": self.loses_student,
+            "overturned": self.overturned,
             **self.comparison.as_json(),
         }
+
+    @property
+    def _overturns_too_many(self) -> bool:
+        """A large and certain gain on the doubted records earns a classifier as much trust."""
+        if not self.comparison.records:
+            return self.overturned > _MOST_OVERTURNED_UNJUDGED
+        return self.overturned > max(_MOST_OVERTURNED, self.comparison.interval()[0])
 
     def _figures(self) -> str:
         records, (before, after) = self.comparison.records, self.comparison.accuracies

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.examples import Example, ExampleSet, text_key
-from masm_ray.classifier.sample import Corpus, rereadable
+from masm_ray.classifier.sample import Corpus, rereadable, sample_corpus
+from masm_ray.config import FitConfig
 from masm_ray.effort import Effort
-from masm_ray.evaluation.comparison import Comparison, compare
+from masm_ray.evaluation.comparison import Comparison, compare, overturned
 from masm_ray.evaluation.feedback import Feedback
 from masm_ray.evaluation.judgement import Judgement
 from masm_ray.notices import notices_sent_to
@@ -44,6 +45,13 @@ class Fitter:
         origins = {text_key(row.text): row.origin for row in classifier.examples.rows}
         learned = (x.text for key, x in feedback.to_learn().items() if origins.get(key) is x.origin)
         return classifier.as_refit(given, learned)
+
+    def sample(self) -> list[str]:
+        """The corpus records that a fit learns from."""
+        columns, config = self.settings.get("columns"), self.settings.get("config")
+        columns, seed = (columns or Columns()).where_present(), self.settings.get("seed", 0)
+        with notices_sent_to(lambda _: None):  # A fit gives them.
+            return sample_corpus(self.corpus, columns, seed, config or FitConfig())
 
     def without(self, texts: list[str], new: Classifier, feedback: Feedback) -> Classifier:
         """As `new` would be, had it not learned these texts. Nothing is encoded or asked again."""
@@ -100,7 +108,13 @@ def judge(
         for each in feedback.to_learn().values()
         if each.origin is Origin.PERSON and each.labels and not live.has_learned(each.text)
     ]
-    if audited.records < min(_ENOUGH_AUDITED, len(fresh)):
+    if audited.records >= _ENOUGH_AUDITED:
+        return judged(audited, on_audit=True)
+    if fitter:
+        judged = partial(
+            judged, overturned=overturned(live, new, fitter.sample(), feedback.renamed)
+        )
+    if audited.records < len(fresh):
         held_out = _held_out(live, new, fresh, feedback, fitter, effort)
         if held_out.records > audited.records:
             return judged(held_out, on_audit=False)

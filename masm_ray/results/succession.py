@@ -20,6 +20,8 @@ def note_succession(results: Location, manifest: Manifest) -> None:
         _file(results).write_bytes(
             json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()
         )
+    elif manifest.generation == 1:  # The folder may have been emptied of all but its classifiers.
+        _file(results).delete()
 
 
 def noted_succession(results: Location) -> dict[str, Any]:

@@ -95,3 +95,15 @@ def test_decisions_never_prove_a_gain_and_no_labels_prove_nothing():
     judgement = refit(fitted(), Feedback(), None).judgement
     assert judgement.verdict == "unclear" and "too little evidence" in judgement.sentences()[0]
     assert judgement.loses_student and judgement.is_worse
+
+
+def test_without_an_audit_changing_many_sure_answers_holds_it_back_but_a_new_class_does_not():
+    def judged(**labels):
+        rows = [(r.text, labels.get(*r.labels, *r.labels)) for r in fitted().examples.rows]
+        return refit(fitted(), Feedback(), CORPUS, examples=example_set(rows)).judgement
+
+    swapped = judged(**{C: D, D: C})
+    assert swapped.is_worse and "sure of" in swapped.sentences()[-1]
+    assert judged(**{C: "new", D: "newer"}).overturned == 0
+    slight, large = (Comparison(before=LabelCounts(records=100), fixed=n) for n in (10, 40))
+    assert [Judgement(c, False, overturned=0.15).is_worse for c in (slight, large)] == [True, False]
