@@ -81,7 +81,8 @@ def refit(
     Nothing is saved. `settings` go to `fit`, and by default are `live`'s model, settings and
     columns. `fit` is called up to three times, and has the arguments of `Classifier.fit`.
     """
-    settings = {"config": live.config, "columns": live.columns} | settings
+    settings.setdefault("config", live.config)
+    settings.setdefault("columns", live.columns)
     if not (settings.get("model") or settings.get("encoder")):
         settings["model"] = live.teacher.model
     fitter = Fitter(rereadable(corpus, settings["columns"] or Columns()), settings, fit)

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import pyarrow.dataset
+import pyarrow.parquet as pq
 import pytest
 
 from masm_ray import Classifier, read_results
@@ -215,3 +216,17 @@ def test_a_record_keeps_its_first_answer_whatever_happens_to_its_file(night, see
 )
 def test_options_that_contradict_each_other_are_refused(night, options, cause):
     assert cause in night(*options.split(), status=1)
+
+
+def test_filed_answers_of_a_run_that_died_do_not_survive_reclassifying(night, monkeypatch):
+    old, new = fitted(), fitted(nested=True)
+    BulkJob("in", "out", effort="fast").run(old)
+    append("a.jsonl", "later", about(A))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(ResultFolder, "commit", lambda *_: 1 / 0)
+        BulkJob("in", "out", effort="fast", from_now=True).run(new)
+    for staged in Path("out/_staging").glob("*.new"):
+        if old.version not in pq.read_table(staged)["classifier_version"].to_pylist():
+            staged.unlink()
+    assert BulkJob("in", "out", effort="fast", reclassify=True).run(new).resumed == 0
+    assert set(versions().values()) == {new.version}

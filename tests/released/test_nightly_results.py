@@ -139,3 +139,15 @@ def test_old_rows_are_exported_with_their_text_and_their_decisions_outlast_a_rec
         assert masm(*office.command, *options) == 0
         first = read_results(office.results, filter=pc.field("id") == "C-001").to_pylist()
         assert [(row["label"], row["decided_by"]) for row in first] == [("topicd", "clerk-1")]
+
+
+def test_from_now_keeps_the_released_answers_of_a_file_that_then_grows(released_office):
+    office = released_office
+    with office.examples.open("a") as examples:
+        examples.write("topica0 topica1 topica2,topica\n")
+    assert masm(*office.command, "--from-now") == 0
+    with (office.inbox / "cases.csv").open("a") as cases:
+        cases.write("C-041,topicd0 topicd1\n")
+    assert masm(*office.command) == 0
+    others = pc.field("classifier_version") != office.rows[0]["classifier_version"]
+    assert read_results(office.results, filter=others)["id"].to_pylist() == ["C-007", "C-041"]
