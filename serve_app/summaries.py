@@ -1,6 +1,5 @@
 """What the page says of a results folder before anyone reviews it."""
 
-from collections import Counter
 
 from masm_ray.records import kept_columns
 from masm_ray.results.classes import is_multi_label
@@ -16,7 +15,9 @@ from serve_app.review_schemas import AuditProgress, FollowedThreshold, Reason, R
 
 
 def summary_of(folder: Folder, queue: ReviewQueue, language: str) -> Results:
-    snapshot, statuses, reasons = from_latest(queue.results, _counted)
+    snapshot, (statuses, reasons) = from_latest(
+        queue.results, lambda s: (s, queue.statuses.count(s))
+    )
     history, audit, following = snapshot.history, None, None
     if sample := audited(history):
         audit = AuditProgress(size=len(sample), decided=len(decided_by_people(history, sample)))
@@ -47,13 +48,3 @@ def input_columns(results: Location) -> list[str]:
             for block in read_again(file, manifest, own_columns=True):
                 return list(kept_columns(block))
     return []
-
-
-def _counted(snapshot: ResultsSnapshot) -> tuple[ResultsSnapshot, Counter[str], Counter[str]]:
-    statuses, reasons, columns = Counter[str](), Counter[str](), ["status", "reason"]
-    for rows in snapshot.read(snapshot.select(columns, None)):
-        for group in rows.group_by(columns).aggregate([([], "count_all")]).to_pylist():
-            statuses[group["status"]] += group["count_all"]
-            if group["status"] == "rejected":
-                reasons[group["reason"]] += group["count_all"]
-    return snapshot, statuses, reasons

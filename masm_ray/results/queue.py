@@ -15,6 +15,7 @@ from masm_ray.results.decisions import Decision, DecisionLog
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.history import History
 from masm_ray.results.lineup import Lineup, audited, decided_by_people
+from masm_ray.results.statuses import StatusCounter
 from masm_ray.results.supply import Supply
 from masm_ray.storage import Location
 
@@ -49,6 +50,7 @@ class ReviewQueue:
 
     def __init__(self, results: Location, size: int = LINEUP_SIZE) -> None:
         self.results, self.log, self.claims = results, DecisionLog(results), Claims(results)
+        self.statuses = StatusCounter()
         self._progress, self._steps = Condition(), 0
         self._classes_in = lru_cache(1)(lambda generation: classifiers_classes(results))
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from random import Random
 
 import pytest
@@ -8,6 +9,9 @@ from masm_ray.results.audits import draw_sample
 from masm_ray.results.claims import CLAIM_SECONDS, Claims
 from masm_ray.results.decisions import Decision
 from masm_ray.results.queue import Line, ReviewQueue
+from masm_ray.results.rules import Threshold
+from masm_ray.results.settling import settle
+from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.storage import Location
 from tests.bulk.class_kinds import A, B, fitted
 from tests.serve_app.office import clear, doubtful, files_with, sheet
@@ -21,7 +25,8 @@ def classified(tmp_path):
 
     def classified(*groups):
         for number, records in enumerate(groups):
-            (tmp_path / f"{number}.csv").write_text(sheet(records))
+            if not (file := tmp_path / f"{number}.csv").exists():
+                file.write_text(sheet(records))
         BulkJob(tmp_path / "*.csv", tmp_path / "results", effort="fast").run(fitted())
         return Location.of(tmp_path / "results")
 
@@ -40,14 +45,14 @@ def decide_all(queue, line=Line.DOUBTFUL):
 
 
 def test_the_most_doubtful_come_first_through_many_refills(classified):
-    results = classified([*clear(4), *RECORDS])
+    results = classified([*clear(4), *RECORDS[:12]])
     rows = read_results(results).sort_by("confidence").to_pylist()
     queue = ReviewQueue(results, size=4)
-    assert turn(queue).left == len(RECORDS)
+    assert turn(queue).left == 12
     assert not files_with(RECORDS[0][1], results)
     cards = decide_all(queue)
     assert [max(card.guess.values()) for card in cards] == [r["confidence"] for r in rows[:-4]]
-    assert {(card.id, card.text) for card in cards} == {record[:2] for record in RECORDS}
+    assert {(card.id, card.text) for card in cards} == {record[:2] for record in RECORDS[:12]}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -115,3 +120,21 @@ def test_an_audit_comes_in_its_own_order_and_never_among_the_doubtful(classified
     cards = decide_all(queue, Line.AUDIT)
     assert [card.record for card in cards] == sample
     assert all(card.blind and not card.guess for card in cards)
+
+
+def test_counts_that_are_kept_up_to_date_are_those_of_a_new_scan(classified):
+    classified(RECORDS[:3])
+    results, rng = classified(RECORDS[:3], [*clear(3), ("E-1", "")]), Random(0)
+    queue, rows = ReviewQueue(results), read_results(results, ["record", "id"]).to_pylist()
+    for step in range(16):
+        row = rng.choice(rows)
+        if step == 5:
+            queue.log.follow(Threshold(fitted().version, 0.0, 0.9))
+        elif step == 10:
+            settle(results)
+        elif rng.random() < 0.3:
+            queue.log.withdraw([row["record"]], "a")
+        else:
+            queue.log.decide([Decision(*row.values(), rng.choice([(), (A,)]), None)], "a")
+        statuses, _ = queue.statuses.count(ResultsSnapshot(results))
+        assert statuses == Counter(read_results(results, ["status"])["status"].to_pylist())

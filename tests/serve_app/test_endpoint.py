@@ -71,7 +71,7 @@ def test_answers_are_those_of_bulk_however_they_are_batched(server, classifier, 
             assert [row[name] for row in rows] == bulk[name].to_pylist()
         confidences = [row["confidence"] for row in rows]
         assert confidences == pytest.approx(bulk["confidence"].to_pylist(), abs=0.02)
-    assert set(RESULT_SCHEMA.names) < set(bulk.column_names) & set(
+    assert set(RESULT_SCHEMA.names) == set(bulk.column_names) & set(
         read_results(server.results).column_names
     )
     assert server.metric("masm_records_total") == 2 * len(records)
