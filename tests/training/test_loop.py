@@ -52,6 +52,11 @@ def test_when_no_step_helps_it_stops_early_and_keeps_the_start(toy):
     assert not torch.equal(start[scale], checkpoint.weights[scale])
 
 
+def test_a_loss_that_turns_nan_stops_the_loop(toy):
+    with pytest.raises(MasmError, match=r"^The loss turned NaN"):
+        trained(job_for(toy, "mapn", learning_rate=1e300))
+
+
 def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp_path):
     def loss(**settings):
         job = TrainingJob(

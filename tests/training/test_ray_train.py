@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -175,12 +176,13 @@ def test_the_loss_of_ray_trains_controller_gives_a_plain_message(cluster, toy, t
 
 
 def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
-    undisturbed, toy, s3_bucket, tmp_path, capsys
+    undisturbed, cluster, new_nodes, toy, s3_bucket, tmp_path
 ):
+    cluster.limit("gpu", 0)
     out = Location.of(s3_bucket) / "model"
-    command = ["train", toy / "data.jsonl", "--out", out, "--method", "mapn", "--no-gpu"]
+    command = ["train", toy / "data.jsonl", "--out", out, "--method", "mapn"]
     command += ["--vectors", toy / "words.vec", *(f"--set={k}={v}" for k, v in SETTINGS.items())]
-    started = [sys.executable, "-m", "masm_ray.cli", *map(str, command)]
+    started = [sys.executable, "-m", "masm_ray.cli", *map(str, command), "--no-gpu"]
     with subprocess.Popen(started, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "loss" in line)
         process.terminate()
@@ -193,14 +195,17 @@ def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
         job_for(toy, out, other_data).run()
     assert "differs in shots" in masm(*command, "--shots", 2)
 
-    assert masm(*command) == 0
-    shown = capsys.readouterr()
-    assert "Resuming after step" in shown.err and "better than the untrained" in shown.out
+    # As a job, which falls back on CPUs since there can be no GPU.
+    done = cluster.head.submit("--", "python", "jobs/train.py", *command[1:])
+    assert done.returncode == 0, done.stdout + done.stderr
+    for words in ("with 1 CPU worker", "Resuming after step", "better than the untrained"):
+        assert words in done.stdout
     assert_same_weights(out, undisturbed.out)
     kept = [file.location.name for file in (out / "_training").list_files()]
     assert kept == ["curves.csv", "curves.png"]
 
 
+@pytest.mark.soak
 def test_a_loss_that_turns_nan_stops_the_run_and_spares_the_earlier_model(
     undisturbed, cluster, toy
 ):
@@ -213,8 +218,9 @@ def test_a_loss_that_turns_nan_stops_the_run_and_spares_the_earlier_model(
     assert (run["status"], len(run["attempts"])) == ("ERRORED", 1)
 
 
-def test_ray_job_submit_brings_up_a_gpu_worker_from_zero(cluster, new_nodes):
+def test_ray_job_submit_brings_up_a_gpu_worker_from_zero(undisturbed, cluster, new_nodes):
     """The node only declares its GPU, so the job goes as far as testing the card."""
+    earlier = shutil.copytree(undisturbed.out, cluster.head.folder / "out/sample-model")
     done = cluster.head.submit("jobs/train.py")
 
     (node,) = new_nodes()
@@ -225,20 +231,16 @@ def test_ray_job_submit_brings_up_a_gpu_worker_from_zero(cluster, new_nodes):
     assert on_node == ["RayTrainWorker"]  # one, so it was not retried
     assert done.returncode != 0
     assert "Cannot use the GPU of the node" in done.stdout and "Traceback" not in done.stdout
+    assert last_run(cluster)["status"] == "ERRORED"
+    assert_same_weights(earlier, undisturbed.out)
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "-- python jobs/train.py --max-steps 1 --set validation_episodes=10",
-        pytest.param("jobs/train.py", marks=pytest.mark.soak),
-    ],
-)
+@pytest.mark.soak
 def test_ray_job_submit_trains_on_the_bundled_sample_on_cpus_if_there_can_be_no_gpu(
-    cluster, new_nodes, tmp_path, command
+    cluster, new_nodes, tmp_path
 ):
     cluster.limit("gpu", 0)
-    done = cluster.head.submit(*command.split())
+    done = cluster.head.submit("jobs/train.py")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "with 1 CPU worker" in done.stdout and "untrained encoder" in done.stdout
     options = ["--examples", "examples/en/examples.csv", "--out", tmp_path / "results", "--no-ray"]
