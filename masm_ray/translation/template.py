@@ -10,7 +10,7 @@ QUOTED = r"(?<!\w)'.*?(?:'(?!\w)|\Z)"
 _OUTSIDE_QUOTES = rf"(?>{QUOTED}|.)*?"
 _VALUES = {
     "": r".*?",
-    "number": r"[-+]?\d[\d,.]*%?",
+    "number": r"[-+]?\d+(?:[,.]\d+)*%?",
     "message": _OUTSIDE_QUOTES,
     "list": _OUTSIDE_QUOTES,
 }

@@ -28,7 +28,6 @@ UNREACHED = (
     "masm_ray/records/formats/documents/symbols.py",
     "masm_ray/records/formats/workbook/other_sheets.py",
     "masm_ray/records/origin.py",
-    "masm_ray/records/relations.py",
     "masm_ray/records/typed_cells.py",
     "serve_app/local.py",
     "serve_app/metrics.py",
