@@ -49,7 +49,7 @@ def overlaid(rows: pa.Table, history: History, with_decisions: bool = True) -> p
         is_changed = pc.or_(is_changed, _differs(own[name], now[name]))
     now |= {original(name): _where(is_changed, column) for name, column in own.items()}
     if "parent" in rows.column_names:
-        now["parent"] = _mapped(now["label"], lambda name: (ancestors(name) or [None])[-1])
+        now["parent"] = _mapped(now["label"], lambda name: next(reversed(ancestors(name)), None))
     for name in filter(_RUNNER_UP.fullmatch, rows.column_names if rules.renamed else ()):
         now[name] = _mapped(rows[name].combine_chunks(), lambda old: rules.class_name(old) or old)
     for name, column in now.items():

@@ -46,7 +46,7 @@ def test_help_groups_the_commands_in_the_order_that_a_newcomer_needs(capsys):
     assert masm("--help") == 0
     shown = capsys.readouterr().out
     commands = re.findall(r"^\W ([a-z]+)  ", shown, re.MULTILINE)
-    assert commands[:3] == ["classify", "fit", "evaluate"] and len(commands) == 10
+    assert commands[:3] == ["classify", "fit", "export"] and len(commands) == 14
     assert shown.index("Classify over HTTP") < shown.index(" serve ") < shown.index("Train on")
 
 
