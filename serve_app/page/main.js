@@ -69,6 +69,7 @@ function failedScreen(message) {
   return h(
     "section.panel.failed",
     { role: "alert" },
+    h("h1.unseen", t(`screen.${name}`)),
     emptyState("warning", t("error.title"), message, retry, up),
   );
 }

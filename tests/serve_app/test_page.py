@@ -150,7 +150,7 @@ def test_a_worse_refit_is_compared_and_held_back_and_there_is_a_way_back(office)
     desk, original = office.desk("review", folder=folder), live()
     desk.reload()
     desk.press("r", "Enter")
-    desk.shows("The refit is worse, so it is not in use")
+    desk.shows("The refit seems worse, so it is not in use")
     before, after = (float(desk.figures()[key].rstrip("%")) for key in ("Before", "After"))
     assert before > after and live() == original
 
@@ -286,6 +286,12 @@ def test_a_wrong_key_or_a_changed_file_says_what_to_do(office, tmp_path):
     expect(desk.alert).to_contain_text("Character 4 of the key, “－”")
     desk.reload()
     desk.sign_in(f" {KEYS['clerk-1']} ")
+
+    desk.page.route("**/v1/results", lambda route: route.fulfill(status=401), times=1)
+    desk.follow("Review")
+    desk.shows("Your key is no longer accepted")
+    desk.sign_in(KEYS["clerk-2"])
+    desk.follow("Upload a file")
 
     desk.choose_file(path := tmp_path / "intake.csv", numbered(DOUBTFUL[:1]))
     path.write_text(numbered(DOUBTFUL))

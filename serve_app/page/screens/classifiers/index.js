@@ -36,7 +36,7 @@ export async function classifiersScreen(place, signal) {
     ),
     activity.node,
     takeNews(name),
-    panel(null, headlines(classifier)),
+    panel(null, headlines(classifier), classifier.accuracy && h("p.hint", t("classifier.rough"))),
     tabs(t("screen.classifiers"), { ...LIST, classifier: name }, tab, labels),
     await VIEWS[tab](classifier, place, signal),
   ];

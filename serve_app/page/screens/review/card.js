@@ -65,7 +65,7 @@ export class Card {
         h("div.row", h("h2", t("review.record", { id })), badge),
         h("p.hint.left", t("review.left", { count: left })),
       ),
-      h("blockquote.record", { tabIndex: 0 }, text),
+      h("blockquote.record", { tabIndex: 0 }, text.trim().replace(/\n\s*\n/g, "\n\n")),
       parent && h("p.hint", t("review.parent", { parent })),
       decided && note("info", h("p", t("review.decided", decided))),
       blind && h("p.hint", t("review.blindAbout")),
@@ -77,7 +77,7 @@ export class Card {
     const button = (selector, text, action) =>
       h(selector, { onclick: singly(action), disabled: !action }, text);
     return h(
-      "div.row.apart",
+      "div.row.apart.card-buttons",
       h(
         "div.row",
         this.#results.multi_label && button("button.primary", t("review.save"), () => this.#save()),

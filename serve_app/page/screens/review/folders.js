@@ -33,16 +33,18 @@ export async function foldersView(signal) {
     cell: (each) => link({ screen: "review", folder: each.id }, h("b", each.name)),
   };
   const last = { title: t("table.actions"), kind: "actions", cell: actions };
-  const details = [
-    { title: t("classify.classifier"), cell: (each) => each.classifier },
-    { title: t("folders.by"), cell: (each) => each.made_by },
-    { title: t("table.when"), cell: (each) => each.made_at && moment(each.made_at) },
-  ];
+  const classifier = { title: t("classify.classifier"), cell: (each) => each.classifier };
+  const by = { title: t("folders.by"), cell: (each) => each.made_by };
+  const when = { title: t("table.when"), cell: (each) => each.made_at && moment(each.made_at) };
   return [
     heading(top, upload),
     activity.node,
-    nightly.length > 0 && panel(t("results.nightly"), table([name, last], nightly)),
+    nightly.length > 0 && panel(t("results.nightly"), table([name, classifier, when, last], nightly)),
     uploads.length > 0 &&
-      panel(t("folders.uploads"), h("p.hint", t("folders.kept")), table([name, ...details, last], uploads)),
+      panel(
+        t("folders.uploads"),
+        h("p.hint", t("folders.kept")),
+        table([name, classifier, by, when, last], uploads),
+      ),
   ];
 }
