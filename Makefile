@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt $(PIP_ARGS)
 
-.PHONY: setup demo test soak lint
+.PHONY: setup demo test soak lint warm
 
 setup: .venv/.encoders
 
@@ -29,6 +29,11 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+
+# Compiles the tests' imports and numba's kernels once, or both workers would at the same time.
+warm: setup
+	$(BIN)/python -c 'import ray.serve, ray.train.torch, sentence_transformers'
+	$(BIN)/pytest --quiet -k test_settings_given_to_masm_fit
 
 # NLTK comes first, so that WordNet can be fetched while the rest is installed.
 .venv/.created:
