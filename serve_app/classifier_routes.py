@@ -88,7 +88,9 @@ def add_classifiers(api: FastAPI, service: Service) -> None:
     @api.post("/v1/classifiers/{name}/refit")
     async def refit(name: Name, body: Refit, clerk: MaybeClerk, language: Language) -> Refitted:
         """Fit again with the corrections and decisions. A worse classifier is held back."""
-        details, judged, feedback, held = await refitting.refit(service, name, body.corpus, clerk)
+        details, judged, feedback, held = await refitting.learn_decisions(
+            service, name, body.corpus, clerk
+        )
         verdict = verdict_of(judged, feedback, language)
         return Refitted(**dict(details), **dict(verdict), held_back=held)
 

@@ -49,13 +49,12 @@ class Version(BaseModel):
 
     @classmethod
     def of(cls, classifier: Classifier, change: Change, by: str | None, renamed: Renamed) -> Self:
-        quality = classifier.quality
         return cls(
             version=classifier.version,
             change=change,
             made_at=datetime.now(UTC).replace(microsecond=0),
             made_by=by,
-            accuracy=quality.right / quality.tested if quality.tested else None,
+            accuracy=_accuracy(classifier),
             renamed=renamed,
         )
 
@@ -102,7 +101,9 @@ class Head(NamedTuple):
         """A version is listed before it is saved, so a crash can leave one that never went live."""
         listed = self.lineage.versions
         last = max(at for at, each in enumerate(listed) if each.version == self.classifier.version)
-        return listed[: last + 1]
+        # The list lacks the accuracy of a version that the server did not make.
+        live = listed[last].model_copy(update={"accuracy": _accuracy(self.classifier)})
+        return [*listed[:last], live]
 
     @property
     def renamed(self) -> Renamed:
@@ -134,8 +135,9 @@ class Lineages:
     def start(self, name: str, lineage: Lineage, corpus: list[str], only_if_absent: bool) -> None:
         """Nothing of an earlier lineage is left."""
         self._file(name).write_bytes(lineage.model_dump_json().encode(), only_if_absent)
+        self.held_back_place(name).delete()
         for file in (self._folder / name).list_files():
-            if file.location != self._file(name):
+            if file.location.name.startswith("corpus-"):
                 file.location.delete()
         self.keep_corpus(name, lineage, corpus)
 
@@ -164,3 +166,8 @@ class Lineages:
 
     def _corpus(self, name: str, lineage: Lineage) -> Location:
         return self._folder / owner(name) / f"corpus-{lineage.id}.parquet"
+
+
+def _accuracy(classifier: Classifier) -> float | None:
+    quality = classifier.quality
+    return quality.right / quality.tested if quality.tested else None

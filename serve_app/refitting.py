@@ -6,7 +6,7 @@ from dataclasses import replace
 from masm_ray.bulk.fitted import feedback_in
 from masm_ray.classifier.examples import Example
 from masm_ray.errors import MasmError
-from masm_ray.evaluation.refit import Feedback, Fitter, Refit, judge
+from masm_ray.evaluation.refit import Feedback, Fitter, Refit, refit
 from masm_ray.records import Origin
 from masm_ray.results.classes import class_changes
 from masm_ray.results.rules import Rules
@@ -20,7 +20,7 @@ from serve_app.schemas import Details
 from serve_app.service import Service
 
 
-async def refit(
+async def learn_decisions(
     service: Service, name: str, corpus: list[str], by: str | None
 ) -> tuple[Details, Candidate, Feedback, bool]:
     """What is live afterwards, the judgement and what it rests on, and whether it is held back."""
@@ -29,8 +29,8 @@ async def refit(
     given, feedback = material.examples, material.feedback
 
     def work(fitter: Fitter) -> Refit:
-        new = fitter.fitted(given, feedback, head.classifier)
-        return Refit(new, judge(head.classifier, new, feedback, fitter, service.settings.effort))
+        live, corpus = head.classifier, fitter.corpus
+        return refit(live, feedback, corpus, examples=given, fit=fitter.fit, **fitter.settings)
 
     new, judgement = await service.fitting.again(head.classifier, material, work)
     held = Candidate.of(new, judgement)

@@ -1,6 +1,5 @@
 """What the page says of a results folder before anyone reviews it."""
 
-
 from masm_ray.records import kept_columns
 from masm_ray.results.classes import is_multi_label
 from masm_ray.results.inputs import read_again
