@@ -19,7 +19,8 @@ def open_page():
         browser = playwright.chromium.launch(executable_path=chromium)
 
         def open_page(url, locale="en-GB"):
-            page = browser.new_page(locale=locale, viewport={"width": 1000, "height": 700})
+            size = {"width": 1000, "height": 700}
+            page = browser.new_page(locale=locale, viewport=size, reduced_motion="reduce")
             page.set_default_timeout(90_000)
             page.on("pageerror", problems.append)
             page.on("console", lambda m: _POLICY in m.text and problems.append(m.text))

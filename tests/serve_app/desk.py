@@ -20,6 +20,11 @@ NAMELESS_KEY = "key-of-the-office"
 EXAMPLES = list(labelled(5, several=False, nested=False))
 # Half about one class and half about another, so the classifier is unsure of each.
 DOUBTFUL = [f"{about(*pair)} filler{n}" for n, pair in enumerate(combinations(PATHS, 2))]
+_START_AFRESH = """url => {
+    localStorage.clear();
+    sessionStorage.clear();
+    history.replaceState(null, "", url);
+}"""
 _numbers = count(1)
 expect.set_options(timeout=30_000)
 
@@ -45,7 +50,7 @@ class Office:
     """Sets a scene through the API, so that a test clicks only through what it is about."""
 
     def __init__(self, server, open_page):
-        self.server, self._open_page = server, open_page
+        self.server, self._open_page, self._windows = server, open_page, {}
 
     def clerk(self, folder=None):
         return Clerk(self.server, "clerk-1", folder)
@@ -78,8 +83,16 @@ class Office:
         ]
         log.decide(decisions, by="clerk-2")
 
-    def desk(self, screen="classify", key=KEYS["clerk-1"], **place):
-        desk = Desk(self._open_page(f"{self.server.url}/#{screen}?{urlencode(place)}"))
+    def desk(self, screen="classify", key=KEYS["clerk-1"], window=0, **place):
+        """A new window costs Chromium seconds, so one is wiped and used again."""
+        url = f"{self.server.url}/#{screen}?{urlencode(place)}"
+        if page := self._windows.get(window):
+            page.unroute_all()
+            page.evaluate(_START_AFRESH, url)
+            page.reload()
+        else:
+            page = self._windows[window] = self._open_page(url)
+        desk = Desk(page)
         desk.sign_in(key)
         return desk
 

@@ -47,7 +47,8 @@ def test_a_reload_returns_to_the_same_place(office):
 
 def test_two_clerks_get_different_records_and_a_clash_is_shown(office):
     folder = office.upload()
-    one, two = (office.desk("review", key=key, folder=folder) for key in KEYS.values())
+    one = office.desk("review", folder=folder)
+    two = office.desk("review", key=KEYS["clerk-2"], window=1, folder=folder)
     record, (first, second, *_) = one.record, one.choices
     assert two.record != record
 

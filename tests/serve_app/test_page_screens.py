@@ -150,7 +150,7 @@ def test_on_a_phone_each_screen_fits_and_users_text_stays_text(office, tmp_path)
     name = office.classifier([(f"{about(A)} {long}", [long]), (about(B), [B])])
     folder = office.upload([long, f"{long} again"], name)
     office.clerk(folder).work(lambda card: long, most=1)
-    desk = office.desk(classifier=name)
+    desk = office.desk(classifier=name, window=1)
     desk.page.set_viewport_size({"width": 390, "height": 800})
 
     def check(shown):
