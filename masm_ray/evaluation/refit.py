@@ -109,7 +109,8 @@ def judge(
         for each in feedback.to_learn().values()
         if each.origin is Origin.PERSON and each.labels and not live.has_learned(each.text)
     ]
-    if audited.records >= _ENOUGH_AUDITED:
+    # Even a small audit is better evidence of harm than the decisions that may have done it.
+    if audited.records >= _ENOUGH_AUDITED or judged(audited, on_audit=True).verdict == "worse":
         return judged(audited, on_audit=True)
     if fitter:
         judged = partial(

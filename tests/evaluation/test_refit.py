@@ -71,6 +71,12 @@ def test_an_audit_shows_that_bad_decisions_make_it_worse_and_good_ones_better():
     assert refit(bad, Feedback(audit=audit), CORPUS).judgement.verdict == "better"
 
 
+def test_a_small_audit_is_not_outvoted_by_many_wrong_decisions():
+    feedback = Feedback(decisions(20, 6, **{A: B, B: A}), audit=decisions(4, seed=5))
+    judgement = refit(fitted(), feedback, CORPUS).judgement
+    assert (judgement.on_audit, judgement.verdict) == (True, "worse")
+
+
 def test_held_out_decisions_judge_stand_ins_that_never_saw_them():
     fits, decided = [], decisions(4, seed=7)
 
