@@ -8,7 +8,7 @@ from masm_ray.bulk.fitted import FittedClassifiers
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.answers import Detail
 from masm_ray.effort import Effort
-from masm_ray.results.cards import Card
+from masm_ray.results.review.cards import Card
 from serve_app.answering import Answering, Job
 from serve_app.desk import Desk
 from serve_app.feeds import Feeds

@@ -70,7 +70,7 @@ class Refitted(Details, Verdict):
 
 class Overview(Details):
     class_details: list[ClassDetails]
-    accuracy: Accuracy | None = Field(description="From cross-validation on what it learned.")
+    accuracy: Accuracy | None = Field(description="The estimate that masm fit prints.")
     decisions: int = Field(description="The decisions and corrections that a refit would learn.")
     results: list[ListedResults]
     versions: list[ListedVersion] = Field(description="Newest first.")

@@ -11,7 +11,7 @@ from masm_ray.records import label_key
 from masm_ray.results.classes import is_multi_label, new_class_name
 from masm_ray.results.decisions import ClashError
 from masm_ray.results.history import MODEL_PREFIX
-from masm_ray.results.queue import ReviewQueue
+from masm_ray.results.review.queue import ReviewQueue
 from serve_app.limits import excerpt
 from serve_app.problems import CodedError
 from serve_app.review_schemas import Decision, Decisions, NewDecision

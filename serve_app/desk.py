@@ -11,7 +11,7 @@ from fastapi import HTTPException
 
 from masm_ray.errors import MasmError
 from masm_ray.notices import notices_sent_to
-from masm_ray.results.queue import ReviewQueue, UnknownRecordError
+from masm_ray.results.review.queue import ReviewQueue, UnknownRecordError
 from masm_ray.storage import Location
 from masm_ray.storage.backend import AccessDeniedError, StoreUnreachableError
 from serve_app.errors import StoreDown, logger

@@ -21,7 +21,7 @@ from fastapi import HTTPException
 from pydantic import BaseModel
 
 from masm_ray.errors import MasmError
-from masm_ray.results.queue import ReviewQueue
+from masm_ray.results.review.queue import ReviewQueue
 from masm_ray.storage import Location, MissingFileError
 from masm_ray.tasks import REQUESTS_AT_ONCE, in_threads
 

@@ -170,4 +170,4 @@ class Lineages:
 
 def _accuracy(classifier: Classifier) -> float | None:
     quality = classifier.quality
-    return quality.right / quality.tested if quality.tested else None
+    return classifier.quality.accuracy

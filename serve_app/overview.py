@@ -5,7 +5,6 @@ from typing import Any
 
 from masm_ray.classifier import Classifier
 from masm_ray.classifier.examples import text_key
-from masm_ray.classifier.quality import wilson_interval
 from masm_ray.evaluation.comparison import OUTCOMES
 from masm_ray.evaluation.refit import Feedback
 from masm_ray.records import Origin
@@ -89,8 +88,8 @@ def _broken_first(change: dict[str, Any]) -> int:
 
 
 def _accuracy(classifier: Classifier) -> schemas.Accuracy | None:
-    right, tested = classifier.quality.right, classifier.quality.tested
-    if not tested:
+    quality = classifier.quality
+    if (estimate := quality.accuracy) is None:
         return None
-    low, high = wilson_interval(right, tested)
-    return schemas.Accuracy(estimate=right / tested, low=low, high=high, tested=tested)
+    low, high = quality.interval
+    return schemas.Accuracy(estimate=estimate, low=low, high=high, tested=quality.tested)

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from masm_ray.errors import MasmError
 from masm_ray.results.audits import audit_report, draw_sample
-from masm_ray.results.export import export
+from masm_ray.results.sheets.export import export
 from masm_ray.storage.drafts import scratch_folder
 from serve_app import review_schemas as schemas
 from serve_app.clerks import Clerk, Language

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query
 
 from masm_ray.errors import MasmError
-from masm_ray.results.cards import Card
 from masm_ray.results.history import MODEL_PREFIX
-from masm_ray.results.queue import ReviewQueue, Turn
+from masm_ray.results.review.cards import Card
+from masm_ray.results.review.queue import ReviewQueue, Turn
 from serve_app import deciding
 from serve_app import review_schemas as schemas
 from serve_app.clerks import Clerk

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from masm_ray.classifier.inputs import MAX_CLASSES
 from masm_ray.results.identity import RECORD_NAME
-from masm_ray.results.queue import Line
+from masm_ray.results.review.queue import Line
 from serve_app.limits import MAX_AUDITED_RECORDS
 from serve_app.schemas import ClassName, ReadFromFile
 

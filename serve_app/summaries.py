@@ -3,8 +3,8 @@
 from masm_ray.records import kept_columns
 from masm_ray.results.classes import is_multi_label
 from masm_ray.results.inputs import read_again
-from masm_ray.results.lineup import audited, decided_by_people
-from masm_ray.results.queue import ReviewQueue
+from masm_ray.results.review.lineup import audited, decided_by_people
+from masm_ray.results.review.queue import ReviewQueue
 from masm_ray.results.schema import STATUS_MEANINGS
 from masm_ray.results.snapshot import ResultsSnapshot, from_latest
 from masm_ray.storage import Location

@@ -39,6 +39,11 @@ class Quality:
         """The best estimate: for the corpus if there was one, or else for the examples."""
         return self.corpus_accuracy or (self.right / self.tested if self.tested else None)
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Of `accuracy`, with 95% confidence."""
+        return wilson_interval((self.accuracy or 0) * self.tested, self.tested)
+
     @classmethod
     def of(
         cls,

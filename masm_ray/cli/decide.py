@@ -10,7 +10,7 @@ from masm_ray.cli.display import report
 from masm_ray.errors import MasmError
 
 if TYPE_CHECKING:
-    from masm_ray.results.sheet import SheetOutcome
+    from masm_ray.results.sheets.deciding import SheetOutcome
 
 _LINES_SHOWN = 10
 
@@ -67,10 +67,10 @@ def decide(
     if bool(model) != bool(budget):
         raise MasmError("--llm and --budget go together.")
 
-    from masm_ray.results.export import export_history
     from masm_ray.results.second_opinion import ask_second_opinion
     from masm_ray.results.settling import settle
-    from masm_ray.results.sheet import decide_sheet
+    from masm_ray.results.sheets.deciding import decide_sheet
+    from masm_ray.results.sheets.export import export_history
     from masm_ray.results.snapshot import ResultsSnapshot
     from masm_ray.results.withdrawal import withdraw_decisions
     from masm_ray.storage import Location

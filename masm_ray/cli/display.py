@@ -39,14 +39,13 @@ def training_progress(max_steps: int) -> Iterator[Callable[[checkpoint_actor.Pro
 
 
 def show_quality(classifier: Classifier, examples: Patterns | None, columns: Columns) -> None:
-    from masm_ray.classifier.quality import wilson_interval
     from masm_ray.records.examples import label_key, places_of_examples
 
     quality = classifier.quality
     if (accuracy := quality.accuracy) is None:
         print("There are no examples to estimate the accuracy from.")
         return
-    low, high = wilson_interval(accuracy * quality.tested, quality.tested)
+    low, high = quality.interval
     if quality.micro_f1 is not None:
         print(f"Estimated micro-F1: {quality.micro_f1:.0%}, over all the labels of the examples")
     print(

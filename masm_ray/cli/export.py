@@ -60,7 +60,7 @@ def export(
     import pyarrow.compute as pc
 
     from masm_ray.results.dates import classified_between
-    from masm_ray.results.export import Period, export, export_sample
+    from masm_ray.results.sheets.export import Period, export, export_sample
     from masm_ray.storage import Location
 
     folder = Location.of(results)

@@ -13,8 +13,8 @@ from masm_ray.results.classes import classes_of, is_multi_label
 from masm_ray.results.decisions import Decision, DecisionLog
 from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.history import MODEL_PREFIX
-from masm_ray.results.lineup import audited, most_doubtful
 from masm_ray.results.lookup import among
+from masm_ray.results.review.lineup import audited, most_doubtful
 from masm_ray.results.sources import with_inputs
 from masm_ray.storage import Location
 

@@ -6,9 +6,9 @@ import pytest
 from masm_ray import read_results
 from masm_ray.bulk import BulkJob
 from masm_ray.results.audits import draw_sample
-from masm_ray.results.claims import CLAIM_SECONDS, Claims
 from masm_ray.results.decisions import Decision
-from masm_ray.results.queue import Line, ReviewQueue
+from masm_ray.results.review.claims import CLAIM_SECONDS, Claims
+from masm_ray.results.review.queue import Line, ReviewQueue
 from masm_ray.results.rules import Threshold
 from masm_ray.results.settling import settle
 from masm_ray.results.snapshot import ResultsSnapshot

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from masm_ray.records import limits
-from masm_ray.results.export import export
+from masm_ray.results.sheets.export import export
 from tests.bulk.class_kinds import A, B, C, about
 from tests.cli.test_commands import masm
 from tests.review.conftest import cases, read_sheet, write_sheet

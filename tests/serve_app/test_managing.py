@@ -8,7 +8,7 @@ from masm_ray import Classifier
 from masm_ray.bulk import BulkJob
 from masm_ray.errors import MasmError
 from masm_ray.results.decisions import Decision, DecisionLog
-from masm_ray.results.lineup import audited
+from masm_ray.results.review.lineup import audited
 from masm_ray.results.sources import with_inputs
 from masm_ray.storage import Location
 from serve_app.settings import Settings

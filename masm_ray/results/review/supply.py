@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from masm_ray.results.cards import Input, inputs_of
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.history import History
-from masm_ray.results.lineup import Lineup, Row, audited, decided_by_people
 from masm_ray.results.lookup import among
+from masm_ray.results.review.cards import Input, inputs_of
+from masm_ray.results.review.lineup import Lineup, Row, audited, decided_by_people
 from masm_ray.results.snapshot import OvertakenError
 from masm_ray.storage import Location
 

@@ -8,15 +8,15 @@ from threading import Condition
 from typing import NamedTuple
 
 from masm_ray.errors import MasmError
-from masm_ray.results.cards import Card, Input, inputs_of
-from masm_ray.results.claims import Claim, Claims
 from masm_ray.results.classes import ClassNames, classes_today, classifiers_classes
 from masm_ray.results.decisions import Decision, DecisionLog
 from masm_ray.results.folder import ResultFolder
 from masm_ray.results.history import History
-from masm_ray.results.lineup import Lineup, audited, decided_by_people
-from masm_ray.results.statuses import StatusCounter
-from masm_ray.results.supply import Supply
+from masm_ray.results.review.cards import Card, Input, inputs_of
+from masm_ray.results.review.claims import Claim, Claims
+from masm_ray.results.review.lineup import Lineup, audited, decided_by_people
+from masm_ray.results.review.statuses import StatusCounter
+from masm_ray.results.review.supply import Supply
 from masm_ray.storage import Location
 
 LINEUP_SIZE = 2_000

@@ -17,13 +17,14 @@ from masm_ray.records.dates import DateColumn
 from masm_ray.records.reader import KEPT_PREFIX
 from masm_ray.records.results import keeps_cells
 from masm_ray.records.source import name_key
+from masm_ray.results.audits import draw_sample
 from masm_ray.results.format_1 import add_text_hashes
 from masm_ray.results.history import History
 from masm_ray.results.inputs import columns_of
 from masm_ray.results.layout import beside_input
 from masm_ray.results.lookup import among
 from masm_ray.results.schema import DECISION_SCHEMA, ORIGINAL_SCHEMA
-from masm_ray.results.sheet_rows import decided_rows
+from masm_ray.results.sheets.rows import decided_rows
 from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.results.sources import with_inputs
 from masm_ray.storage import Location, Pattern
@@ -84,8 +85,6 @@ def export(
 
 def export_sample(results: Location, out: Pattern, size: int, seed: int = 0) -> Exported:
     """Draw an audit. Its column `audit` keeps `masm fit` from learning the sheet."""
-    from masm_ray.results.audits import draw_sample
-
     add_text_hashes(results)
     _check_destination(Location.of(out), ResultsSnapshot(results))
     audit = draw_sample(results, size, seed)

@@ -9,8 +9,8 @@ from masm_ray.records import kept_columns
 from masm_ray.records.cells import column_as_text
 from masm_ray.records.source import name_key
 from masm_ray.results.history import History
-from masm_ray.results.lineup import Row, audited
 from masm_ray.results.lookup import among
+from masm_ray.results.review.lineup import Row, audited
 from masm_ray.results.schema import original
 from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.results.sources import with_inputs

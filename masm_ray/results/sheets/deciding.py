@@ -27,7 +27,7 @@ from masm_ray.results.identity import RECORD_NAME
 from masm_ray.results.inputs import columns_of
 from masm_ray.results.lookup import among, find_records
 from masm_ray.results.reading import read_results
-from masm_ray.results.sheet_rows import SheetRow, decided_rows
+from masm_ray.results.sheets.rows import SheetRow, decided_rows
 from masm_ray.results.snapshot import ResultsSnapshot
 from masm_ray.results.sources import with_inputs
 from masm_ray.storage import Location, Pattern

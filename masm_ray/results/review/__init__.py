@@ -1,0 +1,1 @@
+"""Handing records to clerks one at a time. Start at `queue.py`."""

@@ -1,0 +1,1 @@
+"""Results as a file for people, and the decisions that they write into it."""
