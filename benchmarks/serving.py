@@ -27,6 +27,8 @@ WARM_UP_SECONDS = 3
 
 @contextmanager
 def running(*arguments: str) -> Iterator[None]:
+    # In a shell's background job the servers would inherit a deaf ear for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([sys.executable, "-m", *arguments], stderr=subprocess.DEVNULL) as server:
         try:
             yield
@@ -71,8 +73,6 @@ def main() -> None:
     parser.add_argument("--results", default="out/answers")
     parser.add_argument("--seconds", type=float, default=12)
     arguments = parser.parse_args()
-    # In a shell's background job the servers would inherit a deaf ear for it.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     texts = list(islice(recombined_texts(arguments.task), 96_000))
     records = [{"id": number, "text": text} for number, text in enumerate(texts)]
     bodies = {

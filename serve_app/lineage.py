@@ -54,7 +54,7 @@ class Version(BaseModel):
             change=change,
             made_at=datetime.now(UTC).replace(microsecond=0),
             made_by=by,
-            accuracy=_accuracy(classifier),
+            accuracy=classifier.quality.accuracy,
             renamed=renamed,
         )
 
@@ -102,7 +102,7 @@ class Head(NamedTuple):
         listed = self.lineage.versions
         last = max(at for at, each in enumerate(listed) if each.version == self.classifier.version)
         # The list lacks the accuracy of a version that the server did not make.
-        live = listed[last].model_copy(update={"accuracy": _accuracy(self.classifier)})
+        live = listed[last].model_copy(update={"accuracy": self.classifier.quality.accuracy})
         return [*listed[:last], live]
 
     @property
@@ -166,8 +166,3 @@ class Lineages:
 
     def _corpus(self, name: str, lineage: Lineage) -> Location:
         return self._folder / owner(name) / f"corpus-{lineage.id}.parquet"
-
-
-def _accuracy(classifier: Classifier) -> float | None:
-    quality = classifier.quality
-    return classifier.quality.accuracy

@@ -15,17 +15,19 @@ from masm_ray.results.lookup import find_records, parts_with
 from masm_ray.results.manifest import PartEntry
 from masm_ray.results.overlay import overlaid
 from masm_ray.storage import Location
-from masm_ray.tasks import MapTasks, in_threads
+from masm_ray.tasks import in_threads
+
+_PARTS_AT_ONCE = 2  # Each takes some hundred megabytes while it is rewritten.
 
 
-def settle(results: Location, map_tasks: MapTasks = in_threads) -> None:
+def settle(results: Location) -> None:
     """Bring the parts up to date with the history. Only those that it changes are rewritten."""
     log = DecisionLog(results)
 
     def new_parts(amendment: Amendment) -> list[PartEntry]:
         history, parts = log.read(), amendment.manifest.parts
         affected = _affected(amendment, history)
-        rewritten = map_tasks(partial(_settled, amendment, history), affected)
+        rewritten = in_threads(partial(_settled, amendment, history), affected, _PARTS_AT_ONCE)
         new = dict(zip((part.name for part in affected), rewritten, strict=True))
         return [replace(new.get(part.name, part), settled=history.head) for part in parts]
 
