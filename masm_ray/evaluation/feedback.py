@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from masm_ray.classifier.examples import Example, ExampleSet, Label, text_key
-from masm_ray.classifier.inputs import read_example_set
+from masm_ray.classifier.inputs import MAX_EXAMPLES, read_example_set
 from masm_ray.records import Columns, Origin, label_key
+
+# Decisions pile up, and must never make a fit too large. Models' go first, then the oldest.
+MOST_LEARNED = MAX_EXAMPLES // 2
 
 
 class Renamer:
@@ -37,7 +40,8 @@ class Feedback:
         audited = {text_key(each.text) for each in self.audit}
         ordered = sorted(self.decisions, key=lambda each: each.origin is Origin.PERSON)
         latest = {text_key(each.text): each for each in ordered if each.text.strip()}
-        return {key: each for key, each in latest.items() if key not in audited}
+        wanted = [item for item in latest.items() if item[0] not in audited]
+        return dict(wanted[-MOST_LEARNED:])
 
     def applied_to(self, given: ExampleSet) -> ExampleSet:
         """The examples under today's class names, and the decisions, which overrule them."""

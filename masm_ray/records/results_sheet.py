@@ -75,7 +75,7 @@ class SheetDecisions:
                 origin = Origin.of(str(by).partition(":")[0])
                 typed = _as_list(labels) or _as_list(label) or "-"
             cell = typed or inputs or ""
-            found = [_unescaped(each) for each in ([cell] if isinstance(cell, str) else cell)]
+            found = [unescaped(each) for each in ([cell] if isinstance(cell, str) else cell)]
             if not cell:
                 kind = "undecided"
             elif audit and not self.with_audits:
@@ -132,7 +132,7 @@ def decided_rows(sheet: Source, with_audits: bool) -> Iterator[LabelledRow]:
                 yield LabelledRow(sheet, line, None, problem, [], block.sheet)
         for row, labels, cells, origin in decisions.among(partial(_cells, block)):
             line, text, problem, id = rows[row]
-            own = (text and _unescaped(text), problem, labels, block.sheet, id, origin)
+            own = (text and unescaped(text), problem, labels, block.sheet, id, origin)
             yield LabelledRow(sheet, line, *own, cells=cells, is_filled_in=True, is_decision=True)
     decisions.finish()
 
@@ -153,5 +153,5 @@ def _as_list(cell: Cell) -> list[str]:
     return list(cell or ())
 
 
-def _unescaped(cell: str) -> str:
+def unescaped(cell: str) -> str:
     return _ESCAPE.sub("", cell)

@@ -39,6 +39,13 @@ def test_a_decision_overrules_an_example_but_a_models_does_not_overrule_a_person
     ]
 
 
+def test_of_too_many_decisions_peoples_latest_are_learned(monkeypatch):
+    monkeypatch.setattr("masm_ray.evaluation.feedback.MOST_LEARNED", 2)
+    decided = [*(Example(text, ("a",)) for text in "xyz"), Example("w", ("a",), Origin.MODEL)]
+    taught = Feedback(decided).applied_to(example_set([("one", "a"), ("two", "b")]))
+    assert taught.texts == ["one", "two", "y", "z"]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_examples_follow_renames_merges_and_retirements(seed):
     rng, names = Random(seed), list("abcdef")

@@ -138,3 +138,19 @@ def test_counts_that_are_kept_up_to_date_are_those_of_a_new_scan(classified):
             queue.log.decide([Decision(*row.values(), rng.choice([(), (A,)]), None)], "a")
         statuses, _ = queue.statuses.count(ResultsSnapshot(results))
         assert statuses == Counter(read_results(results, ["status"])["status"].to_pylist())
+
+
+def test_a_record_that_is_decided_and_released_just_before_its_claim_is_not_shown(
+    classified, monkeypatch
+):
+    results = classified(RECORDS[:2])
+    slow, other = ReviewQueue(results), ReviewQueue(results)
+    take, decided = slow.claims.take, []
+
+    def overtaken(record, *arguments):
+        if not decided:
+            decided.append(other.decide(record, (A,), "clerk-2").record)
+        return take(record, *arguments)
+
+    monkeypatch.setattr(slow.claims, "take", overtaken)
+    assert turn(slow).card.record not in decided

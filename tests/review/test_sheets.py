@@ -171,6 +171,17 @@ def test_a_new_class_must_be_asked_for_once(desk):
     assert decided(desk) == dict.fromkeys(["000", "001", "002"], "Noise")
 
 
+def test_a_class_that_was_escaped_for_the_spreadsheet_can_be_copied_from_the_label(desk):
+    assert (
+        masm("classes", "out", "--rename", A, "+65")
+        == masm("classes", "out", "--rename", B, "=b")
+        == 0
+    )
+    write_sheet([row | {"decision": row["label"]} for row in desk.export()[:2]])
+    assert masm(*DECIDE) == 0
+    assert decided(desk) == {"000": "+65", "001": "=b"}
+
+
 def test_the_same_sheet_twice_adds_nothing_and_another_clerk_must_overrule(desk):
     desk.decide({"000": B})
     assert masm(*DECIDE) == 0

@@ -124,7 +124,9 @@ class ReviewQueue:
         inputs, left = supply.inputs, len(lineup.rows) + lineup.beyond
         for record in self._in_turn(lineup, claims, clerk, with_skipped=not is_busy):
             if record in inputs:
-                if self.claims.take(record, clerk, claims.get(record)):
+                is_taken = self.claims.take(record, clerk, claims.get(record))
+                # Since the claims were read, another may have taken, decided and released it.
+                if is_taken and not decided_by_people(self.log.read(), [record]):
                     return Turn(Card.of(lineup.rows[record], inputs[record], history), left)
             elif line is Line.AUDIT or _holds(clerk, claims.get(record)):
                 break  # An audit that is stopped early is random only if it keeps its order.

@@ -14,6 +14,7 @@ from masm_ray.errors import MasmError
 from masm_ray.records import label_key
 from masm_ray.records.label_cells import COMMAS, STRONG, written_list
 from masm_ray.records.label_names import is_dash
+from masm_ray.records.results_sheet import unescaped
 from masm_ray.results.classes import (
     ClassNames,
     UnknownClassError,
@@ -102,7 +103,7 @@ class _Cells:
 
     def labels_of(self, row: SheetRow, sheet: Location) -> tuple[str, ...]:
         try:
-            return self._labels_in(row.decision)
+            return self._labels_in(unescaped(row.decision))
         except UnknownClassError as error:
             raise UnknownClassError(
                 f"Line {row.line} of {sheet}: {error} Nothing was recorded: mend it, or give "
