@@ -54,6 +54,7 @@ def test_filters_by_status_class_and_either_date(desk):
     assert ids("--status", "rejected") == ["empty"]
     assert ids("--class", A.upper(), "--since", today - timedelta(1)) == ["d1", "d2", "d30"]
     assert ids("--class", B) == ids("--until", today - timedelta(2)) == []
+    assert Path("sheet.csv").read_text("utf-8-sig").startswith('"id","text","decision","label"')
     assert ids("--date-column", "filed", "--since", "2024-03-02") == ["d2", "d30"]
     assert ids("--date-column", "filed", "--until", "2024-03-02") == ["d1", "d2"]
     assert f"but there is '{A}'" in masm("export", "out", "--out", "x.csv", "--class", f"{A}a")

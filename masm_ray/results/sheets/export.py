@@ -143,7 +143,8 @@ def _or_empty(tables: Iterable[pa.Table], snapshot: ResultsSnapshot) -> Iterator
     tables = filter(len, tables)
     if (first := next(tables, None)) is None:
         first = snapshot.select(None, None, ["record"]).needed.empty_table()
-        first = first.append_column("text", pa.nulls(0, pa.string()))
+        for name in "text", *(KEPT_PREFIX + n for n in columns_of(snapshot.manifest).text_names):
+            first = first.append_column(name, pa.nulls(0, pa.string()))
     yield first
     yield from tables
 
