@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from fastapi import Depends, Header, Request
 
 from masm_ray.records import Origin
+from masm_ray.results.history import MODEL_PREFIX
 from serve_app.limits import MAX_CLERK_CHARACTERS
 from serve_app.problems import CodedError, language_of
 
@@ -14,7 +15,7 @@ _Given = Annotated[str, Header(description="Your name, percent-encoded, if your 
 
 def is_clerks_name(name: str) -> bool:
     """A decision by `model:NAME` is a model's, so no person may be called that."""
-    is_a_models = name.casefold().startswith("model:") or Origin.of(name) is not Origin.PERSON
+    is_a_models = name.casefold().startswith(MODEL_PREFIX) or Origin.of(name) is not Origin.PERSON
     return 0 < len(name) <= MAX_CLERK_CHARACTERS and name.isprintable() and not is_a_models
 
 

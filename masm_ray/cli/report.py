@@ -4,13 +4,14 @@ import json
 from dataclasses import replace
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from masm_ray.cli import options
 from masm_ray.errors import MasmError
 
 
 def report(
-    results: Annotated[str, Argument(help="A folder of results from 'masm classify'.")],
+    results: options.Results,
     precision: Annotated[
         float, Option(help="The least share of the records filed unseen that must be right.")
     ] = 0.95,

@@ -103,11 +103,11 @@ class DecisionLog:
             self._files.add(lambda _: Addition(erase=pc.field("record").isin(records)))
 
     def rename_class(self, old: str, new: str | None, by: str) -> None:
-        """A merge, if `new` is a class already. With its own name, a former class comes back."""
-        self._change("rename", [old, new], checked_name(by))
+        """A merge, if `new` is a class already, and with None the class is retired.
 
-    def retire_class(self, name: str, by: str) -> None:
-        self.rename_class(name, None, by)
+        With its own name, a former class comes back.
+        """
+        self._change("rename", [old, new], checked_name(by))
 
     def add_audit(self, audit: Audit) -> None:
         self._change("audit", audit, None)
@@ -158,7 +158,7 @@ def checked_name(by: str) -> str:
     name = " ".join(by.split())
     if not (name and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise MasmError(f"Give the name of who decides, in at most {_LONGEST_NAME} characters.")
-    return name if Origin.of(name) is Origin.PERSON or ":" in name else f"{MODEL_PREFIX}unnamed"
+    return name if Origin.of(name) is Origin.PERSON else f"{MODEL_PREFIX}unnamed"
 
 
 def _events(history: History, rows: list[dict[str, Any]], by: str) -> Addition | None:

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from masm_ray.errors import MasmError
+from masm_ray.results.folder import METADATA_KEY
 from masm_ray.results.history import EVENT_SCHEMA, History
 from masm_ray.results.parquet import DamagedPartError, open_part_in_place, read_part
 from masm_ray.results.rules import RuleChange
@@ -33,7 +34,6 @@ STORED_EVENT_SCHEMA = pa.schema([*EVENT_SCHEMA, ("text", pa.large_string())])
 _NAME = re.compile(r"(\d{10})\.log")
 _MOST_ENTRIES = 16  # with more, the next takes some in
 _TOKENS_KEPT = 200
-_METADATA_KEY = b"masm"
 
 
 class Addition(NamedTuple):
@@ -141,14 +141,14 @@ class LogFiles:
             "changes": [*(c for entry in chain[start:] for c in entry.changes), *addition.changes],
         }
         events = pa.concat_tables([earlier, addition.events])
-        events = events.replace_schema_metadata({_METADATA_KEY: json.dumps(note)})
+        events = events.replace_schema_metadata({METADATA_KEY: json.dumps(note)})
         with (self._folder / f"{number:010d}.log").open_output(only_if_absent=True) as output:
             pq.write_table(events, output, compression="zstd", write_page_checksum=True)
 
     def _events_of(self, entries: list[_Entry]) -> pa.Table:
         def read(entry: _Entry) -> pa.Table:
             events = read_part(entry.location)
-            if json.loads(events.schema.metadata[_METADATA_KEY])["tokens"] != entry.tokens:
+            if json.loads(events.schema.metadata[METADATA_KEY])["tokens"] != entry.tokens:
                 raise MissingFileError(f"{entry.location} does not exist.")
             return events.cast(STORED_EVENT_SCHEMA)
 
@@ -158,7 +158,7 @@ class LogFiles:
 
 def _entry(file: StoredFile) -> _Entry:
     with open_part_in_place(file.location) as stored:
-        note = json.loads(stored.schema_arrow.metadata[_METADATA_KEY])
+        note = json.loads(stored.schema_arrow.metadata[METADATA_KEY])
         if note["format_version"] > FORMAT_VERSION:
             raise MasmError(f"{file.location} is from a newer masm-ray: upgrade to use it.")
         events = stored.read(EVENT_SCHEMA.names, use_threads=False).cast(EVENT_SCHEMA)

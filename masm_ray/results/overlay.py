@@ -78,8 +78,8 @@ def _renamed(answers: _Columns, rules: Rules) -> _Columns:
     kept = np.sort(np.unique(owners * (codes.max(initial=0) + 2) + codes, return_index=True)[1])
     kept = kept[codes[kept] >= 0]
     offsets = np.append(0, np.bincount(owners[kept], minlength=len(lists)).cumsum()).astype("i4")
-    for name, items in ("labels", names), ("label_confidences", answers["label_confidences"]):
-        items = items if name == "labels" else items.flatten()
+    confidences = answers["label_confidences"].flatten()
+    for name, items in ("labels", names), ("label_confidences", confidences):
         renamed[name] = pa.ListArray.from_arrays(offsets, items.take(kept), mask=lists.is_null())
     return renamed | {"label": pc.coalesce(label, _first(renamed["labels"]))}
 

@@ -20,7 +20,6 @@ def _word(english: str) -> str:
 
 _CELLS: dict[str, Callable[[str], str]] = {
     "status": _word,
-    "predicted_status": _word,
     "answered_by": _word,
     "reason": lambda english: translated(english, CHINESE),
 }

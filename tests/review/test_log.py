@@ -94,7 +94,7 @@ def test_examples_have_their_origin_and_todays_names_and_no_audited_record(folde
     log.decide([decision(5, "a", "d")], "Model")
     log.add_audit(Audit([decision(2).record], 1, ""))
     log.rename_class("a", "d", "clerk-1")
-    log.retire_class("c", "clerk-1")
+    log.rename_class("c", None, "clerk-1")
     assert [e[:3] for e in log.examples()] == [
         ("text 1", ("d",), "person"),
         ("text 4", (), "person"),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from masm_ray.results.history import MODEL_PREFIX, History, is_by_model
+from masm_ray.results.history import History, is_by_model
 from masm_ray.results.lookup import among, find_records
 from masm_ray.results.reading import stream_results
 from masm_ray.results.schema import original
@@ -24,7 +24,7 @@ ROW_COLUMNS = [
 ]
 _DECIDER = pc.field("decided_by")
 _NEEDS_A_PERSON = pc.field("status").isin(["review", "unknown"]) & (
-    _DECIDER.is_null() | pc.starts_with(_DECIDER, MODEL_PREFIX)
+    _DECIDER.is_null() | is_by_model(_DECIDER)
 )
 # The name settles ties, so that every process has the same order.
 _MOST_DOUBTFUL_FIRST = [("confidence", "ascending"), ("record", "ascending")]
