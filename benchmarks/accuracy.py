@@ -1,6 +1,6 @@
 """Accuracy on a folder of tasks, beside prototypes and logistic regression.
 
-    python benchmarks/accuracy.py TASKS [--shots 5] [--only NAME ...]
+    python -m benchmarks.accuracy TASKS [--shots 5] [--only NAME ...]
 
 A task is a folder of `examples-N.csv` (one a draw), `corpus.jsonl.gz`, `test.jsonl.gz` and
 `answers.jsonl.gz`. Nothing is fitted on the test records.

@@ -1,6 +1,6 @@
 """`discover` beside k-means and BERTopic, and how often it finds a class that has no examples.
 
-    python benchmarks/discovery.py TASKS [--records 1000] [--vectors FOLDER] [--only NAME ...]
+    python -m benchmarks.discovery TASKS [--records 1000] [--vectors FOLDER] [--only NAME ...]
 
 The first table gives each tool the true number of classes. All get the same records and encoder,
 and each one's time includes encoding them, after a warm-up. BERTopic needs the `peers` extra.
