@@ -95,7 +95,8 @@ def fit(
     else:
         given = read_example_set(example_files, options.locations(labels), columns, multi_label)
     if folder:
-        report(f"Learning from {len(folder.feedback.to_learn()):,} decisions too")
+        if count := len(folder.feedback.to_learn()):
+            report(f"Learning from {count:,} decisions too")
         given = folder.feedback.applied_to(given)
 
     settings = {"encoder": encoder, "model": model, "llm": language_model, "config": config}

@@ -167,8 +167,11 @@ def test_fit_takes_a_folders_decisions_and_corpus_and_classify_can_undo_it(night
     night(how=saved)
     first = in_use()
     decide(slice(40), audit=True)
+    assert masm(*fit[:-1], "other", "examples.jsonl", "out") == 0
+    assert "decisions too" not in capsys.readouterr().err  # An audit's are never learned.
     decide(slice(40, None), **{A: B, B: A})
     assert masm(*fit, "examples.jsonl", "out") == 7
+    assert "decisions too" in capsys.readouterr().err
     assert masm(*fit, "out", "--accept-worse") == 0
     worse = Classifier.load("saved")
     assert worse.has_student and 80 < len(worse.examples.rows) <= 100
