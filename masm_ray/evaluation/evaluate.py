@@ -7,7 +7,7 @@ from typing import Any
 from masm_ray.episodes.labelled import LabelledTexts, read_splits
 from masm_ray.episodes.shape import Shape, fit_shape
 from masm_ray.errors import MasmError
-from masm_ray.evaluation.episodic import EpisodicTest
+from masm_ray.evaluation.episodic import EpisodicTest, is_transductive
 from masm_ray.evaluation.metrics import Scores
 from masm_ray.model import Model
 from masm_ray.records import Columns, label_key
@@ -34,7 +34,8 @@ class Evaluation:
 
     def as_json(self) -> dict[str, Any]:
         figures: dict[str, Any] = {}
-        for name, estimate in self.scores._asdict().items():
+        for name in ("accuracy", "recall", "f1"):
+            estimate = getattr(self.scores, name)
             figures |= {name: estimate.mean, f"{name}_ci95": estimate.margin}
         rest = {key: value for key, value in vars(self).items() if key not in ("scores", "shape")}
         return figures | asdict(self.shape) | rest
@@ -76,5 +77,5 @@ def evaluate(
         method=model.method_name,
         encoder=model.encoder.name,
         class_names=model.method.uses_names,
-        transductive=model.method.transductive or shape.unlabelled > 0,
+        transductive=is_transductive(model.method, shape),
     )

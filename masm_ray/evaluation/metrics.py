@@ -30,6 +30,7 @@ class Scores(NamedTuple):
     accuracy: Estimate
     recall: Estimate
     f1: Estimate
+    correct: list[int]  # how many queries of each episode, for paired comparisons
 
     @classmethod
     def of(cls, predictions: Tensor, query_labels: Tensor, ways: int) -> Scores:
@@ -40,4 +41,5 @@ class Scores(NamedTuple):
             Estimate.of(hits.sum(1) / query_labels.shape[1]),
             Estimate.of((hits / true.sum(1)).mean(1)),
             Estimate.of((2 * hits / (predicted + true).sum(1)).mean(1)),
+            hits.sum(1).tolist(),
         )

@@ -6,10 +6,11 @@ import torch
 
 from masm_ray.episodes.labelled import LabelledTexts
 from masm_ray.episodes.shape import Shape
+from masm_ray.episodes.task import Encoded, Task
 from masm_ray.evaluation.episodic import EpisodicTest
 from masm_ray.evaluation.evaluate import evaluate
 from masm_ray.evaluation.metrics import Scores
-from masm_ray.training.plan import Plan
+from masm_ray.training.plan import Plan, encoder_for
 from tests.cli.test_commands import masm
 from tests.toy import TOPICS, toy_rows
 
@@ -53,3 +54,21 @@ def test_without_a_model_the_pretrained_encoder_is_scored_with_class_names(capsy
     assert first["class_names"] and not first["transductive"] and first["queries"] == 9
     assert first["accuracy"] - first["accuracy_ci95"] > 0.6
     assert "needs 13 classes" in masm(*command, "--ways", 13)
+
+
+@pytest.mark.parametrize("shots", [1, 2])
+def test_a_result_is_called_transductive_only_if_the_queries_change_the_scores(toy, shots):
+    texts = [row["text"] for row in toy_rows()]
+    vectors = str(toy / "words.vec")
+    model = Plan.of("meta-sn", encoder_for("meta-sn", vectors), vectors).build_model(texts, TOPICS)
+    records = model.with_words(Encoded.by(model.encoder, texts + TOPICS))
+    names, queries = records.take(torch.arange(-16, -13) % len(records)), torch.arange(5, 90, 7)
+    examples = (30 * torch.arange(3)[:, None] + torch.arange(shots)).flatten()
+    scores = [
+        model.method.eval()
+        .adapt(Task.of(records.take(examples), examples // 30, names, records.take(unlabelled)))
+        .score(records.take(queries))
+        for unlabelled in (queries, queries[:2])
+    ]
+    result = evaluate(toy / "data.jsonl", Shape(3, shots, 2), model=model, episodes=2)
+    assert result.transductive == (not torch.equal(*scores)) == (shots > 1)
