@@ -1,7 +1,7 @@
 """`masm experiment`."""
 
 from itertools import product
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
@@ -34,6 +34,9 @@ def experiment(
     ] = None,
     seeds: Annotated[int, Option(min=1, help="Runs of each setting, with new seeds.")] = 1,
     episodes: Annotated[int, Option(min=2, max=100_000, help="Test episodes.")] = 1000,
+    split: Annotated[
+        Literal["test", "val"], Option(help="The classes to score. Choose settings on val.")
+    ] = "test",
     pairs: Annotated[
         Names, Option("--set", help="A training setting for all runs, such as max_steps=500.")
     ] = None,
@@ -44,19 +47,18 @@ def experiment(
     """Train and test a grid of methods, data sets and episode shapes. Repeat it to resume."""
     from masm_ray.experiments import plots, tables
     from masm_ray.experiments.experiment import Experiment, find_data_sets
-    from masm_ray.experiments.grid import plan_runs
-    from masm_ray.experiments.trial import Conditions
+    from masm_ray.experiments.grid import Conditions, plan_runs
 
     found = find_data_sets(data, sets or ())
     shapes = list(product(ways or [5], shots or [1, 5])) if ways or shots else []
     runs = plan_runs(list(found), methods or (), shapes, seeds, in_depth or ())
-    conditions = Conditions(vectors, episodes, chosen_settings(context, pairs or []))
+    conditions = Conditions(vectors, episodes, chosen_settings(context, pairs or []), split)
     grid = Experiment(runs, found, conditions, out)
-    report(f"{len(grid.waiting):,} of {len(runs):,} runs are still to do")
-    grid.run(use_ray=use_ray, address=address, workers=workers, report=report)
-    (grid.out / "tables.md").write_bytes(tables.as_markdown(grid.results).encode())
-    (grid.out / "results.csv").write_bytes(tables.as_csv(grid.results).encode())
-    for name, figure in plots.figures(grid.results):
-        with (grid.out / name).open_output() as stream:
+    results = grid.run(use_ray=use_ray, address=address, workers=workers, report=report)
+    folder = grid.folder.out
+    (folder / "tables.md").write_bytes(tables.as_markdown(results).encode())
+    (folder / "results.csv").write_bytes(tables.as_csv(results).encode())
+    for name, figure in plots.figures(results):
+        with (folder / name).open_output() as stream:
             figure.savefig(stream, format="png", dpi=100)
-    print(f"The tables and plots are in {grid.out}")
+    print(f"The tables and plots are in {folder}")

@@ -13,6 +13,7 @@ from masm_ray.errors import MasmError
 from masm_ray.records import Columns, label_key
 from masm_ray.records.history import sample_history
 from masm_ray.storage import Location, Pattern
+from masm_ray.text.excerpts import excerpts
 
 _HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.2, 5, 20
 
@@ -53,6 +54,11 @@ class LabelledTexts:
     def spread_sample(self) -> list[str]:
         """At most a thousand evenly spaced texts."""
         return self.texts[:: len(self.texts) // 1000 + 1]
+
+    def within(self, total_bytes: int) -> LabelledTexts:
+        """The same texts, with the longest cut to excerpts."""
+        cut = iter(excerpts(self.texts, total_bytes))
+        return LabelledTexts({name: [next(cut) for _ in t] for name, t in self.by_class.items()})
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.by_class).encode()).hexdigest()

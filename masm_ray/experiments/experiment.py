@@ -1,22 +1,19 @@
 """A grid's runs and their results, with a file for each run, so that it can stop and resume."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
 from masm_ray.errors import MasmError
-from masm_ray.experiments.grid import UNTRAINED, Run
-from masm_ray.experiments.trial import Conditions, DataSet, run_trial
-from masm_ray.methods import method_class
+from masm_ray.experiments.grid import Conditions, Run
+from masm_ray.experiments.sharing import DataSet
+from masm_ray.experiments.stored import Result, RunFolder, differences, recipe
+from masm_ray.experiments.trial import run_trial
 from masm_ray.records.formats import is_readable
 from masm_ray.storage import Location, Pattern
-from masm_ray.training.plan import Plan
 
-FORMAT_VERSION = 1
-Result = dict[str, Any]
 _SPLITS = ".splits.json"
 
 
@@ -38,25 +35,23 @@ def find_data_sets(folder: Pattern, only: Sequence[str] = ()) -> dict[str, DataS
 
 
 class Experiment:
+    """Refuses wrong settings, and a folder of runs that these could not be compared with."""
+
     def __init__(
         self, runs: Sequence[Run], sets: dict[str, DataSet], conditions: Conditions, out: Pattern
     ) -> None:
-        self.runs, self.sets, self.conditions, self.out = runs, sets, conditions, Location.of(out)
-        self._digest = cache(_digest)
+        self.sets, self.conditions, self.folder = sets, conditions, RunFolder(out)
+        self._digest, self._total = cache(_digest), len(runs)
         for run in runs:
-            if run.variant != UNTRAINED:  # refuses a wrong setting before any work
-                encoder = method_class(run.method).default_encoder or ""
-                Plan.of(run.method, encoder, settings={**conditions.settings, **run.settings})
-        stored = {file.location.relative_to(self.out) for file in self.out.list_files()}
-        self.results = {
-            run: result
+            recipe(run, conditions.settings)
+        self._check_folder(runs)
+        tested = {run.name: run.tests for run in self.folder.results}
+        # A run that lacks a shape is repeated, with the shapes that it has.
+        self.waiting = [
+            replace(run, tests=tuple(dict.fromkeys(tested.get(run.name, ()) + run.tests)))
             for run in runs
-            if _path_of(run) in stored and (result := self._load(run)) is not None
-        }
-
-    @property
-    def waiting(self) -> list[Run]:
-        return [run for run in self.runs if run not in self.results]
+            if not set(run.tests) <= set(tested.get(run.name, ()))
+        ]
 
     def run(
         self,
@@ -65,46 +60,64 @@ class Experiment:
         address: str | None = None,
         workers: int | None = None,
         report: Callable[[str], None] = lambda message: None,
-    ) -> None:
-        jobs = [(run, self.sets[run.data], self.conditions) for run in self.waiting]
+    ) -> dict[Run, Result]:
+        """Return all of the folder's runs that count, including those of other commands."""
+        if outdated := self.folder.outdated:
+            report(
+                f"Runs made by another version of the methods: {len(outdated):,}. They are kept, "
+                "but left out of the tables, and those that you ask for are run again. Their "
+                f"figures are in {self.folder.set_aside_outdated()}"
+            )
+        report(f"{len(self.waiting):,} of {self._total:,} runs are still to do")
+        jobs = [
+            (run, self.sets[run.data], self.conditions, self._version(run.data))
+            for run in self.waiting
+        ]
         finished: Iterator[tuple[Run, Result]] = ((job[0], run_trial(*job)) for job in jobs)
         if use_ray and jobs:
             from masm_ray.experiments.ray_tasks import run_trials_on_ray
 
             finished = run_trials_on_ray(jobs, address, workers)
-        for run, result in finished:
-            self._save(run, result)
-            report(f"{len(self.results)} of {len(self.runs)}: {run.name}")
+        for done, (run, result) in enumerate(finished, self._total - len(jobs) + 1):
+            stored = {"tested_on": self._tested_on(run)} | result
+            self.folder.save(run, self.conditions.settings, stored)
+            report(f"{done} of {self._total}: {run.name}")
+        self.folder = RunFolder(self.folder.out)
+        self._check_folder(self.waiting)  # another command may have added to it meanwhile
+        return self.folder.results
 
-    def _save(self, run: Run, result: Result) -> None:
-        result = {"format_version": FORMAT_VERSION, "tests": run.tests} | result
-        content = json.dumps(result | {"fingerprint": self._fingerprint(run)}, ensure_ascii=False)
-        (self.out / _path_of(run)).write_bytes(content.encode())
-        self.results[run] = json.loads(content)
+    def _check_folder(self, runs: Sequence[Run]) -> None:
+        """All runs share their episodes, a set's runs its files, and a variant's its settings."""
+        asked = {(run.data, run.variant) for run in runs}
+        on_words = {run.data for run in runs if run.reads_word_vectors}
+        for run, result in self.folder.results.items():
+            ours = self._tested_on(run)
+            if run.data not in on_words:
+                ours.pop("vectors", None)
+            other = ", ".join(k for k, value in ours.items() if result["tested_on"].get(k) != value)
+            if not other and (run.data, run.variant) in asked:
+                changed = differences(result["recipe"], recipe(run, self.conditions.settings))
+                other = changed and f"settings ({changed})"
+            if other:
+                file = self.folder.files[run]
+                raise MasmError(f"{file} was made with other {other}: choose another --out.")
 
-    def _load(self, run: Run) -> Result | None:
-        file = self.out / _path_of(run)
-        try:
-            result: Result = json.loads(file.read_bytes())
-            if result["format_version"] > FORMAT_VERSION:
-                raise MasmError(f"{file} is from a newer masm-ray.")
-            other = [k for k, v in self._fingerprint(run).items() if result["fingerprint"][k] != v]
-        except ValueError, KeyError, TypeError:
-            raise MasmError(f"{file} is damaged: delete it, and that run is repeated.") from None
-        if other:
-            raise MasmError(f"{file} was made with other {other[0]}: choose another --out.")
-        return result if set(run.tests) <= set(map(tuple, result["tests"])) else None
+    def _tested_on(self, run: Run) -> dict[str, Any]:
+        facts = {"episodes": self.conditions.episodes, "split": self.conditions.split}
+        if run.data in self.sets:
+            data, splits, vectors = self._version(run.data)
+            facts |= {"data": data, "splits": splits}
+            if run.reads_word_vectors:
+                facts["vectors"] = vectors
+        return facts
 
-    def _fingerprint(self, run: Run) -> dict[str, Any]:
-        data = self.sets[run.data]
-        shared = asdict(self.conditions)
-        if vectors := data.own_vectors or shared["vectors"]:
-            shared["vectors"] = str(vectors).rpartition("/")[2]
-        return shared | {"data": self._digest(data.records), "splits": self._digest(data.splits)}
-
-
-def _path_of(run: Run) -> str:
-    return f"runs/{run.name}.json"
+    def _version(self, name: str) -> tuple[str, str, str | None]:
+        """Digests of the set's records, splits and vectors. Vectors on the hub go by their name."""
+        data = self.sets[name]
+        vectors = str(data.own_vectors or self.conditions.vectors or "") or None
+        if vectors and (file := Location.of(vectors)).as_file():
+            vectors = self._digest(file)
+        return self._digest(data.records), self._digest(data.splits), vectors
 
 
 def _digest(file: Location) -> str:

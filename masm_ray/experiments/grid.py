@@ -1,6 +1,6 @@
-"""The runs that make up an experiment. A variant is a method, or an ablation of MASM."""
+"""The runs that make up an experiment. A variant is a method, or one with some change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -18,10 +18,44 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "masm-300-outputs": {"outputs": 300},
     **{f"masm-heads-{heads}": {"heads": heads} for heads in (1, 2, 8, 16)},
 }
+# Methods on the default sentence encoder, frozen, with the episodes of training on word vectors.
+SENTENCE_VARIANTS = {"masm-sentence": "masm", "mapn-sentence": "mapn"}
+_SENTENCE_DEFAULTS = {
+    "queries": 10,
+    "episodes_per_step": 8,
+    "max_steps": 2_000,
+    "validate_every": 50,
+    "patience": 10,
+    "try_halfway": False,
+    "synonym_replacement": False,
+}
+SEEDLESS = (UNTRAINED, "avg")  # these train nothing, so every seed would give the same result
+# The pairs that the papers' claims are about.
+COMPARISONS = [
+    ("masm", "meta-sn"),
+    ("masm", "avg"),
+    ("meta-sn", "avg"),
+    *(("masm", ablation) for ablation in ABLATIONS),
+    ("dapn", "proto"),
+    ("mapn", "dapn"),
+    ("mapn", "hatt"),
+    *((variant, UNTRAINED) for variant in SENTENCE_VARIANTS),
+]
 MASM_SHAPES, MAPN_SHAPES = [(5, 1), (5, 5)], [(5, 5), (5, 10), (10, 5), (10, 10)]
-_MASM_BASELINES, _MAPN_BASELINES = ("masm", "meta-sn"), ("proto", "hatt", "dapn", "mapn")
+_MASM_BASELINES = ("masm", "meta-sn", "masm-sentence")
+_MAPN_BASELINES = ("proto", "hatt", "dapn", "mapn", "mapn-sentence")
 _FIXED_WAYS = ("gnn", "snail")  # these networks have one input for each class
 _MAX_TRAINING_WAYS = _MAX_TRAINING_SHOTS = 5
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all runs of one command share. `split` names the classes that are scored."""
+
+    vectors: str | None
+    episodes: int
+    settings: Mapping[str, Any]
+    split: str = "test"
 
 
 @dataclass(frozen=True)
@@ -41,15 +75,24 @@ class Run:
 
     @property
     def method(self) -> str:
-        return "masm" if self.variant in ABLATIONS else self.variant
+        others = {UNTRAINED: DEFAULT_METHOD} | dict.fromkeys(ABLATIONS, "masm") | SENTENCE_VARIANTS
+        return others.get(self.variant, self.variant)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return {"ways": self.ways, "shots": self.shots} | ABLATIONS.get(self.variant, {})
+    def reads_word_vectors(self) -> bool:
+        return self.variant not in (UNTRAINED, *SENTENCE_VARIANTS)
+
+    def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings `given` for all runs, under those that make this run what it is."""
+        shape = {"ways": self.ways, "shots": self.shots}
+        if self.variant in SENTENCE_VARIANTS:
+            return {**_SENTENCE_DEFAULTS, **given, **shape, "learning_rate": 0}
+        return {**given, **shape, **ABLATIONS.get(self.variant, {})}
 
 
 def variant_names() -> list[str]:
-    return [*(name for name in method_names() if name != DEFAULT_METHOD), *ABLATIONS, UNTRAINED]
+    methods = (name for name in method_names() if name != DEFAULT_METHOD)
+    return [*methods, *ABLATIONS, *SENTENCE_VARIANTS, UNTRAINED]
 
 
 def plan_runs(
@@ -69,18 +112,18 @@ def plan_runs(
     if missing := sorted(set(in_depth) - set(sets)):
         raise MasmError(f"--in-depth names {missing[0]}, which is not among the data sets.")
     runs = []
-    for data, variant in product(sets, variants or variant_names()):
+    for data, variant in product(sets, dict.fromkeys(variants or variant_names())):
         wanted = shapes or _papers_shapes(variant, deep=not in_depth or data in in_depth)
         trainings: dict[TestShape, list[TestShape]] = {}
         for shape in wanted:
             trainings.setdefault(_training_shape(variant, *shape), []).append(shape)
-        for seed in range(1 if variant == UNTRAINED else seeds):
+        for seed in range(1 if variant in SEEDLESS else seeds):
             runs += [Run(data, variant, *at, seed, tuple(tests)) for at, tests in trainings.items()]
     return runs
 
 
 def _papers_shapes(variant: str, deep: bool) -> Iterable[TestShape]:
-    always = variant in (UNTRAINED, "avg")
+    always = variant in SEEDLESS
     shapes = MASM_SHAPES if deep or always or variant in _MASM_BASELINES else []
     return dict.fromkeys(shapes + (MAPN_SHAPES if always or variant in _MAPN_BASELINES else []))
 
@@ -89,6 +132,6 @@ def _training_shape(variant: str, ways: int, shots: int) -> TestShape:
     """Large test shapes share one training, if the method can run on shapes it never saw."""
     if variant in _FIXED_WAYS:
         return ways, shots
-    if variant in (UNTRAINED, "avg"):
+    if variant in SEEDLESS:
         return _MAX_TRAINING_WAYS, 1
     return min(ways, _MAX_TRAINING_WAYS), min(shots, _MAX_TRAINING_SHOTS)

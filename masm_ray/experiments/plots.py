@@ -18,7 +18,9 @@ def figures(results: Mapping[Run, Any]) -> Iterator[tuple[str, Figure]]:
         own = {run.variant: results[run] for run in runs if run.variant not in ABLATIONS}
         if curves := {name: r["curve"] for name, r in sorted(own.items()) if len(r["curve"]) > 1}:
             yield f"{data}-curves.png", _curves(curves)
-        if maps := {name: own[name]["map"] for name in TSNE_VARIANTS if name in own}:
+        if maps := {
+            name: own[name]["map"] for name in TSNE_VARIANTS if own.get(name, {}).get("map")
+        }:
             yield f"{data}-tsne.png", _tsne_plots(maps)
 
 

@@ -1,7 +1,7 @@
 """A grid's runs as Ray tasks. Results come back to the driver, which alone writes."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import ray
@@ -11,16 +11,19 @@ from masm_ray.cluster import connect, live_nodes, plain_task_errors, this_node
 from masm_ray.cluster.capacity import Capacity
 from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.waiting import bounded_waits
-from masm_ray.experiments.grid import Run
-from masm_ray.experiments.trial import Conditions, DataSet, run_trial
+from masm_ray.experiments.grid import Conditions, Run
+from masm_ray.experiments.sharing import DataSet
+from masm_ray.experiments.trial import run_trial
 from masm_ray.notices import give_notice
 from masm_ray.storage import Location
 
 
 def run_trials_on_ray(
-    jobs: Sequence[tuple[Run, DataSet, Conditions]], address: str | None, workers: int | None
+    jobs: Sequence[tuple[Run, DataSet, Conditions, Hashable]],
+    address: str | None,
+    workers: int | None,
 ) -> Iterator[tuple[Run, dict[str, Any]]]:
-    _, data, conditions = jobs[0]
+    _, data, conditions, _ = jobs[0]
     vectors = Location.of(conditions.vectors) if conditions.vectors else None
     local = data.records.is_local or bool(vectors and vectors.is_local and vectors.exists())
     with (
@@ -48,6 +51,6 @@ def run_trials_on_ray(
             yield running.pop(done), ray.get(done)
 
 
-def _trial(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]:
+def _trial(*job: Any) -> dict[str, Any]:
     use_assigned_gpu()
-    return run_trial(run, data, conditions)
+    return run_trial(*job)

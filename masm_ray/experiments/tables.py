@@ -1,60 +1,108 @@
-"""An experiment's accuracies as Markdown and CSV."""
+"""An experiment's accuracies and comparisons as Markdown and CSV."""
 
 import csv
 import io
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from statistics import median
 
-import numpy as np
-from scipy import stats
-
-from masm_ray.evaluation.metrics import Estimate
-from masm_ray.experiments.grid import Run, TestShape, variant_names
+from masm_ray.errors import MasmError
+from masm_ray.experiments.grid import COMPARISONS, TestShape, variant_names
+from masm_ray.experiments.intervals import LEAST_SEEDS, Results, accuracy, compare, sets_with
 from masm_ray.experiments.markdown import heading, row
 
-Cells = dict[tuple[TestShape, str, str], Estimate]
+_TRAINING_COLUMNS = ("validation_accuracy", "best_step", "steps", "seconds", "stopped_by")
 
 
-def accuracies(results: Mapping[Run, Any]) -> Cells:
-    """Mean accuracy by shape, variant and data set. Intervals cover both episodes and seeds."""
-    seeds = defaultdict[Any, list[tuple[float, float]]](list)
-    for run, result in results.items():
-        for score in result["scores"]:
-            if (shape := (score["ways"], score["shots"])) in run.tests:
-                seeds[shape, run.variant, run.data].append((score["mean"], score["margin"]))
-    return {key: _over_seeds(*np.transpose(scores)) for key, scores in seeds.items()}
+def as_markdown(results: Results) -> str:
+    shapes = sorted({(s["ways"], s["shots"]) for each in results.values() for s in each["scores"]})
+    on_val = any(result["tested_on"]["split"] == "val" for result in results.values())
+    lines = [f"Accuracy in % on {'validation' if on_val else 'test'} classes, with 95% intervals."]
+    for shape in shapes:
+        lines += _section(shape, _accuracies(results, shape))
+    if compared := [line for s in shapes for line in _section(s, _comparisons(results, s))]:
+        lines += [
+            "",
+            "## Comparisons",
+            "",
+            "Differences in points, with paired 95% intervals. One is inconclusive if its interval "
+            f"includes zero, or if a trained method has under {LEAST_SEEDS} seeds. A row's mean is "
+            "of the sets that it shows.",
+            *compared,
+        ]
+    return "\n".join([*lines, "", "## Methods", "", *_methods(results)]) + "\n"
 
 
-def _over_seeds(means: Any, margins: Any) -> Estimate:
-    spread = stats.t.ppf(0.975, len(means) - 1) * stats.sem(means) if len(means) > 1 else 0
-    return Estimate(float(means.mean()), float(np.hypot(margins.mean(), spread)))
+def _section(shape: TestShape, table: Iterable[str]) -> list[str]:
+    lines = list(table)
+    return ["", "### {}-way {}-shot".format(*shape), "", *lines] if len(lines) > 2 else []
 
 
-def as_markdown(results: Mapping[Run, Any]) -> str:
-    cells, lines = accuracies(results), ["Accuracy in % on test classes, with 95% intervals."]
-    for shape in sorted({key[0] for key in cells}):
-        sets = sorted({data for at, _, data in cells if at == shape})
-        lines += ["", "### {}-way {}-shot".format(*shape), "", *heading("Method", *sets)]
-        for variant in variant_names():
-            estimates = [cells.get((shape, variant, data)) for data in sets]
-            if any(estimates):
-                lines.append(row(f"`{variant}`", *(str(cell or "") for cell in estimates)))
-    lines += ["", *heading("Method", "Encoder", "Class names", "Transductive")]
+def _all_sets(results: Results, shape: TestShape) -> list[str]:
+    return sorted({data for name in variant_names() for data in sets_with(results, shape, name)})
+
+
+def _accuracies(results: Results, shape: TestShape) -> Iterator[str]:
+    sets = _all_sets(results, shape)
+    columns = {data: [data] for data in sets}
+    yield from heading("Method", *sets, *["Mean"] * (len(sets) > 1))
+    for variant in filter(lambda name: sets_with(results, shape, name), variant_names()):
+        cells = []
+        for chosen in [*columns.values(), *[sets] * (len(sets) > 1)]:
+            cells.append("")
+            with suppress(MasmError):  # it was not run on these
+                cells[-1] = str(accuracy(results, variant, shape, chosen))
+        yield row(f"`{variant}`", *cells)
+
+
+def _comparisons(results: Results, shape: TestShape) -> Iterator[str]:
+    sets = _all_sets(results, shape)
+    yield from heading("Difference", *sets, *["Mean"] * (len(sets) > 1))
+    for a, b in COMPARISONS:
+        if both := sets_with(results, shape, a, b):
+            cells = []
+            for chosen in [*([data] for data in sets), *[both] * (len(sets) > 1)]:
+                cells.append("")
+                with suppress(MasmError):  # they were not both run on these
+                    cells[-1] = str(compare(results, a, b, shape, chosen))
+            yield row(f"`{a}` - `{b}`", *cells)
+
+
+def _methods(results: Results) -> Iterator[str]:
+    yield from heading(
+        "Method", "Encoder", "Class names", "Transductive", "Settings given", "Median steps",
+        "Stopped by",
+    )  # fmt: skip
     for variant in variant_names():
-        if own := [result for run, result in results.items() if run.variant == variant]:
-            encoders = "; ".join(sorted({result["encoder"] for result in own}))
-            flags = ("yes" if own[0][flag] else "no" for flag in ("class_names", "transductive"))
-            lines.append(row(f"`{variant}`", encoders, *flags))
-    return "\n".join(lines) + "\n"
+        if not (own := [result for run, result in results.items() if run.variant == variant]):
+            continue
+        shots = sorted({s["shots"] for each in own for s in each["scores"] if s["transductive"]})
+        trained = [each for each in own if each["training"]]
+        given = {" ".join(f"{k}={v}" for k, v in sorted(e["given"].items())) for e in trained}
+        stops = Counter(each["training"]["stopped_by"] for each in trained)
+        yield row(
+            f"`{variant}`",
+            "; ".join(sorted({each["encoder"] for each in own})),
+            "yes" if own[0]["class_names"] else "no",
+            f"at {', '.join(map(str, shots))} shots" if shots else "no",
+            "; ".join(sorted(each or "none" for each in given)),
+            f"{median(each['training']['steps'] for each in trained):,.0f}" if trained else "",
+            ", ".join(f"{cause} {count}" for cause, count in sorted(stops.items())),
+        )
 
 
-def as_csv(results: Mapping[Run, Any]) -> str:
+def as_csv(results: Results) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["set", "method", "seed", "ways", "shots", "queries", "accuracy", "ci95"])
+    writer.writerow([
+        "set", "method", "seed", "ways", "shots", "queries", "accuracy", "ci95", "transductive",
+        "validation_accuracy", "best_step", "steps", "training_seconds", "stopped_by",
+    ])  # fmt: skip
     for run in sorted(results, key=lambda run: run.name):
+        training = [(results[run]["training"] or {}).get(name) for name in _TRAINING_COLUMNS]
         for score in results[run]["scores"]:
-            figures = (round(score[k], 4) for k in ("ways", "shots", "queries", "mean", "margin"))
-            writer.writerow([run.data, run.variant, run.seed, *figures])
+            own = [score[k] for k in ("ways", "shots", "queries", "mean", "margin", "transductive")]
+            cells = (round(cell, 4) if isinstance(cell, float) else cell for cell in own + training)
+            writer.writerow([run.data, run.variant, run.seed, *cells])
     return text.getvalue()

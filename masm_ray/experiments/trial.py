@@ -1,93 +1,117 @@
 """One run of a grid: train, then test on the episodes that every run shares."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Hashable
+from dataclasses import asdict
 from typing import Any
 
 from masm_ray.encoders.device import best_device
-from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.episodes.labelled import LabelledTexts, read_splits
 from masm_ray.episodes.shape import Shape, fit_shape
-from masm_ray.episodes.task import Encoded
 from masm_ray.errors import MasmError
-from masm_ray.evaluation.episodic import EpisodicTest
-from masm_ray.experiments.grid import UNTRAINED, Run
+from masm_ray.evaluation.episodic import EpisodicTest, is_transductive
+from masm_ray.experiments.grid import SENTENCE_VARIANTS, UNTRAINED, Conditions, Run
+from masm_ray.experiments.sharing import SHARED_SEED, DataSet, OpenSet, SharedPreparation
 from masm_ray.model import Model
-from masm_ray.records import Columns
-from masm_ray.storage import Location
-from masm_ray.training.checkpoint import Point
-from masm_ray.training.preparation import Preparation
+from masm_ray.training.checkpoint import Point, best_of
+from masm_ray.training.plan import TrainConfig
+from masm_ray.training.preparation import train_unsaved
 
 TSNE_VARIANTS = ("avg", "meta-sn", "masm")
-_QUERIES, _TEST_SEED = 15, 0
+_QUERIES = 15
 _TSNE_CLASSES, _TSNE_TEXTS = 5, 100
 
 
-@dataclass(frozen=True)
-class DataSet:
-    records: Location
-    splits: Location
-    own_vectors: Location | None
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What all runs of an experiment share."""
-
-    vectors: str | None
-    episodes: int
-    settings: Mapping[str, Any]
-
-
-def run_trial(run: Run, data: DataSet, conditions: Conditions) -> dict[str, Any]:
-    """Return what is stored for the run. A shape that the test classes cannot fill is skipped."""
+def run_trial(run: Run, data: DataSet, conditions: Conditions, version: Hashable) -> dict[str, Any]:
+    """Return what is stored for the run. `version` identifies the content of the set's files."""
     start = time.perf_counter()
-    texts = LabelledTexts.read(data.records, data.splits, Columns(), _TEST_SEED, lambda _: None)
-    test = texts.only(read_splits(data.splits, texts.classes).test)
-    encoder = default_encoder(texts.spread_sample())
-    curve: list[Point] = []
+    opened = OpenSet.of(data, version)
+    classes = getattr(read_splits(data.splits, opened.texts.classes), conditions.split)
+    if not classes:
+        raise MasmError(f"{data.splits} lists no {conditions.split} classes.")
+    texts = opened.texts.only(classes)
     if run.variant == UNTRAINED:
-        model = Model.pretrained(encoder).for_inference()
+        model = Model(opened.frozen_encoder(opened.sentence_encoder)).for_inference()
+        training: dict[str, Any] = {"curve": [], "training": None}
     else:
-        shared = conditions.vectors if encoder == ENGLISH_ENCODER else None
-        model, curve = Preparation(
-            texts if run.seed == _TEST_SEED else data.records,  # the sample depends on the seed
-            method=run.method,
-            vectors=str(data.own_vectors) if data.own_vectors else shared,
-            splits=data.splits,
-            settings={**conditions.settings, **run.settings},
-            seed=run.seed,
-        ).train_here(best_device())
-    encoded = Encoded.by(model.encoder, test.texts)
-    vectors, scores = dict(zip(test.texts, encoded.vectors, strict=True)), []
-    for ways, shots in run.tests:
-        try:
-            shape, usable = fit_shape(Shape(ways, shots, _QUERIES), test, "Testing", lambda _: None)
-        except MasmError:
-            continue
-        synonyms = model.method.synonym_prototypes
-        episodes = EpisodicTest(usable, shape, conditions.episodes, _TEST_SEED, synonyms)
-        scores.append(asdict(shape) | episodes.run(model, vectors).accuracy._asdict())
-    return {
+        model, training = _trained(run, opened, conditions)
+    scores = _scores(model, run, opened, texts, conditions)
+    plotted = run.variant in TSNE_VARIANTS and run.seed == 0 and conditions.split == "test"
+    return training | {
         "scores": scores,
-        "curve": curve,
-        "map": _tsne(test, vectors) if run.variant in TSNE_VARIANTS and run.seed == 0 else None,
+        "map": _tsne(model, texts, run.shots) if plotted and scores else None,
         "encoder": model.encoder.name,
         "class_names": model.method.uses_names,
-        "transductive": model.method.transductive,
         "device": best_device().type,
         "seconds": time.perf_counter() - start,
     }
 
 
-def _tsne(test: LabelledTexts, vectors: Mapping[str, Any]) -> dict[str, list[list[float]]]:
-    """A t-SNE of the first few test classes."""
-    import numpy as np
+def _trained(run: Run, opened: OpenSet, conditions: Conditions) -> tuple[Model, dict[str, Any]]:
+    on_sentences = run.variant in SENTENCE_VARIANTS
+    learner = SharedPreparation(
+        opened,
+        method=run.method,
+        encoder=opened.sentence_encoder if on_sentences else None,
+        vectors=None if on_sentences else opened.word_vectors(conditions.vectors),
+        settings=run.settings(conditions.settings),
+        seed=run.seed,
+    ).learner(best_device())
+    start = time.perf_counter()
+    model, curve = train_unsaved(learner)
+    training = {
+        "validation_accuracy": best_of(curve).accuracy,
+        "best_step": best_of(curve).step,
+        "steps": curve[-1].step,
+        "seconds": time.perf_counter() - start,
+        "stopped_by": _stopped_by(curve, learner.spec.config),
+    }
+    return model, {"curve": curve, "training": training if learner.weights else None}
+
+
+def _stopped_by(curve: list[Point], config: TrainConfig) -> str:
+    if len(curve) - 1 - curve.index(best_of(curve)) >= config.patience:
+        return "patience"
+    return "steps" if curve[-1].step >= config.max_steps else "time"
+
+
+def _scores(
+    model: Model, run: Run, opened: OpenSet, texts: LabelledTexts, conditions: Conditions
+) -> list[dict[str, Any]]:
+    """A shape that the classes cannot fill is skipped."""
+    synonyms, count = model.method.synonym_prototypes, conditions.episodes
+
+    def test_of(ways: int, shots: int) -> EpisodicTest | None:
+        try:
+            shape, usable = fit_shape(
+                Shape(ways, shots, _QUERIES), texts, "Testing", lambda _: None
+            )
+        except MasmError:
+            return None
+        key = conditions.split, shape, count, synonyms
+        return opened.once(key, lambda: EpisodicTest(usable, shape, count, SHARED_SEED, synonyms))
+
+    tests = [test for shape in run.tests if (test := test_of(*shape))]
+    used = list(dict.fromkeys(text for test in tests for text in test.texts))
+    vectors = dict(zip(used, model.encoder.embed(used), strict=True))
+    scores = []
+    for test in tests:
+        shape, scored = test.episodes.shape, test.run(model, vectors)
+        facts = {"transductive": is_transductive(model.method, shape), "correct": scored.correct}
+        scores.append(asdict(shape) | scored.accuracy._asdict() | facts)
+    return scores
+
+
+def _tsne(model: Model, texts: LabelledTexts, shots: int) -> dict[str, list[list[float]]]:
+    """A t-SNE of the queries of one large episode of the first few classes."""
     from sklearn.manifold import TSNE
 
-    shown = {name: test.by_class[name][:_TSNE_TEXTS] for name in test.classes[:_TSNE_CLASSES]}
-    rows = np.stack([vectors[text].numpy() for texts in shown.values() for text in texts])
+    large = [name for name, own in texts.by_class.items() if len(own) > shots]
+    shown = texts.only(large[:_TSNE_CLASSES])
+    shape = Shape(len(shown.classes), shots, min(_TSNE_TEXTS, min(shown.sizes) - shots))
+    test = EpisodicTest(shown, shape, 1, SHARED_SEED, model.method.synonym_prototypes)
+    rows, episode = test.embed_first(model).numpy(), test.episodes[0]
     tsne = TSNE(perplexity=min(30, len(rows) / 4), random_state=0, max_iter=500)
-    points = iter(tsne.fit_transform(rows).astype(float).round(2).tolist())
-    return {name: [next(points) for _ in texts] for name, texts in shown.items()}
+    points = tsne.fit_transform(rows).astype(float).round(2)
+    labels = episode.classes[episode.query_labels].numpy()
+    return {name: points[labels == at].tolist() for at, name in enumerate(shown.classes)}

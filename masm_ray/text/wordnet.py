@@ -4,7 +4,7 @@ import io
 import warnings
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from masm_ray.errors import MasmError
@@ -24,6 +24,7 @@ def interchangeable(word: str) -> list[str]:
     return [lemma for lemma in _lemmas(senses[0], word) if lemma != word] if senses else []
 
 
+@lru_cache(maxsize=4096)  # a run expands the same class names several times
 def synonyms(word: str) -> dict[str, float]:
     """The word and its closest synonyms in any sense, each with its Wu-Palmer similarity.
 

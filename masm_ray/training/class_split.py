@@ -1,14 +1,12 @@
 """The classes that a model trains on, and those it is validated on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Self
 
-from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.labelled import LabelledTexts, hold_out, read_splits
 from masm_ray.episodes.shape import Shape, fit_shape
 from masm_ray.errors import MasmError
 from masm_ray.storage import Pattern
-from masm_ray.text.excerpts import excerpts
 from masm_ray.training.plan import Plan, TrainConfig
 
 Report = Callable[[str], None]
@@ -47,10 +45,12 @@ class ClassSplit:
             train = sorted(set(train) - set(val))
         return cls(data.only(train), data.only(val), plan.config, report)
 
-    def without_unknown_texts(self, encoder: Encoder) -> Self:
+    def without(self, unknown: Container[str]) -> Self:
         """Drop the training texts in which the encoder knows no word."""
         by_class = self.train.by_class.items()
-        train = LabelledTexts({name: [*filter(encoder.recognises, t)] for name, t in by_class})
+        train = LabelledTexts(
+            {name: [t for t in own if t not in unknown] for name, own in by_class}
+        )
         if not (dropped := len(self.train.texts) - len(train.texts)):
             return self
         self._report(f"Training texts left out because they have no known word: {dropped:,}")
@@ -60,6 +60,4 @@ class ClassSplit:
         """The first texts of each validation class, with the longest cut to excerpts."""
         each = max(2 * self.val_shape.texts_per_class, _VAL_TEXTS // len(self.val.classes))
         by_class = {name: texts[:each] for name, texts in self.val.by_class.items()}
-        budget = _VAL_WINDOWS * self._config.window_bytes
-        cut = iter(excerpts(LabelledTexts(by_class).texts, budget))
-        return LabelledTexts({name: [next(cut) for _ in texts] for name, texts in by_class.items()})
+        return LabelledTexts(by_class).within(_VAL_WINDOWS * self._config.window_bytes)

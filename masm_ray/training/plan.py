@@ -2,16 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import torch
 
+from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.hub import default_encoder
 from masm_ray.encoders.loading import pretrained_encoder
 from masm_ray.encoders.word_networks import NETWORKS
-from masm_ray.encoders.word_vectors import word_vectors
+from masm_ray.encoders.word_vectors import WordVectors, word_vectors
 from masm_ray.encoders.words import WordEncoder
 from masm_ray.episodes.shape import Shape
 from masm_ray.errors import MasmError
@@ -53,7 +54,7 @@ _WORD_VECTOR_DEFAULTS = TrainConfig(
     window_bytes=1_500,
 )
 _MAX_EPOCHS = 12
-_MAY_BE_ZERO = {"max_steps", "position_scale", "example_weight", "dropout"}
+_MAY_BE_ZERO = {"max_steps", "learning_rate", "position_scale", "example_weight", "dropout"}
 # These decide only when a run stops, so a resumed run may change them.
 _STOPPING_SETTINGS = {"max_steps", "patience"}
 
@@ -106,13 +107,19 @@ class Plan:
         enough = max(2 * config.warm_up_steps, _MAX_EPOCHS * texts // texts_per_step)
         return replace(self, config=replace(config, max_steps=min(config.max_steps, enough)))
 
-    def build_model(self, texts: Sequence[str], names: Sequence[str]) -> Model:
+    def build_model(
+        self,
+        texts: Sequence[str],
+        names: Sequence[str],
+        find_vectors: Callable[..., WordVectors] = word_vectors,
+        open_encoder: Callable[[str], Encoder] = pretrained_encoder,
+    ) -> Model:
         """The untrained model. A word encoder takes its vocabulary from the texts and names."""
         with torch.random.fork_rng([]):
             torch.manual_seed(self.seed)
             if self.encoder not in NETWORKS:
-                return Model(pretrained_encoder(self.encoder), self.method, **self.method_options)
-            vectors = word_vectors(self.vectors, texts, names, self.config.min_count, self.seed)
+                return Model(open_encoder(self.encoder), self.method, **self.method_options)
+            vectors = find_vectors(self.vectors, texts, names, self.config.min_count, self.seed)
             source = self.vectors.rpartition("/")[2] if self.vectors else "its own fastText vectors"
             name = f"{self.encoder} over {source}"
             encoder = WordEncoder(name, vectors, self.encoder, **self.network_options)

@@ -1,8 +1,9 @@
 """From a labelled corpus to an untrained model and its training data. It needs no Ray."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
+from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.words import WordEncoder
 from masm_ray.episodes.labelled import LabelledTexts
 from masm_ray.episodes.names import ClassNames
@@ -48,19 +49,24 @@ class Preparation:
     def prepare(self) -> tuple[Model, EpisodeSpec, Preprocessor]:
         plan, names = self.plan, list(map(describe_class, self._data.classes))
         synonyms = plan.method_options.get("synonym_prototypes", False)
-        model = plan.build_model(self._data.texts, ClassNames(names, synonyms).phrases)
-        self.split = self.split.without_unknown_texts(model.encoder)
-        train = self.split.train
-        model.trained_on = train.classes
-        if model.method.reads_words and isinstance(model.encoder, WordEncoder):
-            model.encoder.count_words(train.texts)
-        preprocessor = Preprocessor.of(plan, train.texts, model.encoder)
+        model = self._untrained(ClassNames(names, synonyms).phrases)
+        encoder, texts = model.encoder, self.split.train.texts
+        unknown = self._once("unknown", lambda: {t for t in texts if not encoder.recognises(t)})
+        self.split = self.split.without(unknown)
+        model.trained_on = self.split.train.classes
+        if model.method.reads_words and isinstance(encoder, WordEncoder):
+            encoder.count_words(self.split.train.texts)
+        preprocessor = self._once(
+            "preprocessor", lambda: self._preprocessor(encoder), self._augmentation
+        )
         return model, self._episode_spec(model.method.synonym_prototypes), preprocessor
 
     def _episode_spec(self, synonyms: bool) -> EpisodeSpec:
         config, seed, split, train = self.plan.config, self.plan.seed, self.split, self.split.train
         names = ClassNames(list(map(describe_class, train.classes)), synonyms)
-        weights = names.weights_from(train.texts, train.labels)
+        weights = self._once(
+            "names", lambda: names.weights_from(train.texts, train.labels), synonyms
+        )
         episodes = config.validation_episodes
         validation = EpisodicTest(split.val_sample(), split.val_shape, episodes, seed, synonyms)
         return EpisodeSpec(config, seed, split.train_shape, train.sizes, names, weights, validation)
@@ -68,12 +74,37 @@ class Preparation:
     def learner(self, device: Any = "cpu") -> Learner:
         model, spec, preprocessor = self.prepare()
         texts = self.split.train.texts
-        tokens = preprocessor.tokens(model.encoder, range(len(texts)), texts)
+        tokens = self._once(
+            "variants",
+            lambda: preprocessor.tokens(model.encoder, range(len(texts)), texts),
+            self._augmentation,
+        )
         return Learner(model.to(device), spec, tokens)
 
     def train_here(self, device: Any = "cpu") -> tuple[Model, list[Point]]:
-        """Train in this process, saving nothing. Return the best model and the learning curve."""
-        learner, checkpoint = self.learner(device), Checkpoint({})
-        run_loop(learner, checkpoint, save=lambda checkpoint: None)
-        learner.model.load_state_dict(checkpoint.best_weights, strict=False)
-        return learner.model.for_inference(), checkpoint.curve
+        return train_unsaved(self.learner(device))
+
+    @property
+    def _augmentation(self) -> Hashable:
+        config = self.plan.config
+        return config.window_bytes, config.synonym_replacement, config.min_count
+
+    # A grid overrides the methods below, to share their work between its runs.
+
+    def _untrained(self, names: Sequence[str]) -> Model:
+        return self.plan.build_model(self._data.texts, names)
+
+    def _preprocessor(self, encoder: Encoder) -> Preprocessor:
+        return Preprocessor.of(self.plan, self.split.train.texts, encoder)
+
+    def _once[Made](self, step: str, make: Callable[[], Made], *settings: Hashable) -> Made:
+        """A step that depends only on the training texts, the vocabulary and these settings."""
+        return make()
+
+
+def train_unsaved(learner: Learner) -> tuple[Model, list[Point]]:
+    """Train in this process, saving nothing. Return the best model and the learning curve."""
+    checkpoint = Checkpoint({})
+    run_loop(learner, checkpoint, save=lambda checkpoint: None)
+    learner.model.load_state_dict(checkpoint.best_weights, strict=False)
+    return learner.model.for_inference(), checkpoint.curve

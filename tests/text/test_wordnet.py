@@ -59,6 +59,7 @@ def bare_machine(wordnet, tmp_path, monkeypatch):
     """The real WordNet's place, once NLTK can no longer see it."""
     real = lookup.find_package("wordnet")
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
+    lookup.synonyms.cache_clear()
     lookup._english.cache_clear()
     yield real
     lookup._english.cache_clear()
