@@ -99,7 +99,7 @@ def _estimate(values: Array) -> Estimate:
     """
     seeds, episodes = values.shape
     by_seed, by_episode = values.mean(1), values.mean(0)
-    of_episodes, of_seeds = by_episode.var(ddof=1), 0.0
+    of_episodes, of_seeds = float(by_episode.var(ddof=1)), 0.0
     if seeds > 1:
         of_seeds = stats.t.ppf(0.975, seeds - 1) ** 2 * by_seed.var(ddof=1) / seeds
         # What neither the seed nor the episode explains is already in the spread of the seeds.

@@ -46,7 +46,8 @@ def _tsne_plots(maps: Mapping[str, Mapping[str, Any]]) -> Figure:
         axes.set(title=name, xticks=[], yticks=[])
     # The bundled font has no Chinese.
     titles = [name[:28] if name.isascii() else f"class {n}" for n, name in enumerate(classes, 1)]
-    legend = figure.legend(dots, titles, loc="outside lower center", ncols=5, frameon=False)
+    columns = 2 * len(maps) - 1
+    legend = figure.legend(dots, titles, loc="outside lower center", ncols=columns, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

@@ -16,7 +16,7 @@ from masm_ray.experiments.stored import RunFolder
 from masm_ray.experiments.trial import run_trial
 from masm_ray.training import plan
 from masm_ray.training.preparation import Preparation
-from tests.toy import TOPICS
+from tests.toy import TOPICS, toy_model
 
 QUICK = ("--no-ray", "--ways=3", "--shots=1", "--split=val", "--set=validation_episodes=5")
 
@@ -129,6 +129,22 @@ def test_a_runs_result_does_not_depend_on_what_its_process_ran_before(data, word
     shared = [outcome(run, "one") for run in runs]
     assert len(read) <= 2  # with the synonyms of the classes' names, and without
     assert shared == [outcome(run, run) for run in runs]
+
+
+def test_the_frozen_encoder_reads_a_text_once_for_all_variants_and_seeds(
+    experiment, out, wordnet, monkeypatch
+):
+    encoder, read = toy_model().encoder, []
+    tokenize = encoder.tokenize
+    encoder.tokenize = lambda texts: read.extend(texts) or tokenize(texts)
+    monkeypatch.setattr(sharing, "pretrained_encoder", lambda name: encoder)
+    variants = ["masm-sentence", "mapn-sentence", "default"]
+    settings = ("--set=validate_every=1", "--set=patience=1", "--set=learning_rate=0.1")
+    experiment(*QUICK, *settings, "--seeds=2", methods=variants)
+    assert len(read) == len(set(read)) > 100
+    trainings = [result["training"] for result in RunFolder(out).results.values()]
+    assert [each["stopped_by"] for each in trainings if each] == ["patience"] * 4
+    assert "| `mapn-sentence` - `default` |" in (out / "tables.md").read_text()
 
 
 def test_sets_not_studied_in_depth_get_the_papers_methods_and_their_baselines():
