@@ -14,7 +14,7 @@ from masm_ray.classifier.sample import Corpus, beyond_sample, rereadable, sample
 from masm_ray.classifier.stored import StoredClassifier
 from masm_ray.config import FitConfig
 from masm_ray.errors import MasmError
-from masm_ray.records import Columns, Origin
+from masm_ray.records import Columns, Origin, label_key
 
 if TYPE_CHECKING:
     from masm_ray.classifier.classifier import Classifier
@@ -78,6 +78,7 @@ class FitInputs:
             texts = (real if sample or real.rows else labelled).texts
             model = choose_model(texts, labelled.class_texts, sample)
             model.method.check_classes(len(labelled.classes))
+            _point_to_history(model, real, config, report)
             given = f"{len(labelled.rows):,} examples of {len(labelled.classes):,} classes"
             report(f"Reading {given}" + (f" and {len(sample):,} corpus records" if sample else ""))
             if labelled.multi_label:
@@ -93,3 +94,20 @@ class FitInputs:
         report(stages.deferral.describe(config))
         stored = StoredClassifier.of(stages, labelled, config, self.columns, cache.to_buffer())
         return stored, stages.teacher
+
+
+def _point_to_history(
+    model: Model, examples: ExampleSet, config: FitConfig, report: Callable[[str], None]
+) -> None:
+    """A model's own classes have a labelled history, which teaches far more as examples.
+
+    Half of them are enough to go by, as training holds out up to half of a history's classes.
+    """
+    trained_on, classes = set(map(label_key, model.trained_on)), len(examples.classes)
+    known = sum(label_key(str(label)) in trained_on for label in examples.classes)
+    if 2 * known >= classes and len(examples.rows) < config.few_and_many[1] * classes:
+        report(
+            f"The model was trained on {known:,} of these {classes:,} classes. If its history has "
+            "more examples of them, fitting on those usually gains more than --model: "
+            "masm fit HISTORY --corpus RECORDS --out CLASSIFIER"
+        )

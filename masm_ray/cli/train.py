@@ -7,11 +7,16 @@ from typer import Argument, Context, Option
 from masm_ray.cli import options
 from masm_ray.cli.display import report, training_progress
 from masm_ray.cli.settings import chosen_settings, load_defaults
+from masm_ray.errors import MasmError
 from masm_ray.methods import DEFAULT_METHOD, method_names
 
 if TYPE_CHECKING:
-    from masm_ray.training.checkpoint import Point
-    from masm_ray.training.class_split import ClassSplit
+    from masm_ray.training.job import TrainingJob
+
+_FIT_ON_HISTORY = (
+    "If the history has the classes that you want, fitting on it usually gains more than a model:\n"
+    "  masm fit HISTORY --corpus RECORDS --out CLASSIFIER"
+)
 
 
 def train(
@@ -54,7 +59,11 @@ def train(
     workers: options.Trainers = None,
     gpu: options.Gpu = None,
 ) -> None:
-    """Meta-train a model on labelled history, to do better on classes it has never seen."""
+    """Meta-train a model on labelled history, to do better on classes it has never seen.
+
+    For the classes that the history has, `masm fit` on it usually gains more.
+    """
+    from masm_ray.cluster import cluster_address
     from masm_ray.reports.curves import write_curves
     from masm_ray.training.checkpoint import best_of, training_folder
     from masm_ray.training.job import TrainingJob
@@ -74,20 +83,32 @@ def train(
     with training_progress(job.plan.config.max_steps) as watch:
         curve = job.run(workers=workers, gpu=gpu, address=address, restart=restart, watch=watch)
     write_curves(curve, training_folder(job.out))
-    print(_summary(curve[0], best_of(curve), job.split))
     print(f"The model is in {job.out}, and its curves in {training_folder(job.out)}")
+    step = best_of(curve).step
+    print(
+        f"It has the weights of step {step:,}, which did best in validation."
+        if step
+        else "It has the untrained weights, since no step did better in validation."
+    )
+    # A cluster's GPUs are Ray's to share out, even those of this node.
+    show_gain(job, gpu=gpu is not False and not cluster_address(address))
 
 
-def _summary(start: Point, best: Point, split: ClassSplit) -> str:
-    shape, classes = split.val_shape, len(split.val.classes)
-    test = f"{shape.ways}-way {shape.shots}-shot episodes of {classes} validation classes"
-    if best.step == 0:
-        return (
-            f"No step did better than the untrained encoder's {start.accuracy:.1%} on {test}, "
-            "so that is what was saved."
-        )
-    return (
-        f"The model of step {best.step:,} is {100 * (best.accuracy - start.accuracy):.1f} points "
-        f"better than the untrained encoder: {best.accuracy:.1%} against {start.accuracy:.1%} on "
-        f"{test}."
+def show_gain(job: TrainingJob, gpu: bool) -> None:
+    """The model is saved by now, so no failure here may make the run look lost."""
+    try:
+        gain = job.gain(gpu=gpu)
+    except Exception as error:
+        # A library's message might quote a record.
+        cause = error if isinstance(error, MasmError) else f"{type(error).__name__}."
+        print(_FIT_ON_HISTORY, f"The model's gain could not be measured: {cause}", sep="\n")
+        return
+    print(
+        f"\nAccuracy of a classifier of {gain.classes:,} classes that training never saw, with a "
+        f"corpus, on {gain.texts:,} texts:",
+        *gain.table(),
+        "These classes also chose the weights, which flatters the model a little.\n",
+        _FIT_ON_HISTORY,
+        gain.conclusion(),
+        sep="\n",
     )

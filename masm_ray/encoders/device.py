@@ -1,6 +1,7 @@
 """The device that this process's models run on. Importing this does not import torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from masm_ray.errors import MasmError
@@ -24,6 +25,19 @@ def choose_devices_with(choose: Callable[[], torch.device]) -> None:
     """Let a scheduler decide what `best_device` gives."""
     global _choose
     _choose = choose
+
+
+@contextmanager
+def only_the_cpu() -> Iterator[None]:
+    """`best_device` is the CPU inside the block."""
+    import torch
+
+    earlier = _choose
+    choose_devices_with(lambda: torch.device("cpu"))
+    try:
+        yield
+    finally:
+        choose_devices_with(earlier)
 
 
 def any_device() -> torch.device:

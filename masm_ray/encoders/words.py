@@ -34,7 +34,8 @@ class WordEncoder(Encoder):
         self.table = nn.Parameter(table, requires_grad=False)
         self.shares = nn.Parameter(torch.zeros(len(table)), requires_grad=False)
         self.network = NETWORKS[network](table.shape[1], **options)
-        self.dimension = self.network.dimension
+        self.dimension, self.heads = self.network.dimension, self.network.heads
+        self.averages_words = self.network.averages
         self._ids = {word: number for number, word in enumerate(vectors.words, _FIRST_WORD)}
         self._config = {"network": network, "options": options, "words": vectors.words}
 
@@ -50,6 +51,11 @@ class WordEncoder(Encoder):
 
     def batch(self, tokens: Sequence[NDArray[np.int32]], device: torch.device) -> WordBatch:
         return WordBatch(tokens, self.table, self.shares, device)
+
+    def averaging(self) -> WordEncoder:
+        """The mean of the same word vectors, which has nothing trained."""
+        vectors = WordVectors(list(self._ids), self.table[_FIRST_WORD:].cpu().numpy())
+        return WordEncoder("the mean word vector", vectors, "mean")
 
     def count_words(self, texts: Sequence[str]) -> None:
         counts = np.bincount(np.concatenate(self.tokenize(texts)), minlength=len(self.table))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import torch
@@ -10,11 +11,14 @@ from masm_ray.cluster import cluster_address, connect
 from masm_ray.cluster.capacity import Capacity, cluster_capacity
 from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.ray_internals import usable_cores
+from masm_ray.encoders.device import only_the_cpu
 from masm_ray.model import Model
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import check_bundle_destination, claim_bundle_folder
 from masm_ray.training.checkpoint import Point, checkpoint_file, resume_or_start
 from masm_ray.training.checkpoint_actor import Progress
+from masm_ray.training.classifier_test import ClassifierTest
+from masm_ray.training.gain import Baseline, Gain
 from masm_ray.training.preparation import Preparation
 from masm_ray.training.worker_plan import plan_workers
 
@@ -47,11 +51,13 @@ class TrainingJob(Preparation):
 
         cpus, episodes = max(usable_cores(), workers or 0), self.plan.config.episodes_per_step
         own = None if cluster_address(address) else _this_machine(cpus)
-        # Reading the model takes long, so refuse what cannot work first, and size the rest after.
-        if own:
-            plan_workers(own, workers, gpu, episodes)
-        with connect(address, logical_cpus=cpus):
+        with ExitStack() as stack:
+            if not own:
+                stack.enter_context(connect(address))
+            # Starting Ray and reading the model take long, so refuse what cannot work first.
+            # What is free may change meanwhile, so the workers are sized after.
             plan_workers(own or cluster_capacity(), workers, gpu, episodes)
+            stack.enter_context(connect(address, logical_cpus=cpus))  # unless it has joined
             use_assigned_gpu()
             model, spec, preprocessor = self.prepare()
             fingerprint, file = self._fingerprint(model), checkpoint_file(self.out)
@@ -74,6 +80,18 @@ class TrainingJob(Preparation):
         model.save(self.out)
         file.delete()
         return checkpoint.curve
+
+    def gain(self, *, gpu: bool = True) -> Gain:
+        """What the model that `run` saved gains for a classifier of the validation classes.
+
+        It runs in this process, on a GPU if there is one and `gpu` allows it. The test classes stay
+        unseen: a figure that every run prints would soon choose the settings.
+        """
+        model, test = Model.load(self.out), ClassifierTest(self.split.val, self.plan.seed)
+        self._report(f"Testing classifiers on {len(test.sample.texts):,} validation texts")
+        with nullcontext() if gpu else only_the_cpu():
+            baseline = Baseline.for_model(model, self.plan.encoder, test.sample, self._report)
+            return Gain.measure(test, model, baseline)
 
     def _fingerprint(self, model: Model) -> dict[str, Any]:
         frozen = hashlib.sha256(model.encoder.name.encode())

@@ -198,7 +198,7 @@ def test_an_interrupted_run_resumes_from_s3_but_not_with_other_data_or_settings(
     # As a job, which falls back on CPUs since there can be no GPU.
     done = cluster.head.submit("--", "python", "jobs/train.py", *command[1:])
     assert done.returncode == 0, done.stdout + done.stderr
-    for words in ("with 1 CPU worker", "Resuming after step", "better than the untrained"):
+    for words in ("with 1 CPU worker", "Resuming after step", "points (95% interval"):
         assert words in done.stdout
     assert_same_weights(out, undisturbed.out)
     kept = [file.location.name for file in (out / "_training").list_files()]
@@ -242,7 +242,7 @@ def test_ray_job_submit_trains_on_the_bundled_sample_on_cpus_if_there_can_be_no_
     cluster.limit("gpu", 0)
     done = cluster.head.submit("jobs/train.py")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "with 1 CPU worker" in done.stdout and "untrained encoder" in done.stdout
+    assert "with 1 CPU worker" in done.stdout and "points (95% interval" in done.stdout
     options = ["--examples", "examples/en/examples.csv", "--out", tmp_path / "results", "--no-ray"]
     model = cluster.head.folder / "out/sample-model"
     assert masm("classify", "examples/en/records.csv", "--model", model, *options) == 0
