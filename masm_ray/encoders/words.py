@@ -52,10 +52,10 @@ class WordEncoder(Encoder):
     def batch(self, tokens: Sequence[NDArray[np.int32]], device: torch.device) -> WordBatch:
         return WordBatch(tokens, self.table, self.shares, device)
 
-    def averaging(self) -> WordEncoder:
+    def averaging(self, name: str) -> WordEncoder:
         """The mean of the same word vectors, which has nothing trained."""
         vectors = WordVectors(list(self._ids), self.table[_FIRST_WORD:].cpu().numpy())
-        return WordEncoder("the mean word vector", vectors, "mean")
+        return WordEncoder(name, vectors, "mean")
 
     def count_words(self, texts: Sequence[str]) -> None:
         counts = np.bincount(np.concatenate(self.tokenize(texts)), minlength=len(self.table))

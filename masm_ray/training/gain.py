@@ -40,7 +40,8 @@ class Baseline(NamedTuple):
             if not words:
                 raise
         report(f"{default} cannot be downloaded, so the model is compared with mean word vectors")
-        return cls(Model(words.averaging()), "with a model from --encoder mean --max-steps 0")
+        mean = Model(words.averaging("the mean word vector"))
+        return cls(mean, "with a model from --encoder mean --max-steps 0")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Gain:
     def table(self) -> list[str]:
         rows = [(self.untrained, self.shots, f"untrained ({self.baseline})")]
         rows.append((self.trained, self.shots, "with this model"))
-        if self.history_shots > self.shots:
+        if self.history_shots >= 2 * self.shots:  # or the row would show only noise
             rows.append((self.on_history, self.history_shots, "untrained, fitted on the history"))
         return [
             f"  {accuracy:6.1%}  {shots:>3,} example{'s' * (shots > 1)} a class, {which}"
