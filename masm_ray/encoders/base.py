@@ -27,6 +27,8 @@ class Encoder(nn.Module, ABC):
     kind: ClassVar[str]
     name: str
     dimension: int
+    heads = 1  # a text's vector is this many vectors side by side
+    averages_words = False  # whether it is the plain mean of the text's word vectors
     # Roughly, on two cores. It is never measured, so that `fit` is repeatable.
     bytes_a_minute = 100_000_000
     reads_only_english = False

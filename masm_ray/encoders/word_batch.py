@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 PADDING, UNKNOWN = 0, 1
+_MAX_MODE = 2
 
 
 class WordBatch:
@@ -62,3 +63,18 @@ class WordBatch:
         odds = (scores - self.maximum(scores.detach())[self.text]).exp()
         totals = odds.new_zeros(len(self.starts), odds.shape[1]).index_add(0, self.text, odds)
         return odds / totals.index_select(0, self.text)
+
+
+def highest_responses(products: Tensor, windows: Tensor, starts: Tensor) -> Tensor:
+    """A convolution with max-pooling. A window's response is the sum of its rows of `products`.
+
+    `starts` has each text's first window. Only the winning windows are differentiated, which halves
+    the time of a training step.
+    """
+    responses = embedding_bag(windows, products.detach(), mode="sum")
+    every = torch.arange(len(windows), device=windows.device)
+    highest, _, _, places = torch.embedding_bag(responses, every, starts, mode=_MAX_MODE)
+    if not products.requires_grad:
+        return highest
+    winners = windows[places].mT
+    return products.gather(0, winners.flatten(0, 1)).view(winners.shape).sum(1)

@@ -2,17 +2,20 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
 
 from masm_ray.encoders.recurrent import RecurrentAttention
-from masm_ray.encoders.word_batch import WordBatch
+from masm_ray.encoders.word_batch import WordBatch, highest_responses
 
 
 class WordNetwork(nn.Module):
     dimension: int
+    heads = 1  # the output is this many vectors side by side
+    averages = False  # whether it is the plain mean of the word vectors
 
 
 class Mean(WordNetwork):
+    averages = True
+
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.dimension = inputs
@@ -34,15 +37,58 @@ class Convolution(WordNetwork):
         products = (words.vectors @ self.taps).float()
         tap_starts = torch.arange(len(self.taps), device=products.device) * len(words.vectors)
         windows = words.windows(len(self.taps)) + tap_starts
-        responses = embedding_bag(windows, products.flatten(0, 1), mode="sum")
-        return (words.maximum(responses) + self.bias).relu()
+        highest = highest_responses(products.flatten(0, 1), windows, words.starts)
+        return (highest + self.bias).relu()
+
+
+class Heads(WordNetwork):
+    """MASM's attention: each head weighs a text's words by `softmax(x . a)`, and sums them.
+
+    One linear layer projects each sum, and the results are joined. Without `attention` this is the
+    mean word vector. `position_scale` is the length of a position code, where words average 1.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        *,
+        attention: bool = True,
+        heads: int = 4,
+        position_codes: bool = True,
+        position_scale: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.averages, self.heads = not attention, heads if attention else 1
+        self.dimension = self.heads * inputs
+        self._position_scale = position_scale if position_codes else 0.0
+        if attention:
+            # Adam moves all weights at one rate. These scales have the probes learn first, and
+            # cancel out: scores start near 0, and the encoder normalises its output.
+            self._gain = inputs**0.5
+            self.probes = nn.Parameter(torch.randn(inputs, heads) * 0.2 / self._gain)
+            self.project = nn.Parameter(torch.eye(inputs) * self._gain)
+
+    def forward(self, words: WordBatch) -> Tensor:
+        if self.averages:
+            return words.mean()
+        sums = _attend(words, self._gain * self.probes, self._position_scale)
+        return (sums.unflatten(1, (self.heads, -1)) @ self.project).flatten(1)
+
+
+def _attend(words: WordBatch, probes: Tensor, position_scale: float) -> Tensor:
+    """For each column of `probes`, the weighted sum of the words and their position codes."""
+    parts = [(words.vectors, words.rows)]
+    if position_scale:
+        codes = position_codes(int(words.lengths.max()), len(probes)).to(probes)
+        parts.append((codes * position_scale / codes[0].norm(), words.place))
+    scores = [(table @ probes).float().index_select(0, rows) for table, rows in parts]
+    weights = words.softmax(sum(scores[1:], scores[0]))
+    sums = [words.weighted_sums(table, rows, weights) for table, rows in parts]
+    return sum(sums[1:], sums[0])
 
 
 class MultiHeadAttention(WordNetwork):
-    """Each head weighs a text's words by `softmax(x . a)`; the sums are joined and projected.
-
-    `position_scale` is the length of a position code, where word vectors average 1.
-    """
+    """The same heads, joined and projected to `outputs` features."""
 
     def __init__(self, inputs: int, outputs: int, heads: int, position_scale: float) -> None:
         super().__init__()
@@ -54,19 +100,12 @@ class MultiHeadAttention(WordNetwork):
         self.join.weight.data = projection.repeat(1, heads) / heads
 
     def forward(self, words: WordBatch) -> Tensor:
-        parts = [(words.vectors, words.rows)]
-        if self.position_scale:
-            codes = position_codes(int(words.lengths.max()), len(self.probes)).to(self.probes)
-            parts.append((codes * self.position_scale / codes[0].norm(), words.place))
-        scores = [(table @ self.probes).float().index_select(0, rows) for table, rows in parts]
-        weights = words.softmax(sum(scores[1:], scores[0]))
-        sums = [words.weighted_sums(table, rows, weights) for table, rows in parts]
-        joined: Tensor = self.join(sum(sums[1:], sums[0]))
+        joined: Tensor = self.join(_attend(words, self.probes, self.position_scale))
         return joined
 
 
 class Siamese(WordNetwork):
-    """MASM's encoder: convolutions of widths 2, 3 and 4, beside multi-head attention on words."""
+    """Convolutions of widths 2, 3 and 4, beside multi-head attention on words."""
 
     def __init__(
         self,
@@ -132,6 +171,7 @@ def position_codes(length: int, dimension: int) -> Tensor:
 NETWORKS: dict[str, type[WordNetwork]] = {
     "attention": Siamese,
     "cnn": Convolution,
+    "heads": Heads,
     "lstm": Recurrent,
     "lstm-mean": RecurrentMean,
     "mean": Mean,

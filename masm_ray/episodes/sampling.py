@@ -104,6 +104,9 @@ class Sampler:
 class HardSampler(Sampler):
     """MASM's hard episodes, which favour similar classes and texts far from their prototype.
 
+    Distances are measured in their own standard deviations. Those between vectors of length 1 are
+    so alike that their softmax would be almost uniform.
+
     It uses the Gumbel-top-k trick: the k highest of scores plus Gumbel noise are a sample without
     replacement from the scores' softmax.
     """
@@ -112,11 +115,11 @@ class HardSampler(Sampler):
         self, sizes: Sequence[int], shape: Shape, seed: int, prototypes: Tensor, vectors: Tensor
     ) -> None:
         super().__init__(sizes, shape, seed)
-        self._between_classes = torch.cdist(prototypes, prototypes).numpy()
-        self._to_prototype = [
-            (texts - prototype).norm(dim=1).numpy()
-            for texts, prototype in zip(vectors.split(list(sizes)), prototypes, strict=True)
-        ]
+        between = torch.cdist(prototypes, prototypes)
+        self._between_classes = (between / _deviation(torch.pdist(prototypes))).numpy()
+        by_class = zip(vectors.split(list(sizes)), prototypes, strict=True)
+        distances = [(texts - prototype).norm(dim=1) for texts, prototype in by_class]
+        self._to_prototype = [(own / _deviation(own)).numpy() for own in distances]
 
     def _classes(self, rng: Generator) -> Array:
         chosen = [rng.integers(len(self._sizes))]
@@ -131,3 +134,8 @@ class HardSampler(Sampler):
         # Shuffled, or the examples would always be farther out than the queries.
         last = self.shape.texts_per_class - 1
         return rng.permutation(np.sort(np.argpartition(-scores, last)[: last + 1]))
+
+
+def _deviation(distances: Tensor) -> Tensor:
+    # The floor keeps rounding errors from deciding between equal distances.
+    return distances.std(correction=0).clamp(min=1e-3)

@@ -56,7 +56,7 @@ class EpisodicTest:
     def embed_first(self, model: Model) -> Tensor:
         """The first episode's queries, as the model sees them once it has adapted to it."""
         scorer, queries = next(self._adapted(model, None, batched=False))
-        return scorer.embed(queries).cpu()
+        return scorer.points(queries).cpu()
 
     def _adapted(
         self, model: Model, embeddings: Mapping[str, Tensor] | None, batched: bool

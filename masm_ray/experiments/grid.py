@@ -15,6 +15,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "masm-no-synonyms": {"synonym_prototypes": False, "synonym_replacement": False},
     "masm-no-position-codes": {"position_codes": False},
     "masm-no-hard-episodes": {"hard_episodes": False},
+    "masm-no-inner-loop": {"inner_loop": False},
     "masm-300-outputs": {"outputs": 300},
     **{f"masm-heads-{heads}": {"heads": heads} for heads in (1, 2, 8, 16)},
 }
@@ -35,6 +36,7 @@ COMPARISONS = [
     ("masm", "meta-sn"),
     ("masm", "avg"),
     ("meta-sn", "avg"),
+    ("masm", "masm-last-layer"),
     *(("masm", ablation) for ablation in ABLATIONS),
     ("dapn", "proto"),
     ("mapn", "dapn"),
@@ -42,7 +44,7 @@ COMPARISONS = [
     *((variant, UNTRAINED) for variant in SENTENCE_VARIANTS),
 ]
 MASM_SHAPES, MAPN_SHAPES = [(5, 1), (5, 5)], [(5, 5), (5, 10), (10, 5), (10, 10)]
-_MASM_BASELINES = ("masm", "meta-sn", "masm-sentence")
+_MASM_FAMILY = ("masm", "meta-sn", "masm-sentence", "masm-last-layer")
 _MAPN_BASELINES = ("proto", "hatt", "dapn", "mapn", "mapn-sentence")
 _FIXED_WAYS = ("gnn", "snail")  # these networks have one input for each class
 _MAX_TRAINING_WAYS = _MAX_TRAINING_SHOTS = 5
@@ -124,7 +126,7 @@ def plan_runs(
 
 def _papers_shapes(variant: str, deep: bool) -> Iterable[TestShape]:
     always = variant in SEEDLESS
-    shapes = MASM_SHAPES if deep or always or variant in _MASM_BASELINES else []
+    shapes = MASM_SHAPES if deep or always or variant in _MASM_FAMILY else []
     return dict.fromkeys(shapes + (MAPN_SHAPES if always or variant in _MAPN_BASELINES else []))
 
 
@@ -132,6 +134,7 @@ def _training_shape(variant: str, ways: int, shots: int) -> TestShape:
     """Large test shapes share one training, if the method can run on shapes it never saw."""
     if variant in _FIXED_WAYS:
         return ways, shots
-    if variant in SEEDLESS:
+    # On validation classes, MASM gains more at 1 shot from training at 1 than it loses at 5.
+    if variant in (*SEEDLESS, *_MASM_FAMILY, *ABLATIONS):
         return _MAX_TRAINING_WAYS, 1
     return min(ways, _MAX_TRAINING_WAYS), min(shots, _MAX_TRAINING_SHOTS)

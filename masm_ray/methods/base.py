@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from masm_ray.config import FitConfig
+from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.errors import MasmError
 from masm_ray.storage.arrays import Arrays, to_arrays
@@ -26,6 +27,10 @@ class Scorer(ABC):
     def embed(self, records: Encoded) -> Tensor:
         """Vectors of length at most 1, whose dot products say how alike two records are."""
         return records.vectors
+
+    def points(self, records: Encoded) -> Tensor:
+        """The records in the space where they are scored, for plots."""
+        return self.embed(records)
 
     def score_in_batches(self, records: Encoded) -> Tensor:
         return torch.cat([self.score(batch) for batch in records.batches(RECORDS_AT_ONCE)])
@@ -46,6 +51,9 @@ class BoundScorer(Scorer):
         scores: Tensor = self.method.forward(records, **self.fitted)
         return scores
 
+    def points(self, records: Encoded) -> Tensor:
+        return self.method.points(records, **self.fitted)
+
     def to_arrays(self) -> Arrays:
         return to_arrays(self.fitted, "scorer")
 
@@ -64,7 +72,7 @@ class Method(nn.Module, ABC):
     batched: ClassVar[bool] = True
 
     # Whether it attends to single words, and so needs word vectors.
-    reads_words: ClassVar[bool] = False
+    reads_words = False
     # Whether training adds `outsider_loss`.
     wants_outsiders: ClassVar[bool] = False
 
@@ -77,6 +85,10 @@ class Method(nn.Module, ABC):
     def __init__(self, dimension: int) -> None:
         super().__init__()
         self.dimension = dimension
+
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, **options: Any) -> Self:
+        return cls(encoder.dimension, **options)
 
     @abstractmethod
     def adapt(self, task: Task) -> Scorer:
@@ -94,6 +106,10 @@ class Method(nn.Module, ABC):
     def readapt(self, task: Task, earlier: Scorer, config: FitConfig) -> Scorer:
         """`adapt` to other examples over the same corpus, reusing what labels had no part in."""
         return self.adapt(task)
+
+    def points(self, records: Encoded, **fitted: Tensor) -> Tensor:
+        """A method whose adaptation moves the records overrides this."""
+        return records.vectors
 
     def scorer(self, **fitted: Tensor) -> BoundScorer:
         return BoundScorer(self, fitted)

@@ -1,9 +1,10 @@
-"""LEA (Hong and Jang, 2022): a learned dictionary of attention aspects, of which a task picks some.
+"""An approximation of LEA (Hong and Jang, 2022), whose results say nothing of that paper's.
 
-Each aspect attends to a text's words in its own way. A text is the weighted sum of the picked
-aspects' readings, and goes to the nearest class mean. The paper's frozen encoder is BERT, and ours
-the word vectors that all methods share. The rule for picking is ours: an aspect ranks high if its
-key suits the examples' mean, and if it spreads their class means apart.
+It keeps the idea of a learned dictionary of attention aspects, of which a task picks some. Each
+aspect attends to a text's words in its own way. A text is the weighted sum of the picked aspects'
+readings, and goes to the nearest class mean. The encoder is not the paper's BERT, but the word
+vectors that all methods share. The rule for picking is ours too: an aspect ranks high if its key
+suits the examples' mean, and if it spreads their class means apart.
 """
 
 from typing import ClassVar

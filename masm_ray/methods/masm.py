@@ -1,32 +1,37 @@
 """MASM: a Siamese meta-learning network for social disputes, based on multi-head attention.
 
-A class's first prototype is its name's synonyms. Some SGD steps on a contrastive loss then pull
-each example towards its own prototype and push it from the others; examples that resemble the
-unlabelled texts count for more. A query goes to the nearest prototype.
-
-Where the paper leaves it open, the steps adapt the Siamese network's last layer, for all episodes
-of a batch at once. As in Meta-SN, distances are divided by their mean, and the outer update is
+The encoder's attention heads sum a text's words. The Siamese network reads those sums with
+convolutions of widths 2, 3 and 4, max-pooling and a linear layer. For each task, some SGD steps on
+a contrastive loss adapt all its weights: they pull each example towards its class's prototype, and
+push it from the others. A query then goes to the nearest prototype. The outer update is
 first-order.
+
+Under the `mean` encoder the convolutions read the words themselves, and under any other encoder
+its one vector. docs/train.md lists the departures from the paper.
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize, one_hot, pad
 
+from masm_ray.encoders.base import Encoder
 from masm_ray.episodes.task import Encoded, Task
 from masm_ray.methods.base import BoundScorer, Method
-from masm_ray.methods.parts.classes import class_sums
 from masm_ray.methods.parts.distance import InverseTemperature, distances
+from masm_ray.methods.parts.query_weights import example_weights
+from masm_ray.methods.parts.text_cnn import WIDTHS, Sequences, initial_filters
 
-_MOST_UNLABELLED = 1_000
+# The papers' episodes have five classes, and so four pairs that push for each that pulls.
+_PUSH = 4
 
 
 class Masm(Method):
-    default_encoder = "attention"
+    default_encoder = "heads"
     default_settings: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": 3e-3,
         "synonym_replacement": True,
         "hard_episodes": True,
     }
@@ -35,70 +40,91 @@ class Masm(Method):
     def __init__(
         self,
         dimension: int,
+        heads: int = 1,
+        reads_words: bool = False,
         *,
+        filters: int = 16,
+        outputs: int = 64,
         synonym_prototypes: bool = True,
         weighted_pairs: bool = True,
         inner_loop: bool = True,
-        inner_steps: int = 12,
-        inner_rate: float = 0.25,
+        inner_steps: int = 5,
+        inner_rate: float = 1.0,
         margin: float = 2.0,
         example_weight: float = 1.0,
     ) -> None:
         """In a prototype, each example weighs `example_weight` and the name 1."""
         super().__init__(dimension)
-        self.synonym_prototypes = synonym_prototypes
+        self.synonym_prototypes, self.reads_words = synonym_prototypes, reads_words
         self.transductive = weighted_pairs and inner_loop
         self._steps, self._rate = inner_steps if inner_loop else 0, inner_rate
-        self._margin, self._example_weight = margin, example_weight
-        self.last_layer = nn.Parameter(torch.eye(dimension))
+        self._heads, self._margin, self._example_weight = heads, margin, example_weight
+        self.filters = nn.Parameter(initial_filters(dimension // heads, filters))
+        self.layer = nn.Parameter(nn.init.orthogonal_(torch.empty(len(WIDTHS) * filters, outputs)))
         self.sharpness = InverseTemperature()
 
-    def adapt(self, task: Task) -> BoundScorer:
-        names = task.names.vectors
-        with torch.no_grad():
-            change = self._inner_loop(task)
-        layer = self.last_layer + change
-        sums = class_sums(task.examples.vectors, task.labels, task.classes)
-        prototypes = normalize(names, dim=-1) + self._example_weight * sums
-        return self.scorer(layer=layer, prototypes=normalize(prototypes @ layer, dim=-1))
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, **options: Any) -> Self:
+        return cls(encoder.dimension, encoder.heads, encoder.averages_words, **options)
 
-    def forward(self, records: Encoded, layer: Tensor, prototypes: Tensor) -> Tensor:
-        points = normalize(records.vectors @ layer, dim=-1)
+    def adapt(self, task: Task) -> BoundScorer:
+        names = Sequences.of_vectors(normalize(task.names.vectors, dim=-1), self._heads)
+        known = [self._sequences(task.examples), names] if len(task.examples) else [names]
+        classes = torch.arange(task.classes, device=task.labels.device)
+        same = one_hot(torch.cat([task.labels, classes]), task.classes).float()
+        members = torch.cat([self._example_weight * same[: -task.classes], same[-task.classes :]])
+        shares = (members / members.sum(0)).T
+
+        def place(filters: Tensor, layer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            """The examples' and names' points, the prototypes, and the centre of the features."""
+            features = self._features(known, filters)
+            # Maxima share a large offset, under which all points would have nearly one direction.
+            centre = features.mean(1, keepdim=True)
+            points = normalize((features - centre) @ layer, dim=-1)
+            return points, shares @ points, centre
+
+        weights = pad(example_weights(task, self.transductive), (0, 0, 0, task.classes), value=1)
+        weights = weights.detach() / weights.detach().sum(-2, keepdim=True)
+        start = [each.expand(len(names.table), -1, -1) for each in (self.filters, self.layer)]
+        adapted = [each.detach().clone().requires_grad_() for each in start]
+        for _ in range(self._steps):
+            with torch.enable_grad():
+                points, prototypes, _ = place(*adapted)
+                loss = contrastive_loss(distances(points, prototypes), same, weights, self._margin)
+            for each, slope in zip(adapted, torch.autograd.grad(loss, adapted), strict=True):
+                each.data.sub_(slope, alpha=self._rate)
+        filters, layer = (a + (b - a).detach() for a, b in zip(start, adapted, strict=True))
+        _, prototypes, centre = place(filters, layer)
+        return self.scorer(filters=filters, layer=layer, centre=centre, prototypes=prototypes)
+
+    def points(self, records: Encoded, **fitted: Tensor) -> Tensor:
+        features = self._features([self._sequences(records)], fitted["filters"])
+        points = normalize((features - fitted["centre"]) @ fitted["layer"], dim=-1)
+        return points.view(*records.vectors.shape[:-1], points.shape[-1])
+
+    def forward(self, records: Encoded, **fitted: Tensor) -> Tensor:
+        points = self.points(records, **fitted)
+        prototypes = fitted["prototypes"].view(*points.shape[:-2], -1, points.shape[-1])
         return self.sharpness.forward(distances(points, prototypes))
 
-    def example_weights(self, task: Task) -> Tensor:
-        """Within each class, `softmax(-mean distance to the unlabelled texts)`."""
-        examples = task.examples.vectors
-        odds = examples.new_ones(*examples.shape[:-1], 1)
-        if self.transductive and len(task.unlabelled):
-            unlabelled = task.unlabelled.vectors[..., :_MOST_UNLABELLED, :]
-            apart = distances(examples @ self.last_layer, unlabelled @ self.last_layer)
-            odds = (-apart.mean(-1, keepdim=True)).exp()
-        return odds / class_sums(odds, task.labels, task.classes)[..., task.labels, :]
+    def pool(self, texts: Sequences, filters: Tensor) -> Tensor:
+        return texts.maxima(filters)
 
-    def _inner_loop(self, task: Task) -> Tensor:
-        """What the steps add to the last layer, for each episode."""
-        classes = torch.arange(task.classes, device=task.labels.device)
-        inputs = torch.cat([task.examples.vectors, normalize(task.names.vectors, dim=-1)], -2)
-        same = one_hot(torch.cat([task.labels, classes]), task.classes).float()
-        weights = torch.cat(
-            [self.example_weights(task), inputs.new_ones(*inputs.shape[:-2], task.classes, 1)], -2
-        )
-        layer = self.last_layer.expand(*inputs.shape[:-2], -1, -1)
-        for _ in range(self._steps):
-            points = (inputs @ layer).requires_grad_()
-            with torch.enable_grad():
-                apart = distances(points, points[..., -task.classes :, :])
-                loss = contrastive_loss(apart, same, weights, self._margin)
-            (slope,) = torch.autograd.grad(loss, points)
-            layer = layer - self._rate / task.classes * inputs.mT @ slope
-        return layer - self.last_layer
+    def _features(self, parts: Sequence[Sequences], filters: Tensor) -> Tensor:
+        features = torch.cat([self.pool(texts, filters) for texts in parts], 1)
+        # A longer text has higher maxima, which would part every example from its class's name.
+        return normalize(features - features.mean(-1, keepdim=True), dim=-1)
+
+    def _sequences(self, records: Encoded) -> Sequences:
+        if self.reads_words and len(records):
+            return Sequences.of_words(records)
+        return Sequences.of_vectors(records.vectors, self._heads)
 
 
 def contrastive_loss(apart: Tensor, same: Tensor, weights: Tensor, margin: float) -> Tensor:
-    """`sum w [y d + (1 - y) max(0, margin - d)]`, with `d` relative to the episode's mean."""
-    relative = apart / apart.mean((-2, -1), keepdim=True)
-    return (weights * (same * relative + (1 - same) * (margin - relative).relu())).sum()
+    """`sum w [y d^2 + (1 - y) max(0, margin - d)^2]`, with the same push for any number of ways."""
+    push = _PUSH / (same.shape[-1] - 1) * (margin - apart).relu().square()
+    return (weights * (same * apart.square() + (1 - same) * push)).sum()
 
 
 METHOD = Masm

@@ -14,10 +14,9 @@ from torch import nn
 from masm_ray.encoders.base import Encoder
 from masm_ray.encoders.hub import ENGLISH_ENCODER, default_encoder
 from masm_ray.encoders.loading import encoder_class, pretrained_encoder
-from masm_ray.encoders.word_networks import Mean
 from masm_ray.episodes.task import Encoded, Words
 from masm_ray.errors import MasmError
-from masm_ray.methods import DEFAULT_METHOD, method_class
+from masm_ray.methods import DEFAULT_METHOD, current_name, method_class
 from masm_ray.storage.bundle import (
     Bundle,
     bundle_version,
@@ -32,7 +31,8 @@ if TYPE_CHECKING:
     from masm_ray.encoders.words import WordEncoder
 
 # In format 2 an encoder may have a prompt or shortened vectors, which older releases would ignore.
-FORMAT_VERSION = 2
+# In format 3 `masm` and `meta-sn` have other weights.
+FORMAT_VERSION = 3
 _ENCODER = "encoder/"
 _SHARED: WeakValueDictionary[str, Model] = WeakValueDictionary()
 _SHARING = Lock()
@@ -42,8 +42,8 @@ class Model(nn.Module):
     def __init__(self, encoder: Encoder, method: str = DEFAULT_METHOD, **options: Any) -> None:
         super().__init__()
         self.encoder = encoder
-        self.method = method_class(method)(encoder.dimension, **options)
-        if self.method.reads_words and not isinstance(getattr(encoder, "network", None), Mean):
+        self.method = method_class(method).for_encoder(encoder, **options)
+        if self.method.reads_words and not encoder.averages_words:
             raise MasmError(f"{method} attends to word vectors, so its encoder must be mean.")
         self.method_name = method
         self.trained_on: list[str] = []  # class names, so that evaluation can tell unseen ones
@@ -141,8 +141,9 @@ class Model(nn.Module):
         encoder = encoder_class(kind).from_bundle(name, unnested(_ENCODER, bundle))
         options = settings["method"]["options"]
         options.pop("telling_terms", None)  # 0.1.0 saved this switch, for a step that has gone
-        model = cls(encoder, settings["method"]["name"], **options)
-        model.method.load_state_dict(load(bundle["method.safetensors"].to_pybytes()))
+        weights = load(bundle["method.safetensors"].to_pybytes())
+        model = cls(encoder, current_name(settings["method"]["name"], weights), **options)
+        model.method.load_state_dict(weights)
         model.trained_on = settings["trained_on"]
         return model
 

@@ -11,9 +11,11 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from masm_ray.errors import MasmError
+from masm_ray.methods import current_name
 from masm_ray.storage import Location, MissingFileError
 
-FORMAT_VERSION = 1
+# Format 2 has the same layout. Format 1 was written under other defaults, which its run keeps.
+FORMAT_VERSION = 2
 _PARTS = ("weights", "best_weights", "moments")
 
 
@@ -39,10 +41,11 @@ class Checkpoint:
     weights: Mapping[str, Tensor] = field(default_factory=dict)
     best_weights: Mapping[str, Tensor] = field(default_factory=dict)
     moments: Mapping[str, Tensor] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
 
     def to_bytes(self) -> bytes:
         metadata = {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "fingerprint": self.fingerprint,
             "curve": self.curve,
         }
@@ -64,7 +67,11 @@ class Checkpoint:
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
             parts[part][name] = tensor
-        return cls(metadata["fingerprint"], [Point(*point) for point in metadata["curve"]], **parts)
+        fingerprint, curve = metadata["fingerprint"], [Point(*point) for point in metadata["curve"]]
+        fingerprint.pop("telling_terms", None)  # 0.1.0 saved this switch, for a step that has gone
+        if "method" in fingerprint:
+            fingerprint["method"] = current_name(fingerprint["method"], parts["weights"])
+        return cls(fingerprint, curve, format_version=metadata["format_version"], **parts)
 
 
 def training_folder(out: Location) -> Location:
@@ -75,20 +82,23 @@ def checkpoint_file(out: Location) -> Location:
     return training_folder(out) / "checkpoint.safetensors"
 
 
-def resume_or_start(out: Location, fingerprint: dict[str, Any]) -> Checkpoint:
-    """Load the checkpoint in `out`, or make an empty one. Refuse that of a different run."""
-    advice = "repeat its command to finish it, or give --restart to discard it"
+def unfinished_run(out: Location) -> Checkpoint | None:
     try:
-        checkpoint = Checkpoint.from_bytes(checkpoint_file(out).read_bytes())
+        return Checkpoint.from_bytes(checkpoint_file(out).read_bytes())
     except MissingFileError:
-        return Checkpoint(fingerprint)
+        return None
     except (SafetensorError, KeyError, ValueError) as error:
         raise MasmError(
             f"The checkpoint in {out} cannot be read ({error}): give --restart to discard it."
         ) from None
-    ours, theirs = json.loads(json.dumps(fingerprint)), checkpoint.fingerprint
-    theirs.pop("telling_terms", None)  # 0.1.0 saved this switch, for a step that has gone
+
+
+def resume_or_start(out: Location, fingerprint: dict[str, Any]) -> Checkpoint:
+    """Load the checkpoint in `out`, or make an empty one. Refuse that of a different run."""
+    checkpoint = unfinished_run(out) or Checkpoint(fingerprint)
+    ours, theirs = json.loads(json.dumps([fingerprint, checkpoint.fingerprint]))
     if changed := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+        advice = "repeat its command to finish it, or give --restart to discard it"
         raise MasmError(
             f"{out} holds an unfinished run that differs in {', '.join(changed[:4])}: {advice}."
         )

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
 import torch
@@ -12,10 +12,12 @@ from masm_ray.cluster.capacity import Capacity, cluster_capacity
 from masm_ray.cluster.device import use_assigned_gpu
 from masm_ray.cluster.ray_internals import usable_cores
 from masm_ray.encoders.device import only_the_cpu
+from masm_ray.errors import MasmError
+from masm_ray.methods import current_name
 from masm_ray.model import Model
 from masm_ray.storage import Location, Pattern
 from masm_ray.storage.bundle import check_bundle_destination, claim_bundle_folder
-from masm_ray.training.checkpoint import Point, checkpoint_file, resume_or_start
+from masm_ray.training.checkpoint import Point, checkpoint_file, resume_or_start, unfinished_run
 from masm_ray.training.checkpoint_actor import Progress
 from masm_ray.training.classifier_test import ClassifierTest
 from masm_ray.training.gain import Baseline, Gain
@@ -33,6 +35,7 @@ class TrainingJob(Preparation):
         self.out = Location.of(out)
         check_bundle_destination(self.out, "model")
         super().__init__(data, **options)
+        self._options = options
 
     def run(
         self,
@@ -49,6 +52,8 @@ class TrainingJob(Preparation):
         """
         from masm_ray.training.ray_train import train_on_ray
 
+        if not restart:
+            self._keep_earlier_defaults()
         cpus, episodes = max(usable_cores(), workers or 0), self.plan.config.episodes_per_step
         own = None if cluster_address(address) else _this_machine(cpus)
         with ExitStack() as stack:
@@ -92,6 +97,20 @@ class TrainingJob(Preparation):
         with nullcontext() if gpu else only_the_cpu():
             baseline = Baseline.for_model(model, self.plan.encoder, test.sample, self._report)
             return Gain.measure(test, model, baseline)
+
+    def _keep_earlier_defaults(self) -> None:
+        """Plan again with the settings of a format-1 run, wherever the caller has given none."""
+        checkpoint = unfinished_run(self.out)
+        if checkpoint is None or checkpoint.format_version > 1:
+            return
+        saved = dict(checkpoint.fingerprint)
+        method, *_ = map(saved.pop, ("method", "data", "encoder", "seed"))
+        if method == current_name(self.plan.method, checkpoint.weights):
+            settings = saved | dict(self._options.get("settings") or {})
+            # With another encoder it is another run, which the fingerprint refuses.
+            with suppress(MasmError):
+                options = {"method": method, "settings": settings}
+                super().__init__(self._data, **self._options | options)
 
     def _fingerprint(self, model: Model) -> dict[str, Any]:
         frozen = hashlib.sha256(model.encoder.name.encode())

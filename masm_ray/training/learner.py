@@ -45,6 +45,8 @@ class Learner:
         self._device = model.encoder.device
         self._phrases = model.encoder.tokenize(spec.names.phrases)
         self._sampler = self._make_sampler()
+        if not spec.config.learning_rate:
+            model.encoder.requires_grad_(False)
         self.weights = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._start = _copies(self.weights)
         config = spec.config

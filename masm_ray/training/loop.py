@@ -1,6 +1,7 @@
 """The training loop: steps, validation, early stopping and checkpoints. It needs no Ray."""
 
 import math
+import time
 from collections.abc import Callable
 from statistics import fmean
 
@@ -25,18 +26,24 @@ def run_loop(
     config = learner.spec.config
     is_rank_zero = rank_and_world_size()[0] == 0
 
-    def validate(step: int, loss: float | None) -> None:
+    # Processor time, so that a busy machine gives a run as many steps as an idle one.
+    deadline = time.thread_time() + (config.max_seconds or math.inf)
+
+    def validate(step: int, loss: float | None) -> bool:
+        """Return whether there is time left. Rank 0 decides, so all workers stop together."""
         if is_rank_zero:
             accuracy, weights = learner.validate()
             checkpoint.curve.append(Point(step, loss, accuracy))
             if best_of(checkpoint.curve).step == step:
                 checkpoint.best_weights = weights
             _capture(learner, checkpoint)
+        in_time = time.thread_time() < deadline
         if distributed.is_initialized():
-            shared = [checkpoint.curve]
+            shared = [(checkpoint.curve, in_time)]
             distributed.broadcast_object_list(shared)
-            checkpoint.curve = shared[0]
+            checkpoint.curve, in_time = shared[0]
         save(checkpoint)
+        return in_time
 
     if checkpoint.curve:
         _restore(learner, checkpoint)
@@ -53,7 +60,8 @@ def run_loop(
                 )
             if is_rank_zero:
                 on_step(step + 1)
-        validate(done + len(losses), fmean(losses))
+        if not validate(done + len(losses), fmean(losses)):
+            break
 
 
 def _should_stop(curve: list[Point], config: TrainConfig) -> bool:

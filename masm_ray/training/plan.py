@@ -29,6 +29,7 @@ class TrainConfig:
     queries: int = 1
     episodes_per_step: int = 4
     max_steps: int = 120
+    max_seconds: int = 0  # no limit
     learning_rate: float = 5e-5
     head_learning_rate: float = 1e-3
     warm_up_steps: int = 10
@@ -54,9 +55,16 @@ _WORD_VECTOR_DEFAULTS = TrainConfig(
     window_bytes=1_500,
 )
 _MAX_EPOCHS = 12
-_MAY_BE_ZERO = {"max_steps", "learning_rate", "position_scale", "example_weight", "dropout"}
+_MAY_BE_ZERO = {
+    "max_steps",
+    "max_seconds",
+    "learning_rate",
+    "position_scale",
+    "example_weight",
+    "dropout",
+}
 # These decide only when a run stops, so a resumed run may change them.
-_STOPPING_SETTINGS = {"max_steps", "patience"}
+_STOPPING_SETTINGS = {"max_steps", "max_seconds", "patience"}
 
 
 @dataclass(frozen=True)
@@ -94,8 +102,8 @@ class Plan:
         ]
         known = {name: default for owner in owners for name, default in owner.items()}
         given = {name: _checked(name, value, known) for name, value in (settings or {}).items()}
-        chosen = known | dict(method_class(method).default_settings) | given
-        for_config, *options = ({name: chosen[name] for name in owner} for owner in owners)
+        chosen = dict(method_class(method).default_settings) | given
+        for_config, *options = ({k: chosen.get(k, v) for k, v in each.items()} for each in owners)
         return cls(method, encoder, vectors, seed, replace(config, **for_config), *options)
 
     def shortened_for(self, shape: Shape, texts: int) -> Self:

@@ -58,6 +58,9 @@ def main():
         write_nightly_results()
         write_answers_and_corrections()
         write_experiment()
+        with connect(None, logical_cpus=2):
+            for method in ("masm", "meta-sn"):
+                write_masm(method)
 
 
 def write_inputs():
@@ -128,6 +131,14 @@ def write_classifier(kind):
     write_json(f"expected/model-{kind}.json", {"texts": asked[:4], "vectors": vectors})
     facts = {"version": classifier.version, "texts": asked, "answers": answers}
     write_json(f"expected/classifier-{kind}.json", facts)
+
+
+def write_masm(method):
+    """A model, a classifier and an unfinished run of a method that now has other weights."""
+    settings = QUICK | {"filters": 4, "outputs": 16, "shots": 2, "hard_episodes": False}
+    TRAININGS[method] = {"method": method, "vectors": "inputs/words.vec", "settings": settings}
+    write_model_and_checkpoint(method)
+    write_classifier(method)
 
 
 def write_nightly_results():
