@@ -11,6 +11,7 @@ class WordNetwork(nn.Module):
     dimension: int
     heads = 1  # the output is this many vectors side by side
     averages = False  # whether it is the plain mean of the word vectors
+    learning_rate = 1e-3
 
 
 class Mean(WordNetwork):
@@ -47,6 +48,8 @@ class Heads(WordNetwork):
     One linear layer projects each sum, and the results are joined. Without `attention` this is the
     mean word vector. `position_scale` is the length of a position code, where words average 1.
     """
+
+    learning_rate = 3e-3
 
     def __init__(
         self,

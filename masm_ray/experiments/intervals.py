@@ -43,7 +43,7 @@ def sets_with(results: Results, shape: TestShape, *variants: str) -> list[str]:
 def accuracy(results: Results, variant: str, shape: TestShape, sets: Sequence[str]) -> Estimate:
     """The variant's accuracy, as the mean of these sets."""
     (matrix,), _ = _aligned(results, [variant], shape, sets)
-    return _estimate(matrix)
+    return estimate(matrix)
 
 
 def compare(
@@ -52,7 +52,7 @@ def compare(
     """How far `a` is above `b` on the mean of `sets`, by default all the sets that both have."""
     sets = sets_with(results, shape, a, b) if sets is None else sets
     (first, second), seeds = _aligned(results, [a, b], shape, sets)
-    return Comparison(_estimate(first - second), seeds)
+    return Comparison(estimate(first - second), seeds)
 
 
 def _own(results: Results, variant: str, shape: TestShape) -> dict[tuple[str, int], Any]:
@@ -92,7 +92,7 @@ def _aligned(
     return matrices, len(seeds) if trained else None
 
 
-def _estimate(values: Array) -> Estimate:
+def estimate(values: Array) -> Estimate:
     """The mean of a (seeds, episodes) matrix, with both as crossed random effects.
 
     Each variance takes its own quantile of t, which keeps the coverage with as few as three seeds.

@@ -31,7 +31,6 @@ _PUSH = 4
 class Masm(Method):
     default_encoder = "heads"
     default_settings: ClassVar[Mapping[str, Any]] = {
-        "learning_rate": 3e-3,
         "synonym_replacement": True,
         "hard_episodes": True,
     }

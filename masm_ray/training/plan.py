@@ -48,7 +48,6 @@ _WORD_VECTOR_DEFAULTS = TrainConfig(
     queries=10,
     episodes_per_step=8,
     max_steps=2_000,
-    learning_rate=1e-3,
     try_halfway=False,
     validate_every=50,
     patience=10,
@@ -94,7 +93,9 @@ class Plan:
             raise MasmError(
                 f"Word vectors go with the encoders {', '.join(NETWORKS)}, not with {encoder}."
             )
-        config = _WORD_VECTOR_DEFAULTS if on_words else TrainConfig()
+        config = TrainConfig()
+        if on_words:
+            config = replace(_WORD_VECTOR_DEFAULTS, learning_rate=NETWORKS[encoder].learning_rate)
         owners = [
             asdict(config),
             _keyword_defaults(method_class(method)),
