@@ -24,8 +24,8 @@ from masm_ray.methods.parts.distance import InverseTemperature, distances
 from masm_ray.methods.parts.query_weights import example_weights
 from masm_ray.methods.parts.text_cnn import WIDTHS, Sequences, initial_filters
 
-# The papers' episodes have five classes, and so four pairs that push for each that pulls.
-_PUSH = 4
+# The settings suit episodes of five classes, so the loss of other tasks is scaled to match.
+_WAYS = 5
 
 
 class Masm(Method):
@@ -83,7 +83,8 @@ class Masm(Method):
             return points, shares @ points, centre
 
         weights = pad(example_weights(task, self.transductive), (0, 0, 0, task.classes), value=1)
-        weights = weights.detach() / weights.detach().sum(-2, keepdim=True)
+        # A mean over fewer classes would give each so long a step that it overshoots.
+        weights = weights.detach() / (2 * max(task.classes, _WAYS))
         start = [each.expand(len(names.table), -1, -1) for each in (self.filters, self.layer)]
         adapted = [each.detach().clone().requires_grad_() for each in start]
         for _ in range(self._steps):
@@ -122,7 +123,7 @@ class Masm(Method):
 
 def contrastive_loss(apart: Tensor, same: Tensor, weights: Tensor, margin: float) -> Tensor:
     """`sum w [y d^2 + (1 - y) max(0, margin - d)^2]`, with the same push for any number of ways."""
-    push = _PUSH / (same.shape[-1] - 1) * (margin - apart).relu().square()
+    push = (_WAYS - 1) / (same.shape[-1] - 1) * (margin - apart).relu().square()
     return (weights * (same * apart.square() + (1 - same) * push)).sum()
 
 

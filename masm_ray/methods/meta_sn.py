@@ -14,6 +14,7 @@ from masm_ray.methods.masm import Masm
 
 class MetaSn(Masm):
     default_settings: ClassVar = {
+        "head_learning_rate": 1e-2,
         "hard_episodes": True,
         "attention": False,
         "position_codes": False,

@@ -69,7 +69,7 @@ def test_mixed_precision_steps_follow_those_on_a_cpu(tmp_path, method):
         method=method,
         encoder="cnn" if method == "avg" else None,
         vectors=vectors,
-        settings={"validation_episodes": 40} | (no_synonyms if method == "masm" else {}),
+        settings={"validation_episodes": 40} | (no_synonyms if method.startswith("masm") else {}),
     )
     on_cpu, on_cuda = preparation.learner(), preparation.learner("cuda")
     for step in range(4):

@@ -77,7 +77,7 @@ def test_vectors_are_the_librarys_before_and_after_saving(saved, opened, declare
     assert_same(encoder.embed(TEXTS), expected)
     Model(encoder).save(tmp_path / "model")
     assert_same(Model.load(tmp_path / "model").encoder.embed(TEXTS), expected)
-    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 3
 
 
 @on_both_paths

@@ -2,16 +2,20 @@ import json
 import math
 from collections import Counter
 from random import Random
+from statistics import pstdev
 
 import pytest
 import torch
 
 from masm_ray import MasmError
+from masm_ray.encoders.hub import ENGLISH_ENCODER
+from masm_ray.encoders.loading import pretrained_encoder
 from masm_ray.episodes import names as names_module
 from masm_ray.episodes.labelled import LabelledTexts, read_splits
 from masm_ray.episodes.names import ClassNames
 from masm_ray.episodes.sampling import HardSampler, Sampler
 from masm_ray.episodes.shape import Shape, fit_shape
+from masm_ray.records import Columns
 
 
 def data_of(*sizes):
@@ -54,16 +58,34 @@ def test_an_episode_depends_on_its_number_and_not_on_the_unlabelled_texts():
     assert not torch.equal(plain.draw([3]).rows, plain.draw([4]).rows)
 
 
-def test_hard_episodes_follow_the_papers_two_softmaxes():
+def test_hard_episodes_follow_the_papers_two_softmaxes_of_standardised_distances():
     prototypes = torch.tensor([[0.0], [1], [3]])
-    vectors = torch.tensor([[0.0], [0], [math.log(4)], [1], [1], [3], [3]])
+    vectors = torch.tensor([[0.0], [0], [7], [1], [1], [3], [3]])
     drawn = HardSampler([3, 2, 2], Shape(2, 1, 1), 0, prototypes, vectors).draw(range(6000))
     after_first = drawn[drawn.classes[:, 0] == 0]
-    near = math.exp(-1) / (math.exp(-1) + math.exp(-3))
+    near = 1 / (1 + math.exp((1 - 3) / pstdev([1, 3, 2])))
     assert (after_first.classes[:, 1] == 1).float().mean() == pytest.approx(near, abs=0.03)
-    # With odds 1, 1 and 4, two draws both miss the far text with probability 2/6 x 1/5.
+    far = math.exp(7 / pstdev([0, 0, 7]))  # its odds, where the other two texts have 1
     far_drawn = (after_first.rows == 2).any(1).float().mean()
-    assert far_drawn == pytest.approx(1 - 2 / 6 * 1 / 5, abs=0.02)
+    assert far_drawn == pytest.approx(1 - 2 / (2 + far) / (1 + far), abs=0.01)
+
+
+def test_hard_episodes_are_harder_than_uniform_ones_on_a_sentence_encoders_vectors():
+    data = LabelledTexts.read("examples/en/history.csv", None, Columns(), 0, print)
+    data = LabelledTexts({name: texts[:12] for name, texts in data.by_class.items()})
+    encoder = pretrained_encoder(ENGLISH_ENCODER).for_inference()
+    prototypes, vectors = encoder.embed(data.classes), encoder.embed(data.texts)
+    to_own = (vectors - prototypes[data.labels]).norm(dim=1)
+    basics = data.sizes, Shape(2, 1, 1), 0
+
+    def hardness(sampler):
+        drawn = sampler.draw(range(500))
+        apart = (prototypes[drawn.classes[:, 0]] - prototypes[drawn.classes[:, 1]]).norm(dim=1)
+        return torch.stack([-apart.mean(), to_own[drawn.rows].mean()])
+
+    gain = hardness(HardSampler(*basics, prototypes, vectors)) - hardness(Sampler(*basics))
+    # Unscaled distances gain under a tenth of a standard deviation.
+    assert (gain / torch.stack([torch.pdist(prototypes).std(), to_own.std()]) > 0.4).all()
 
 
 def test_queries_shrink_for_small_classes_and_ways_only_where_allowed():

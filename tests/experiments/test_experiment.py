@@ -150,7 +150,7 @@ def test_the_frozen_encoder_reads_a_text_once_for_all_variants_and_seeds(
 def test_sets_not_studied_in_depth_get_the_papers_methods_and_their_baselines():
     runs = plan_runs(["a", "b"], seeds=2, in_depth=["a"])
     main_ones = {"masm", "meta-sn", "proto", "hatt", "dapn", "mapn", "avg", "default"}
-    main_ones |= {"masm-sentence", "mapn-sentence"}
+    main_ones |= {"masm-sentence", "mapn-sentence", "masm-last-layer"}
     assert {run.variant for run in runs if run.data == "b"} == main_ones
     assert {"gnn", "masm-heads-16"} < {run.variant for run in runs if run.data == "a"}
     assert len({run.name for run in runs}) == len(runs)

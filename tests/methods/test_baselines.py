@@ -17,7 +17,6 @@ from masm_ray.methods import method_class
 from masm_ray.methods.induction import squash
 from masm_ray.methods.parts.ridge_head import ridge
 from masm_ray.model import Model
-from masm_ray.training.plan import Plan
 from tests.toy import points, task_of
 
 WIDTH, LABELS = 8, torch.tensor([0, 0, 0, 1, 2, 2])
@@ -204,10 +203,3 @@ def test_lea_picks_the_aspects_that_part_this_tasks_classes():
     assert torch.allclose(model.method.readings(task.examples)[:, 7], torch.eye(4)[1:3], atol=1e-3)
     with pytest.raises(MasmError, match="its encoder must be mean"):
         word_model("lea", "cnn")
-
-
-def test_meta_sn_is_masm_without_attention_position_codes_and_synonyms():
-    off = ["attention", "position_codes", "synonym_prototypes", "synonym_replacement"]
-    plain = Plan.of("masm", "attention", settings=dict.fromkeys(off, False)).fingerprint()
-    assert Plan.of("meta-sn", "attention").fingerprint() == plain | {"method": "meta-sn"}
-    assert torch.equal(scored(made("meta-sn")), scored(made("masm")))

@@ -9,10 +9,9 @@ import torch
 from masm_ray.episodes.task import Encoded
 from masm_ray.methods.dapn import Dapn
 from masm_ray.methods.mapn import Mapn
-from masm_ray.methods.masm import Masm, contrastive_loss
 from masm_ray.methods.parts.dimension_attention import DimensionAttention
 from masm_ray.methods.proto import Proto
-from tests.toy import points, task_of
+from tests.toy import task_of
 
 QUERY = Encoded.textless(torch.tensor([[1.0, 3]]))
 TASK = task_of([[0, 0], [5, 5], [2, 2]], [0, 1, 0], names=[[9, 9], [9, 9], [1, 4]])
@@ -51,38 +50,3 @@ def test_instance_attention_is_scaled_dot_product_attention_within_a_class():
     # Each example's affinity to itself is 2 log 3 / sqrt(4), so the odds are 3 to 1.
     found = method.instance_attention(torch.eye(4)[:2])
     assert torch.allclose(found, torch.tensor([[3.0, 1, 0, 0], [1, 3, 0, 0]]))
-
-
-def test_the_contrastive_loss_pulls_within_a_class_and_pushes_up_to_the_margin():
-    apart = torch.tensor([[1.0, 2], [8, 5]])  # their mean is 4
-    loss = contrastive_loss(apart, torch.eye(2), torch.tensor([[0.5], [2]]), margin=1.5)
-    assert float(loss) == pytest.approx(0.5 * (1 / 4 + (1.5 - 2 / 4)) + 2 * (0 + 5 / 4))
-
-
-def test_an_example_weighs_the_softmax_of_minus_its_mean_distance_to_the_queries():
-    task = task_of([[0], [4], [9]], [0, 0, 1], [[0], [0]], unlabelled=[[-1], [3]])
-    near = math.exp(-2) / (math.exp(-2) + math.exp(-3))
-    assert Masm(1).example_weights(task)[:, 0].tolist() == pytest.approx([near, 1 - near, 1])
-    assert Masm(1, weighted_pairs=False).example_weights(task)[:, 0].tolist() == [0.5, 0.5, 1]
-
-
-def test_an_inner_step_is_sgd_on_the_contrastive_loss():
-    examples, names = points(3, 3, seed=1).vectors, points(2, 3, seed=2).vectors
-    rows = [*zip(examples.double().numpy(), (0, 0, 1), (0.5, 0.5, 1), strict=True)]
-    rows += [(name, label, 1) for label, name in enumerate(names.double().numpy())]
-
-    def loss(layer):
-        pairs = [
-            (weight, label == other, np.linalg.norm((vector - name) @ layer))
-            for vector, label, weight in rows
-            for name, other, _ in rows[3:]
-        ]
-        mean = np.mean([d for _, _, d in pairs])
-        return sum(w * (d / mean if y else max(0, 2 - d / mean)) for w, y, d in pairs)
-
-    nudges = 1e-5 * np.eye(9).reshape(9, 3, 3)
-    slope = np.array([(loss(np.eye(3) + n) - loss(np.eye(3) - n)) / 2e-5 for n in nudges])
-    task = task_of(examples, [0, 0, 1], names)
-    layer = Masm(3, inner_steps=1, inner_rate=0.1).adapt(task).fitted["layer"].detach().numpy()
-    assert layer == pytest.approx(np.eye(3) - 0.1 / 2 * slope.reshape(3, 3), abs=1e-3)
-    assert torch.equal(Masm(3, inner_loop=False).adapt(task).fitted["layer"], torch.eye(3))

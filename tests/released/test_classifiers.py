@@ -11,12 +11,12 @@ from tests.released.conftest import expected
 from tests.toy import TOPICS
 
 pytestmark = [
-    pytest.mark.usefixtures("released"),
-    pytest.mark.parametrize("kind", ["words", "bert"]),
+    pytest.mark.usefixtures("released", "wordnet"),
+    pytest.mark.parametrize("kind", ["words", "bert", "masm", "meta-sn"]),
 ]
 
 # By the CPU, BERT multiplies in float32, bfloat16 or int8.
-TEACHER_TOLERANCE = {"words": 1e-3, "bert": 0.01}
+TEACHER_TOLERANCE = {"words": 1e-3, "masm": 1e-3, "meta-sn": 1e-3, "bert": 0.01}
 PLAIN_TEXTS = [f"{topic}0 {topic}1 {topic}2" for topic in TOPICS[:4]]
 
 

@@ -52,6 +52,18 @@ def test_when_no_step_helps_it_stops_early_and_keeps_the_start(toy):
     assert not torch.equal(start[scale], checkpoint.weights[scale])
 
 
+def test_training_stops_at_the_first_validation_past_its_time(toy, monkeypatch):
+    clock = iter(range(0, 1000, 10))  # read at the start, and at each validation
+    monkeypatch.setattr("masm_ray.training.loop.time.thread_time", lambda: next(clock))
+    checkpoint, _ = trained(job_for(toy, max_steps=100, max_seconds=25))
+    assert [point.step for point in checkpoint.curve] == [0, 2, 4]
+
+
+def test_a_rate_of_zero_freezes_the_encoder(toy):
+    weights = job_for(toy, "mapn", learning_rate=0).learner().weights
+    assert weights and all(name.startswith("method.") for name in weights)
+
+
 def test_a_loss_that_turns_nan_stops_the_loop(toy):
     with pytest.raises(MasmError, match=r"^The loss turned NaN"):
         trained(job_for(toy, "mapn", learning_rate=1e300))
@@ -69,7 +81,7 @@ def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp
 
     whole = loss()
     assert loss() == whole
-    plan = Plan.of("masm", "attention")
+    plan = Plan.of("masm", "heads")
     parts = [name for name, value in plan.fingerprint().items() if value is True]
     assert len(parts) == 7
     for part in parts:
@@ -81,7 +93,7 @@ def test_each_part_of_masm_can_be_switched_off_and_changes_the_loss(wordnet, tmp
     [
         ({"heads": 4}, "no setting heads; they have .*filters"),
         ({"filters": 0.5}, "whole number above 0"),
-        ({"learning_rate": float("nan")}, "number above 0"),
+        ({"learning_rate": float("nan")}, "number of at least 0"),
         ({"hard_episodes": 1}, "true or false"),
         ({"dropout": 1}, "below 1"),
     ],
