@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import conv1d, normalize, pad
 
 from masm_ray.encoders.word_networks import position_codes
 from masm_ray.methods.masm import contrastive_loss
@@ -53,33 +53,38 @@ class PlainMasm(nn.Module):
         width = table.shape[1]
         self.table, self.inner_steps = table.float(), inner_steps
         self.codes = 0.01 * position_codes(100_000, width)
-        self.convolutions = nn.ModuleList(nn.Conv1d(width, 16, window) for window in (2, 3, 4))
         self.probes = nn.Linear(width, 4, bias=False)
-        self.join = nn.Linear(4 * width + 48, 64, bias=False)
-        self.last_layer = nn.Parameter(torch.eye(64))
+        self.project = nn.Linear(width, width, bias=False)
+        filters = [torch.randn(16, width, window) / width**0.5 for window in (2, 3, 4)]
+        self.siamese = nn.ParameterList([*filters, torch.randn(48, 64) / 8])
 
     def encode(self, ids: Tensor) -> Tensor:
-        words = self.table[ids]
-        placed = words + self.codes[: ids.shape[1]]
+        placed = self.table[ids] + self.codes[: ids.shape[1]]
         attention = self.probes(placed).masked_fill(ids[..., None] == 0, -1e9).softmax(1)
-        features = [_pooled(convolution, words, ids) for convolution in self.convolutions]
-        return normalize(self.join(torch.cat([(attention.mT @ placed).flatten(1), *features], 1)))
+        return normalize(self.project(attention.mT @ placed).flatten(1))
 
     def forward(self, ids: Tensor, ways: int, shots: int, names: Tensor, weights: Tensor) -> Tensor:
         vectors = self.encode(ids)
         support, queries = vectors[: ways * shots], vectors[ways * shots :]
-        prototypes = normalize(weights @ self.encode(names))
-        inputs = torch.cat([support, prototypes]).detach()
+        known = torch.cat([support, normalize(weights @ self.encode(names))])
         same = torch.cat([torch.eye(ways).repeat_interleave(shots, 0), torch.eye(ways)])
         nearness = -torch.cdist(support, queries).detach().mean(1).view(ways, shots)
-        pair_weights = pad(nearness.softmax(1).flatten(), (0, ways), value=1)[:, None]
-        layer = self.last_layer.detach()
+        pair_weights = pad(nearness.softmax(1).flatten(), (0, ways), value=1)[:, None] / (2 * ways)
+
+        def distances(texts: Tensor, network: list[Tensor]) -> Tensor:
+            """From each text to each prototype. The examples and names come first."""
+            heads = texts.view(len(texts), 4, -1).mT
+            features = torch.cat([conv1d(heads, each).amax(2) for each in network[:-1]], 1)
+            features = normalize(features - features.mean(1, keepdim=True))
+            points = normalize((features - features[: len(known)].mean(0)) @ network[-1])
+            return torch.cdist(points, same.T @ points[: len(known)] / (shots + 1))
+
+        network = [each.detach() for each in self.siamese]
         with torch.enable_grad():
             for _ in range(self.inner_steps):
-                points = inputs @ layer.requires_grad_()
-                apart = torch.cdist(points, points[-ways:])
+                apart = distances(known.detach(), [each.requires_grad_() for each in network])
                 loss = contrastive_loss(apart, same, pair_weights, 2.0)
-                layer = (layer - 0.05 * torch.autograd.grad(loss, layer)[0]).detach()
-        layer = self.last_layer + (layer - self.last_layer).detach()
-        centres = prototypes + support.view(ways, shots, -1).sum(1)
-        return -10 * torch.cdist(normalize(queries @ layer), normalize(centres @ layer))
+                slopes = torch.autograd.grad(loss, network)
+                network = [(a - b).detach() for a, b in zip(network, slopes, strict=True)]
+        network = [a + (b - a).detach() for a, b in zip(self.siamese, network, strict=True)]
+        return -10 * distances(torch.cat([known, queries]), network)[len(known) :]

@@ -28,7 +28,7 @@ def train(
         str | None,
         Option(
             help="A sentence-transformers model, or a network over word vectors: attention, cnn, "
-            "lstm, lstm-mean or mean. By default the method's own."
+            "heads, lstm, lstm-mean or mean. By default the method's own."
         ),
     ] = None,
     vectors: Annotated[
