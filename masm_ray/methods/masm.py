@@ -24,8 +24,8 @@ from masm_ray.methods.parts.distance import InverseTemperature, distances
 from masm_ray.methods.parts.query_weights import example_weights
 from masm_ray.methods.parts.text_cnn import WIDTHS, Sequences, initial_filters
 
-# The settings suit episodes of five classes, so the loss of other tasks is scaled to match.
-_WAYS = 5
+# The settings suit episodes of five classes, so other tasks' losses and steps are scaled to match.
+_WAYS, _MOST_WAYS_TO_STEP_FOR = 5, 100
 
 
 class Masm(Method):
@@ -84,10 +84,12 @@ class Masm(Method):
 
         weights = pad(example_weights(task, self.transductive), (0, 0, 0, task.classes), value=1)
         # A mean over fewer classes would give each so long a step that it overshoots.
-        weights = weights.detach() / (2 * max(task.classes, _WAYS))
+        # Over more classes each gets a shorter step, and so needs more of them.
+        ways = max(task.classes, _WAYS)
+        weights = weights.detach() / (2 * ways)
         start = [each.expand(len(names.table), -1, -1) for each in (self.filters, self.layer)]
         adapted = [each.detach().clone().requires_grad_() for each in start]
-        for _ in range(self._steps):
+        for _ in range(self._steps * min(ways, _MOST_WAYS_TO_STEP_FOR) // _WAYS):
             with torch.enable_grad():
                 points, prototypes, _ = place(*adapted)
                 loss = contrastive_loss(distances(points, prototypes), same, weights, self._margin)

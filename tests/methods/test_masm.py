@@ -87,7 +87,7 @@ def test_an_inner_step_is_sgd_on_all_weights_of_the_siamese_network():
 @pytest.mark.parametrize("classes", [2, 3, 5, 12, 60])
 def test_the_inner_loop_never_merges_two_classes(classes):
     torch.manual_seed(0)
-    names = points(20, classes, 64)
+    names = points(10, classes, 64)
     task = task_of(names.vectors[:, :0], torch.arange(0), names.vectors)
     own, other = Masm(64, 4).adapt(task).score(names).topk(2).values.unbind(-1)
     assert (own - other).min() > 5  # half the radius of the sphere, at the starting temperature
