@@ -13,8 +13,8 @@ from masm_ray.evaluation.episodic import EpisodicTest, is_transductive
 from masm_ray.experiments.grid import SENTENCE_VARIANTS, UNTRAINED, Conditions, Run
 from masm_ray.experiments.sharing import SHARED_SEED, DataSet, OpenSet, SharedPreparation
 from masm_ray.model import Model
-from masm_ray.training.checkpoint import Point, best_of
-from masm_ray.training.plan import TrainConfig
+from masm_ray.training.checkpoint import best_of
+from masm_ray.training.loop import reason_to_stop
 from masm_ray.training.preparation import train_unsaved
 
 TSNE_VARIANTS = ("avg", "meta-sn", "masm")
@@ -64,15 +64,9 @@ def _trained(run: Run, opened: OpenSet, conditions: Conditions) -> tuple[Model, 
         "best_step": best_of(curve).step,
         "steps": curve[-1].step,
         "seconds": time.perf_counter() - start,
-        "stopped_by": _stopped_by(curve, learner.spec.config),
+        "stopped_by": reason_to_stop(curve, learner.spec.config) or "time",
     }
     return model, {"curve": curve, "training": training if learner.weights else None}
-
-
-def _stopped_by(curve: list[Point], config: TrainConfig) -> str:
-    if len(curve) - 1 - curve.index(best_of(curve)) >= config.patience:
-        return "patience"
-    return "steps" if curve[-1].step >= config.max_steps else "time"
 
 
 def _scores(

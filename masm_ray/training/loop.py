@@ -49,7 +49,7 @@ def run_loop(
         _restore(learner, checkpoint)
     else:
         validate(0, None)
-    while learner.weights and not _should_stop(checkpoint.curve, config):
+    while learner.weights and not reason_to_stop(checkpoint.curve, config):
         done, losses = checkpoint.curve[-1].step, []
         for step in range(done, min(done + config.validate_every, config.max_steps)):
             losses.append(learner.step(step))
@@ -64,9 +64,11 @@ def run_loop(
             break
 
 
-def _should_stop(curve: list[Point], config: TrainConfig) -> bool:
-    since_best = len(curve) - 1 - curve.index(best_of(curve))
-    return curve[-1].step >= config.max_steps or since_best >= config.patience
+def reason_to_stop(curve: list[Point], config: TrainConfig) -> str | None:
+    """Which limit the curve has reached: "patience", "steps" or neither."""
+    if len(curve) - 1 - curve.index(best_of(curve)) >= config.patience:
+        return "patience"
+    return "steps" if curve[-1].step >= config.max_steps else None
 
 
 def _capture(learner: Learner, checkpoint: Checkpoint) -> None:
